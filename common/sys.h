@@ -1,0 +1,82 @@
+/*
+ * System calls for code that runs inside the profiled program. They return -errno, never touch `errno`,
+ * are no cancellation points, and bypass every interposer, memtrack's own hooks included.
+ */
+#pragma once
+
+#include <fcntl.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "common/arch/syscall.h"
+
+#define SYS_CALL_(number, a, b, c, d, e, f, ...) \
+    arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+#define SYS_CALL(...) SYS_CALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+
+enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
+
+static inline uint64_t timespec_ns(struct timespec time) {
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* A file that this creates is private to its owner. */
+static inline int sys_open(const char *path, int flags) {
+    return (int)SYS_CALL(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
+}
+
+static inline void sys_close(int fd) { SYS_CALL(SYS_close, fd); }
+static inline long sys_read(int fd, void *out, size_t size) { return SYS_CALL(SYS_read, fd, out, size); }
+static inline int sys_mkdir(const char *path) { return (int)SYS_CALL(SYS_mkdirat, AT_FDCWD, path, 0700); }
+static inline int sys_unlink(const char *path) { return (int)SYS_CALL(SYS_unlinkat, AT_FDCWD, path, 0); }
+static inline int sys_getpid(void) { return (int)SYS_CALL(SYS_getpid); }
+static inline void sys_munmap(void *address, size_t size) { SYS_CALL(SYS_munmap, address, size); }
+
+static inline long sys_pread(int fd, void *out, size_t size, uint64_t offset) {
+    return SYS_CALL(SYS_pread64, fd, out, size, offset);
+}
+
+static inline int sys_fstat(int fd, struct stat *out) {
+    *out = (struct stat){0};
+    return (int)SYS_CALL(SYS_fstat, fd, out);
+}
+
+static inline int sys_stat(const char *path, struct stat *out) {
+    *out = (struct stat){0};
+    return (int)SYS_CALL(SYS_newfstatat, AT_FDCWD, path, out, 0);
+}
+
+/* Returns NULL for the result of a failed mmap or mremap. */
+static inline void *sys_mapping(long result) { return result < 0 && result > -4096 ? NULL : (void *)result; }
+
+static inline void *sys_map_private(size_t size) {
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    return sys_mapping(SYS_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags, -1, 0));
+}
+
+static inline void *sys_map_shared(int fd, size_t size, uint64_t offset) {
+    return sys_mapping(SYS_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset));
+}
+
+static inline uint64_t sys_clock_ns(clockid_t clock) {
+    struct timespec now = {0};
+    SYS_CALL(SYS_clock_gettime, clock, &now);
+    return timespec_ns(now);
+}
+
+static inline void sys_sleep_us(long microseconds) {
+    struct timespec pause = {microseconds / 1000000, microseconds % 1000000 * 1000};
+    SYS_CALL(SYS_nanosleep, &pause, 0);
+}
+
+/* Writing past this size would raise SIGXFSZ. */
+static inline uint64_t sys_file_size_limit(void) {
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYS_CALL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit);
+    return limit.rlim_cur;
+}

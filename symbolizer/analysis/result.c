@@ -1,0 +1,33 @@
+#include "symbolizer/analysis/result.h"
+
+struct result *result_new(void) {
+    struct result *result = g_new0(struct result, 1);
+    result->run_id = result->command = "";
+    result->frames = g_array_new(FALSE, TRUE, sizeof(struct frame));
+    result->nodes = g_array_new(FALSE, TRUE, sizeof(struct call_node));
+    result->sites = g_array_new(FALSE, TRUE, sizeof(struct site));
+    result->threads = g_array_new(FALSE, TRUE, sizeof(struct result_thread));
+    result->processes = g_array_new(FALSE, TRUE, sizeof(struct result_process));
+    result->warnings = g_ptr_array_new_with_free_func(g_free);
+    result->strings = g_string_chunk_new(1 << 16);
+    g_array_set_size(result->nodes, 1);
+    return result;
+}
+
+void result_free(struct result *result) {
+    if (!result) return;
+    g_array_unref(result->frames);
+    g_array_unref(result->nodes);
+    g_array_unref(result->sites);
+    g_array_unref(result->threads);
+    g_array_unref(result->processes);
+    g_ptr_array_unref(result->warnings);
+    g_string_chunk_free(result->strings);
+    g_free(result);
+}
+
+const char *metric_name(enum metric metric) {
+    static const char *const names[METRIC_COUNT] = {"peak", "leaked", "allocated", "allocations",
+                                                    "temporary"};
+    return names[metric];
+}

@@ -1,0 +1,106 @@
+/*
+ * What the analysis hands to the reports: a tree of named calls, with the five metrics at its nodes. The
+ * result owns everything in it. Its strings are bytes from the profiled program: they may hold anything,
+ * and each report escapes them for its own format.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum metric {
+    METRIC_PEAK,
+    METRIC_LEAKED,
+    METRIC_ALLOCATED,
+    METRIC_ALLOCATIONS,
+    METRIC_TEMPORARY,
+    METRIC_COUNT
+};
+
+enum memory_kind { MEMORY_HEAP, MEMORY_MAPPED, MEMORY_KIND_COUNT };
+
+enum frame_kind {
+    FRAME_NATIVE,
+    FRAME_JS,
+    FRAME_PYTHON,
+    FRAME_MARKER, /* no function: `[truncated]` and the like */
+};
+
+enum frame_owner {
+    OWNER_USER,    /* the program's own code */
+    OWNER_LIBRARY, /* node_modules, site-packages, third-party shared libraries */
+    OWNER_RUNTIME, /* libc, the C++ and Rust standard libraries, Node, Python and their bundled modules */
+};
+
+struct frame {
+    const char *label; /* as in folded output: `name`, `name (file:line)` or `module+0xoffset` */
+    const char *name;
+    const char *file;   /* or NULL */
+    const char *module; /* the ELF file's name, or NULL */
+    uint32_t line;      /* or 0 */
+    enum frame_kind kind;
+    enum frame_owner owner;
+};
+
+/*
+ * Node 0 is the root and has no frame; a parent comes before its children. Calls from two lines of one native
+ * function are two frames with one label, so a report that shows only labels merges such siblings.
+ */
+struct call_node {
+    uint32_t parent;
+    uint32_t frame;
+};
+
+/* What one thread allocated, of one kind of memory, with one stack. Several sites can share all three. */
+struct site {
+    uint32_t node;
+    uint32_t thread; /* index into `threads` */
+    enum memory_kind memory;
+    uint64_t value[METRIC_COUNT];
+};
+
+struct result_thread {
+    uint32_t process; /* index into `processes` */
+    uint32_t tid;
+    const char *name;
+};
+
+/* One program image: an exec starts a new one with the same pid. */
+struct result_process {
+    uint32_t pid;
+    const char *command;
+    uint64_t total[METRIC_COUNT]; /* the peak is the process's own */
+};
+
+struct quality {
+    uint64_t stacks_complete, stacks_truncated; /* counted in allocations */
+    uint64_t frames_named, frames_unnamed;      /* counted in distinct code locations */
+    uint64_t events_lost;
+};
+
+struct result {
+    const char *run_id;
+    const char *command;
+    uint64_t duration_ns;
+    uint64_t sample_bytes; /* not 0: every figure is an estimate, from one sample in so many bytes */
+    uint64_t total[METRIC_COUNT];
+    uint64_t peak_of[MEMORY_KIND_COUNT]; /* the parts of the peak */
+    uint64_t peak_rss;                   /* 0 if it was not sampled */
+    struct quality quality;
+
+    GArray *frames;      /* struct frame */
+    GArray *nodes;       /* struct call_node */
+    GArray *sites;       /* struct site */
+    GArray *threads;     /* struct result_thread */
+    GArray *processes;   /* struct result_process */
+    GPtrArray *warnings; /* sentences: what is missing or doubtful, and what to do about it */
+    GStringChunk *strings;
+};
+
+/* A result with only the root node. */
+struct result *result_new(void);
+void result_free(struct result *result);
+
+/* As the command line spells it. */
+const char *metric_name(enum metric metric);

@@ -1,0 +1,23 @@
+/* The output formats. Each writes one result to a stream; the caller checks the stream for errors. */
+#pragma once
+
+#include <stdio.h>
+
+#include "symbolizer/analysis/result.h"
+
+struct report_options {
+    enum metric metric;
+};
+
+struct report_format {
+    const char *name; /* as `--format` spells it */
+    void (*write)(const struct result *result, const struct report_options *options, FILE *out);
+};
+
+/* Ends with an entry that has no name. */
+extern const struct report_format report_formats[];
+
+const struct report_format *report_format_find(const char *name);
+
+/* Writes the result's warnings, a line each, safely for a terminal. */
+void report_warnings(const struct result *result, FILE *out);

@@ -1,0 +1,43 @@
+/*
+ * The generated code of one process, from its jitdumps and perf maps. Addresses are reused, so code is
+ * looked up by address and time. Times are CLOCK_MONOTONIC nanoseconds.
+ *
+ * Add every source, then call `jit_code_finish`. From then on the table is thread-safe.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "symbolizer/modules/cfi_table.h"
+
+struct jit_symbol {
+    uint64_t start, size;
+    const char *name; /* as the runtime wrote it */
+};
+
+/* What is at an address, and the span of time [from, until) in which that answer holds. */
+struct jit_lookup {
+    const struct jit_symbol *symbol; /* or NULL */
+    uint64_t from, until;
+};
+
+struct jit_code;
+
+struct jit_code *jit_code_new(uint16_t machine);
+void jit_code_free(struct jit_code *code);
+
+/*
+ * Both keep what can be read, and copy what they keep. They return NULL, or a static sentence about damage.
+ * A torn last record or line is normal after a kill, and is no damage.
+ */
+const char *jit_code_add_jitdump(struct jit_code *code, const void *data, size_t size);
+const char *jit_code_add_perf_map(struct jit_code *code, const void *data, size_t size);
+void jit_code_finish(struct jit_code *code);
+
+struct jit_lookup jit_code_find(const struct jit_code *code, uint64_t address, uint64_t time);
+/* The symbol's own unwind data, at run-time addresses; NULL if it has none, or only an empty stub. */
+struct cfi_table *jit_code_cfi(struct jit_code *code, const struct jit_symbol *symbol);
+/* Every symbol, in the order of loading. The array belongs to the table. */
+const GPtrArray *jit_code_symbols(const struct jit_code *code);
