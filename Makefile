@@ -1,7 +1,23 @@
-# `make` builds into $(BUILD). CI adds WERROR=1.
+# make         builds into $(BUILD), and installs nothing
+# make demo    profiles the samples
+# make test    runs all tests; TESTS='-k node' passes options to pytest
+# make lint    runs all linters
+# The last three first install the packages that are missing. CI adds WERROR=1.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+# The system's Python, which sees the system's pytest.
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-print-directory
+
+PACKAGE_TOOL = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' PYTHON='$(PYTHON)' scripts/packages
+
+ifneq ($(filter-out clean demo test lint,$(or $(MAKECMDGOALS),all)),)
+MISSING := $(shell $(PACKAGE_TOOL) missing build)
+ifneq ($(MISSING),)
+$(error These Debian packages are missing: $(MISSING). Install them, or let `make demo` do it)
+endif
+endif
 
 MSGPACK := $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
 PACKAGES := glib-2.0 libdw libelf libunwind-generic libzstd liblzma jansson $(MSGPACK)
@@ -15,11 +31,19 @@ sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 TOOL_SOURCES := $(filter-out %/main.c,$(call sources,common symbolizer runner))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+SAMPLES := $(patsubst %,$(BUILD)/%,$(basename $(wildcard samples/*.c samples/*.cpp)))
 
-.PHONY: all clean
+# Optimized and without frame pointers, like real programs, but every call in the source stays a call.
+SAMPLE_FLAGS := -O1 -g -fomit-frame-pointer -fno-inline -fno-builtin -fno-optimize-sibling-calls -pthread \
+	-Wall -Wextra $(if $(WERROR),-Werror)
+
+.PHONY: all clean demo test lint samples unit-tests run-lint
+.DELETE_ON_ERROR:
 all: $(BUILD)/libmemtrack.so $(BUILD)/memtrack-symbolize $(BUILD)/memtrack
 
 include preload/build.mk
+-include symbolizer/report/build.mk
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -33,6 +57,46 @@ $(BUILD)/memtrack-symbolize: $(BUILD)/obj/symbolizer/main.o $(BUILD)/libtools.a
 
 $(BUILD)/memtrack: $(BUILD)/obj/runner/main.o $(BUILD)/libtools.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+
+unit-tests: $(UNIT_TESTS)
+
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libtools.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) $(shell $(PKG_CONFIG) --libs check)
+
+samples: $(SAMPLES)
+
+$(BUILD)/samples/%: samples/%.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE $(SAMPLE_FLAGS) -o $@ $<
+
+$(BUILD)/samples/%: samples/%.cpp
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(SAMPLE_FLAGS) -o $@ $<
+
+NODE_MODULES := node_modules/.package-lock.json
+$(NODE_MODULES): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+
+# These build in a second make, because this one asked pkg-config before the packages were installed.
+demo:
+	@$(PACKAGE_TOOL) install build demo
+	@$(MAKE) all samples
+	@scripts/demo $(BUILD)
+
+test:
+	@$(PACKAGE_TOOL) install build demo test
+	@$(MAKE) all samples unit-tests $(NODE_MODULES)
+	@MEMTRACK_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(TESTS)
+
+lint:
+	@$(PACKAGE_TOOL) install build demo test lint
+	@scripts/install-runtimes tools
+	@$(MAKE) run-lint
+
+# clang-tidy needs the headers that the build generates.
+run-lint: all $(NODE_MODULES)
+	@scripts/lint $(BASE_CFLAGS) $(CPPFLAGS)
 
 clean:
 	rm -rf $(BUILD)
