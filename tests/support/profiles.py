@@ -1,0 +1,32 @@
+"""Records and reads profiles, the way a user does."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from .commands import Process, run
+from .paths import LIBRARY, SYMBOLIZE
+from .stacks import Stacks
+
+
+@dataclass
+class Profile:
+    folder: Path
+    process: Process  # the recorded command
+
+    def symbolize(self, *options):
+        """Returns what memtrack-symbolize prints on stdout."""
+        return run([SYMBOLIZE, self.folder, *options]).stdout
+
+    def stacks(self, metric, *options):
+        return Stacks.parse(self.symbolize("--format", "folded", "-o", "-", "--metric", metric, *options))
+
+    def json(self, *options):
+        return json.loads(self.symbolize("--format", "json", "-o", "-", *options))
+
+
+def record(command, *, env=None, stdin=None, status=0):
+    """Runs a command in the current folder with plain LD_PRELOAD. The options are those of `run`."""
+    env = {"LD_PRELOAD": LIBRARY, **(env or {})}
+    process = run(command, env=env, stdin=stdin, status=status)
+    return Profile(Path(env.get("MEMTRACK_OUTPUT", "profile")).absolute(), process)
