@@ -43,7 +43,7 @@ SAMPLE_FLAGS := -O1 -g -fomit-frame-pointer -fno-inline -fno-builtin -fno-optimi
 all: $(BUILD)/libmemtrack.so $(BUILD)/memtrack-symbolize $(BUILD)/memtrack
 
 include preload/build.mk
--include symbolizer/report/build.mk
+include symbolizer/report/build.mk
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
