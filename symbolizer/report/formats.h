@@ -1,0 +1,9 @@
+/* The writers behind `report_formats`, each in a file of its own. */
+#pragma once
+
+#include "symbolizer/report/report.h"
+
+void report_text(const struct result *result, const struct report_options *options, FILE *out);
+void report_svg(const struct result *result, const struct report_options *options, FILE *out);
+void report_folded(const struct result *result, const struct report_options *options, FILE *out);
+void report_json(const struct result *result, const struct report_options *options, FILE *out);

@@ -1,0 +1,121 @@
+/* The summary for scripts. Keys may be added; FORMAT_VERSION changes when one goes or changes its meaning. */
+#include <jansson.h>
+
+#include "symbolizer/report/escape.h"
+#include "symbolizer/report/formats.h"
+#include "symbolizer/report/top_sites.h"
+
+enum { FORMAT_VERSION = 1, SITES_LISTED = 20 };
+
+static void set_integer(json_t *object, const char *key, uint64_t value) {
+    /* jansson's integers are signed. Only a damaged profile holds a larger figure. */
+    json_object_set_new(object, key, json_integer((json_int_t)MIN(value, (uint64_t)INT64_MAX)));
+}
+
+static json_t *string_or_null(const char *bytes) {
+    if (!bytes) return json_null();
+    g_autofree char *text = escape_utf8(bytes);
+    return json_string(text);
+}
+
+static void set_string(json_t *object, const char *key, const char *bytes) {
+    json_object_set_new(object, key, string_or_null(bytes));
+}
+
+static json_t *totals_json(const uint64_t total[METRIC_COUNT]) {
+    json_t *object = json_object();
+    set_integer(object, "allocations", total[METRIC_ALLOCATIONS]);
+    set_integer(object, "allocated_bytes", total[METRIC_ALLOCATED]);
+    set_integer(object, "peak_bytes", total[METRIC_PEAK]);
+    set_integer(object, "leaked_bytes", total[METRIC_LEAKED]);
+    set_integer(object, "temporary_allocations", total[METRIC_TEMPORARY]);
+    return object;
+}
+
+static json_t *peak_json(const struct result *result) {
+    json_t *object = json_object();
+    set_integer(object, "heap_bytes", result->peak_of[MEMORY_HEAP]);
+    set_integer(object, "mapped_bytes", result->peak_of[MEMORY_MAPPED]);
+    if (result->peak_rss)
+        set_integer(object, "rss_bytes", result->peak_rss);
+    else
+        json_object_set_new(object, "rss_bytes", json_null());
+    return object;
+}
+
+static json_t *quality_json(const struct quality *quality) {
+    json_t *object = json_object();
+    set_integer(object, "stacks_complete", quality->stacks_complete);
+    set_integer(object, "stacks_truncated", quality->stacks_truncated);
+    set_integer(object, "frames_named", quality->frames_named);
+    set_integer(object, "frames_unnamed", quality->frames_unnamed);
+    set_integer(object, "events_lost", quality->events_lost);
+    return object;
+}
+
+static json_t *processes_json(const GArray *processes) {
+    json_t *array = json_array();
+    for (guint i = 0; i < processes->len; i++) {
+        const struct result_process *process = &g_array_index(processes, struct result_process, i);
+        json_t *object = json_object();
+        set_integer(object, "pid", process->pid);
+        set_string(object, "command", process->command);
+        json_object_set_new(object, "totals", totals_json(process->total));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static json_t *site_json(const struct frame *frame, uint64_t value) {
+    static const char *const kinds[] = {
+        [FRAME_NATIVE] = "native", [FRAME_JS] = "js", [FRAME_PYTHON] = "python", [FRAME_MARKER] = "marker"};
+    json_t *object = json_object();
+    set_integer(object, "value", value);
+    set_string(object, "name", frame->name);
+    set_string(object, "kind", kinds[frame->kind]);
+    set_string(object, "module", frame->module);
+    set_string(object, "file", frame->file);
+    json_object_set_new(object, "line", frame->line ? json_integer(frame->line) : json_null());
+    return object;
+}
+
+static json_t *top_sites_json(const struct result *result, enum metric metric) {
+    g_autoptr(GArray) sites = top_sites(result, metric, SITES_LISTED);
+    json_t *array = json_array();
+    for (guint i = 0; i < sites->len; i++) {
+        const struct top_site *site = &g_array_index(sites, struct top_site, i);
+        json_t *object = site_json(site->frame, site->value);
+        json_object_set_new(
+            object, "allocator",
+            site->allocator ? site_json(site->allocator, site->allocator_value) : json_null());
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static json_t *warnings_json(const GPtrArray *warnings) {
+    json_t *array = json_array();
+    for (guint i = 0; i < warnings->len; i++)
+        json_array_append_new(array, string_or_null(warnings->pdata[i]));
+    return array;
+}
+
+void report_json(const struct result *result, const struct report_options *options, FILE *out) {
+    json_auto_t *root = json_object();
+    set_integer(root, "format_version", FORMAT_VERSION);
+    set_string(root, "run", result->run_id);
+    set_string(root, "command", result->command);
+    set_integer(root, "duration_ns", result->duration_ns);
+    json_object_set_new(root, "estimated", json_boolean(result->sample_bytes));
+    set_integer(root, "sample_bytes", result->sample_bytes);
+    json_object_set_new(root, "totals", totals_json(result->total));
+    json_object_set_new(root, "peak", peak_json(result));
+    json_object_set_new(root, "quality", quality_json(&result->quality));
+    json_object_set_new(root, "processes", processes_json(result->processes));
+    set_string(root, "metric", metric_name(options->metric));
+    json_object_set_new(root, "top_sites", top_sites_json(result, options->metric));
+    json_object_set_new(root, "warnings", warnings_json(result->warnings));
+    /* ASCII, because a terminal obeys some control characters that JSON lets through. */
+    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    fputc('\n', out);
+}

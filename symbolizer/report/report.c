@@ -1,0 +1,23 @@
+#include "symbolizer/report/report.h"
+
+#include <string.h>
+
+#include "symbolizer/report/escape.h"
+#include "symbolizer/report/formats.h"
+
+const struct report_format report_formats[] = {
+    {"text", report_text}, {"svg", report_svg}, {"folded", report_folded}, {"json", report_json}, {0},
+};
+
+const struct report_format *report_format_find(const char *name) {
+    for (const struct report_format *format = report_formats; format->name; format++)
+        if (strcmp(format->name, name) == 0) return format;
+    return NULL;
+}
+
+void report_warnings(const struct result *result, FILE *out) {
+    for (guint i = 0; i < result->warnings->len; i++) {
+        g_autofree char *warning = escape_terminal(result->warnings->pdata[i], ESCAPE_WHOLE);
+        fprintf(out, "warning: %s\n", warning);
+    }
+}

@@ -1,0 +1,133 @@
+/* The summary for a terminal. */
+#include <string.h>
+
+#include "symbolizer/report/display.h"
+#include "symbolizer/report/escape.h"
+#include "symbolizer/report/formats.h"
+#include "symbolizer/report/top_sites.h"
+
+enum {
+    SITES_SHOWN = 10,
+    EXTRA_LEAKS_SHOWN = 5,
+    PROCESSES_SHOWN = 5,
+    MAX_NAME = 120,
+    MAX_PATH = 300,
+    MAX_COMMAND = 200,
+    MAX_PROCESS_COMMAND = 70,
+};
+
+static void write_heading(const struct result *result, FILE *out) {
+    g_autofree char *command = escape_terminal(result->command, MAX_COMMAND);
+    g_autofree char *run = escape_terminal(result->run_id, MAX_NAME);
+    g_autofree char *estimate = display_estimate(result);
+    fprintf(out, "Command      %s\n", command);
+    fprintf(out, "Duration     %s", display_duration(result->duration_ns).text);
+    if (*run) fprintf(out, " (run %s)", run);
+    fputs("\n\n", out);
+    if (estimate) fprintf(out, "%s\n\n", estimate);
+}
+
+static void write_totals(const struct result *result, FILE *out) {
+    const uint64_t *total = result->total;
+    fprintf(out, "Peak         %s (heap %s, mapped %s)", display_bytes(total[METRIC_PEAK]).text,
+            display_bytes(result->peak_of[MEMORY_HEAP]).text,
+            display_bytes(result->peak_of[MEMORY_MAPPED]).text);
+    if (result->peak_rss) fprintf(out, "; peak RSS %s", display_bytes(result->peak_rss).text);
+    fprintf(out, "\nLeaked       %s\n", display_bytes(total[METRIC_LEAKED]).text);
+    fprintf(out, "Allocated    %s\n", display_bytes(total[METRIC_ALLOCATED]).text);
+    fprintf(out, "Allocations  %s\n", display_count(total[METRIC_ALLOCATIONS]).text);
+    fprintf(out, "Temporary    %s (%s of allocations)\n", display_count(total[METRIC_TEMPORARY]).text,
+            display_percent(total[METRIC_TEMPORARY], total[METRIC_ALLOCATIONS]).text);
+}
+
+static int compare_processes(gconstpointer left, gconstpointer right, gpointer metric) {
+    uint64_t a = ((const struct result_process *)left)->total[GPOINTER_TO_INT(metric)];
+    uint64_t b = ((const struct result_process *)right)->total[GPOINTER_TO_INT(metric)];
+    return (a < b) - (a > b);
+}
+
+static void write_processes(const struct result *result, enum metric metric, FILE *out) {
+    static const char row[] = "  %8s  %10s  %10s  %10s  %13s  %s\n";
+    g_autoptr(GArray) processes = g_array_copy(result->processes);
+    g_array_sort_with_data(processes, compare_processes, GINT_TO_POINTER(metric));
+
+    fprintf(out, "\nProcesses: %s\n", display_count(processes->len).text);
+    fprintf(out, row, "pid", "peak", "leaked", "allocated", "allocations", "command");
+    for (guint i = 0; i < MIN(processes->len, PROCESSES_SHOWN); i++) {
+        const struct result_process *process = &g_array_index(processes, struct result_process, i);
+        g_autofree char *pid = g_strdup_printf("%u", process->pid);
+        g_autofree char *command = escape_terminal(process->command, MAX_PROCESS_COMMAND);
+        fprintf(out, row, pid, display_bytes(process->total[METRIC_PEAK]).text,
+                display_bytes(process->total[METRIC_LEAKED]).text,
+                display_bytes(process->total[METRIC_ALLOCATED]).text,
+                display_count(process->total[METRIC_ALLOCATIONS]).text, command);
+    }
+    if (processes->len > PROCESSES_SHOWN)
+        fprintf(out, "  and %s more; --format json lists them all\n",
+                display_count(processes->len - PROCESSES_SHOWN).text);
+}
+
+static void write_name(const struct frame *frame, FILE *out) {
+    g_autofree char *name = display_name(frame);
+    g_autofree char *text = escape_terminal(name, MAX_NAME);
+    fputs(text, out);
+}
+
+static void write_place(const struct frame *frame, FILE *out) {
+    write_name(frame, out);
+    /* An unnamed frame already reads `module+0xoffset`. */
+    bool module_helps = frame->module && !(g_str_has_prefix(frame->name, frame->module) &&
+                                           g_str_has_prefix(frame->name + strlen(frame->module), "+0x"));
+    if (!frame->file && !module_helps) return;
+    g_autofree char *place = escape_terminal(frame->file ? frame->file : frame->module, MAX_PATH);
+    if (frame->file && frame->line)
+        fprintf(out, " (%s:%u)", place, frame->line);
+    else
+        fprintf(out, " (%s)", place);
+}
+
+static void write_sites(const struct result *result, enum metric metric, guint limit, FILE *out) {
+    g_autoptr(GArray) sites = top_sites(result, metric, limit);
+    fprintf(out, "\n%s: %s\n", metric_title(metric), sites->len ? "top sites" : "none");
+    for (guint i = 0; i < sites->len; i++) {
+        const struct top_site *site = &g_array_index(sites, struct top_site, i);
+        fprintf(out, "  %11s  %6s  ", display_value(metric, site->value).text,
+                display_percent(site->value, result->total[metric]).text);
+        write_place(site->frame, out);
+        fputc('\n', out);
+
+        if (!site->allocator) continue;
+        fprintf(out, "%25s", "");
+        if (site->allocator_value < site->value)
+            fprintf(out, "%s ", display_value(metric, site->allocator_value).text);
+        fputs("via ", out);
+        write_name(site->allocator, out);
+        fputc('\n', out);
+    }
+}
+
+static void write_share(const char *heading, uint64_t good, const char *good_word, uint64_t bad,
+                        const char *bad_word, FILE *out) {
+    if (!good && !bad) return;
+    fprintf(out, "%-13s%s %s", heading, display_percent(good, good + bad).text, good_word);
+    if (bad)
+        fprintf(out, " (%s of %s %s)", display_count(bad).text, display_count(good + bad).text, bad_word);
+    fputc('\n', out);
+}
+
+static void write_quality(const struct quality *quality, FILE *out) {
+    fputc('\n', out);
+    write_share("Stacks", quality->stacks_complete, "complete", quality->stacks_truncated, "truncated", out);
+    write_share("Frames", quality->frames_named, "named", quality->frames_unnamed, "unnamed", out);
+    fprintf(out, "Events lost  %s\n", display_count(quality->events_lost).text);
+}
+
+void report_text(const struct result *result, const struct report_options *options, FILE *out) {
+    write_heading(result, out);
+    write_totals(result, out);
+    if (result->processes->len > 1) write_processes(result, options->metric, out);
+    write_sites(result, options->metric, SITES_SHOWN, out);
+    if (options->metric == METRIC_PEAK && result->total[METRIC_LEAKED])
+        write_sites(result, METRIC_LEAKED, EXTRA_LEAKS_SHOWN, out);
+    write_quality(&result->quality, out);
+}

@@ -1,0 +1,163 @@
+#include "symbolizer/report/top_sites.h"
+
+#include <string.h>
+
+#include "symbolizer/report/display.h"
+
+/* Functions that only pass a request on to the allocator, and so say nothing about it. */
+static const char *const wrapper_names[] = {
+    "malloc",           "calloc",
+    "realloc",          "reallocarray",
+    "aligned_alloc",    "memalign",
+    "posix_memalign",   "mmap",
+    "mmap64",           "xmalloc",
+    "xcalloc",          "xrealloc",
+    "g_malloc",         "g_malloc0",
+    "g_malloc_n",       "g_malloc0_n",
+    "g_realloc",        "g_realloc_n",
+    "uv__malloc",       "uv__calloc",
+    "uv__realloc",      "CRYPTO_malloc",
+    "CRYPTO_zalloc",    "CRYPTO_realloc",
+    "PyObject_Malloc",  "PyObject_Calloc",
+    "PyObject_Realloc", "_PyObject_Malloc",
+    "_PyObject_Calloc", "_PyObject_Realloc",
+};
+static const char *const wrapper_prefixes[] = {
+    "operator new(",
+    "operator new[",
+    "std::allocator<",
+    "std::allocator_traits<",
+    "std::__new_allocator<",
+    "__gnu_cxx::new_allocator<",
+    "std::__1::allocator<",
+    "std::__1::allocator_traits<",
+    "std::__1::__libcpp_allocate",
+    "__rust_alloc",
+    "__rust_realloc",
+    "__rdl_",
+    "alloc::alloc::",
+    "<alloc::alloc::Global ",
+    "PyMem_",
+    "_PyMem_",
+};
+
+static bool is_wrapper(const char *name) {
+    for (size_t i = 0; i < G_N_ELEMENTS(wrapper_names); i++)
+        if (strcmp(name, wrapper_names[i]) == 0) return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(wrapper_prefixes); i++)
+        if (g_str_has_prefix(name, wrapper_prefixes[i])) return true;
+    return strcmp(name, "operator new") == 0;
+}
+
+/* A stack is charged to its innermost frame of the highest rank. Functions take three, by owner. */
+enum rank { RANK_NO_FRAME, RANK_MARKER, RANK_WRAPPER, RANK_NATIVE, RANK_SCRIPT = RANK_NATIVE + 3 };
+
+static uint8_t rank_frame(const struct frame *frame) {
+    int closeness = frame->owner == OWNER_USER ? 2 : frame->owner == OWNER_LIBRARY ? 1 : 0;
+    if (frame->kind == FRAME_MARKER) return RANK_MARKER;
+    if (frame->kind != FRAME_NATIVE) return RANK_SCRIPT + closeness;
+    return is_wrapper(frame->name) ? RANK_WRAPPER : RANK_NATIVE + closeness;
+}
+
+/* Frames are numbered from one here, and 0 is none. */
+struct charge {
+    uint32_t site, allocator;
+};
+
+static const struct frame *frame_numbered(const struct result *result, uint32_t number) {
+    return number ? &g_array_index(result->frames, struct frame, number - 1) : &no_stack_frame;
+}
+
+static guint hash_place(gconstpointer key) {
+    const struct frame *frame = key;
+    return g_str_hash(frame->label) * 31 + frame->line;
+}
+
+static gboolean same_place(gconstpointer left, gconstpointer right) {
+    const struct frame *a = left, *b = right;
+    return a->line == b->line && strcmp(a->label, b->label) == 0 && g_strcmp0(a->file, b->file) == 0;
+}
+
+/* For each frame, the first that reads the same: an inline function has a copy in every module. */
+static uint32_t *number_places(const struct result *result) {
+    uint32_t *places = g_new0(uint32_t, (size_t)result->frames->len + 1);
+    g_autoptr(GHashTable) seen = g_hash_table_new(hash_place, same_place);
+    for (uint32_t i = 1; i <= result->frames->len; i++) {
+        gpointer frame = (gpointer)frame_numbered(result, i);
+        places[i] = GPOINTER_TO_UINT(g_hash_table_lookup(seen, frame));
+        if (places[i]) continue;
+        places[i] = i;
+        g_hash_table_insert(seen, frame, GUINT_TO_POINTER(i));
+    }
+    return places;
+}
+
+/* One charge for each node, derived from its parent's, so that no stack is walked. */
+static struct charge *charge_nodes(const struct result *result) {
+    g_autofree uint32_t *places = number_places(result);
+    g_autofree uint8_t *ranks = g_new0(uint8_t, (size_t)result->frames->len + 1);
+    for (uint32_t i = 1; i <= result->frames->len; i++) ranks[i] = rank_frame(frame_numbered(result, i));
+
+    struct charge *charges = g_new0(struct charge, result->nodes->len);
+    for (uint32_t i = 1; i < result->nodes->len; i++) {
+        const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
+        uint32_t frame = places[node->frame + 1];
+        charges[i] = charges[node->parent];
+        if (ranks[frame] >= ranks[charges[i].site])
+            charges[i] = (struct charge){.site = frame};
+        else if (ranks[frame] >= RANK_SCRIPT)
+            charges[i].allocator = 0; /* the native frames so far only called this script */
+        else if (ranks[frame] >= RANK_NATIVE)
+            charges[i].allocator = frame;
+    }
+    return charges;
+}
+
+/* Keeps `top` sorted and no longer than `limit`. Ties go by label, so that reports can be compared. */
+static void offer(GArray *top, guint limit, struct top_site site) {
+    guint place = top->len;
+    for (; place > 0; place--) {
+        const struct top_site *above = &g_array_index(top, struct top_site, place - 1);
+        if (above->value > site.value) break;
+        if (above->value == site.value && strcmp(above->frame->label, site.frame->label) <= 0) break;
+    }
+    if (place >= limit) return;
+    g_array_insert_val(top, place, site);
+    if (top->len > limit) g_array_set_size(top, limit);
+}
+
+/* Sums by function, since one function may allocate on several lines. */
+static void find_allocator(const struct result *result, enum metric metric, const struct charge *charges,
+                           struct top_site *top) {
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = &g_array_index(result->sites, struct site, i);
+        struct charge charge = charges[site->node];
+        if (!charge.allocator || frame_numbered(result, charge.site) != top->frame) continue;
+        const struct frame *allocator = frame_numbered(result, charge.allocator);
+        uint64_t *sum = g_hash_table_lookup(sums, allocator->label);
+        if (!sum) g_hash_table_insert(sums, (gpointer)allocator->label, sum = g_new0(uint64_t, 1));
+        *sum += site->value[metric];
+        if (*sum > top->allocator_value) {
+            top->allocator = allocator;
+            top->allocator_value = *sum;
+        }
+    }
+}
+
+GArray *top_sites(const struct result *result, enum metric metric, guint limit) {
+    g_autofree struct charge *charges = charge_nodes(result);
+    g_autofree uint64_t *values = g_new0(uint64_t, (size_t)result->frames->len + 1);
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = &g_array_index(result->sites, struct site, i);
+        values[charges[site->node].site] += site->value[metric];
+    }
+
+    GArray *top = g_array_new(FALSE, FALSE, sizeof(struct top_site));
+    for (uint32_t i = 0; i <= result->frames->len; i++)
+        if (values[i])
+            offer(top, limit, (struct top_site){.frame = frame_numbered(result, i), .value = values[i]});
+    for (guint i = 0; i < top->len; i++)
+        find_allocator(result, metric, charges, &g_array_index(top, struct top_site, i));
+    return top;
+}

@@ -1,0 +1,21 @@
+/*
+ * The places in the code with the most of a metric. A stack is charged to the one frame that its reader can
+ * best act on: a JS or Python frame before a native one; of those, the user's before a library's before the
+ * runtime's; and of those, the innermost.
+ */
+#pragma once
+
+#include "symbolizer/analysis/result.h"
+
+/* The frames belong to the result. */
+struct top_site {
+    const struct frame *frame;
+    uint64_t value;
+
+    /* The native function under `frame` that allocated the most, or NULL if there is none. */
+    const struct frame *allocator;
+    uint64_t allocator_value;
+};
+
+/* At most `limit` of `struct top_site`, the largest first, none of them zero. */
+GArray *top_sites(const struct result *result, enum metric metric, guint limit);
