@@ -5,7 +5,10 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
+
+#include "symbolizer/modules/cfi_entry.h"
 
 struct cfi_sections {
     uint16_t machine; /* EM_* */
@@ -21,3 +24,7 @@ struct cfi_table;
 /* Takes its own references. Returns NULL when the sections hold nothing usable. */
 struct cfi_table *cfi_table_new(const struct cfi_sections *sections);
 void cfi_table_free(struct cfi_table *table);
+
+uint16_t cfi_table_machine(const struct cfi_table *table);
+/* The entry that covers an address: from `.eh_frame`, else from `.debug_frame`. It points into the table. */
+bool cfi_table_find(const struct cfi_table *table, uint64_t address, struct cfi_entry *entry);

@@ -2,6 +2,10 @@
  * The generated code of one process, from its jitdumps and perf maps. Addresses are reused, so code is
  * looked up by address and time. Times are CLOCK_MONOTONIC nanoseconds.
  *
+ * Code from a jitdump lives from its load until it moves, or until other code is loaded over any part of it.
+ * A perf map has no times. Alone, its last entry for an address wins for all time. Beside a jitdump, it
+ * supplies the tail that the jitdump lost, from the time of the last record on.
+ *
  * Add every source, then call `jit_code_finish`. From then on the table is thread-safe.
  */
 #pragma once
@@ -11,6 +15,12 @@
 #include <stdint.h>
 
 #include "symbolizer/modules/cfi_table.h"
+
+enum {
+    JIT_MAX_NAME = 4096,           /* bytes; a longer name is cut */
+    JIT_MAX_UNWIND_DATA = 1 << 20, /* bytes for one symbol; more is ignored */
+    JIT_MAX_SYMBOLS = 1 << 22,     /* from the jitdumps, and as many from the maps; more counts as damage */
+};
 
 struct jit_symbol {
     uint64_t start, size;

@@ -1,0 +1,145 @@
+#include "symbolizer/symbols/jit_name.h"
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+#define ANONYMOUS "(anonymous)"
+#define TOP_LEVEL "(top level)"
+
+/* Returns what follows the prefix, or NULL. */
+static const char *after(const char *text, const char *prefix) {
+    return g_str_has_prefix(text, prefix) ? text + strlen(prefix) : NULL;
+}
+
+static const char *after_any(const char *text, const char *const *prefixes) {
+    for (; *prefixes; prefixes++)
+        if (g_str_has_prefix(text, *prefixes)) return text + strlen(*prefixes);
+    return NULL;
+}
+
+#define AFTER_ANY(text, ...) after_any(text, (const char *const[]){__VA_ARGS__, NULL})
+
+/* Cuts a separator and a number off the end. */
+static bool cut_number(char *text, char separator, uint32_t *number) {
+    char *mark = strrchr(text, separator);
+    guint64 value;
+    if (!mark || !g_ascii_string_to_unsigned(mark + 1, 10, 0, UINT32_MAX, &value, NULL)) return false;
+    *mark = '\0';
+    *number = (uint32_t)value;
+    return true;
+}
+
+/* An `o` marks on-stack replacement, and a `'` code for one closure. Code that is never optimized has no
+ * mark. */
+static const char *skip_tier(const char *text) {
+    const char *rest = AFTER_ANY(text, "~", "^", "+", "*", "o+", "o*");
+    return rest ? rest + (*rest == '\'') : text;
+}
+
+static bool starts_location(const char *text) {
+    const char *scheme_end = text;
+    while (g_ascii_isalnum(*scheme_end) || *scheme_end == '-') scheme_end++;
+    return AFTER_ANY(text, "/", "node:") || (scheme_end > text && after(scheme_end, "://"));
+}
+
+/*
+ * Finds the space in `function file`, where both can hold spaces. The last that a path or URL follows is
+ * taken, since a method named `GET /users` is more common than a folder whose name ends in a space.
+ */
+static char *find_separator(char *text) {
+    if (*text == ' ') return text;
+    for (size_t i = strlen(text); i-- > 0;)
+        if (text[i] == ' ' && (text[i + 1] == '\0' || starts_location(text + i + 1))) return text + i;
+    const char *property = AFTER_ANY(text, "get ", "set ");
+    char *space = property ? strchr(property, ' ') : NULL;
+    return space ? space : strchr(text, ' ');
+}
+
+static char *file_of(const char *location) {
+    if (*location == '\0') return NULL;
+    const char *path = after(location, "file://");
+    char *file = path && *path == '/' ? g_uri_unescape_segment(path, path + strcspn(path, "?#"), NULL) : NULL;
+    return file ? file : g_strdup(location);
+}
+
+/* `<tier>function file:line:column` */
+static void parse_javascript(struct jit_name *name, const char *text, bool is_script) {
+    g_autofree char *function = g_strdup(skip_tier(text));
+    if (cut_number(function, ':', &name->column) && !cut_number(function, ':', &name->line)) {
+        name->line = name->column;
+        name->column = 0;
+    }
+    char *separator = find_separator(function);
+    if (separator) {
+        *separator = '\0';
+        name->file = file_of(separator + 1);
+    }
+    /* A CommonJS module, and a script once it is optimized, is a function without a name at 1:1. */
+    bool top_level = is_script || (name->line == 1 && name->column == 1);
+    name->kind = JIT_JS;
+    name->function = g_strdup(*function ? function : top_level ? TOP_LEVEL : ANONYMOUS);
+}
+
+/* `function-index-compiler`, where a wrapper may have `<anonymous>` for its index. */
+static bool parse_wasm(struct jit_name *name, const char *text) {
+    const char *compiler = strrchr(text, '-');
+    const char *rest = compiler ? AFTER_ANY(compiler, "-liftoff", "-turbofan", "-none") : NULL;
+    if (!rest || *rest) return false;
+
+    char *function = g_strndup(text, (size_t)(compiler - text));
+    uint32_t index;
+    if (!cut_number(function, '-', &index) && g_str_has_suffix(function, "-<anonymous>"))
+        *strrchr(function, '-') = '\0';
+    name->kind = after(function, "wasm-to-js") ? JIT_BUILTIN : JIT_WASM;
+    name->function = function;
+    return true;
+}
+
+/* `RegExp:source`, or from Node 24 `RegExp.> src: 'source' flags: 'g'`, with `<` for two-byte text. */
+static bool parse_regexp(struct jit_name *name, const char *text) {
+    static const char flags_mark[] = "' flags: '";
+    const char *quoted = AFTER_ANY(text, "RegExp.< src: '", "RegExp.> src: '");
+    const char *source = quoted ? quoted : after(text, "RegExp:");
+    if (!source) return false;
+
+    const char *mark = quoted ? g_strrstr(source, flags_mark) : NULL;
+    const char *flags = mark ? mark + strlen(flags_mark) : "";
+    int source_length = (int)(mark ? (size_t)(mark - source) : strlen(source));
+    name->kind = JIT_REGEXP;
+    name->function =
+        g_strdup_printf("RegExp /%.*s/%.*s", source_length, source, (int)strcspn(flags, "'"), flags);
+    return true;
+}
+
+/* `Qualified.name:file`. Only the file can hold a colon. */
+static void parse_python(struct jit_name *name, const char *text) {
+    size_t length = strcspn(text, ":");
+    name->kind = JIT_PYTHON;
+    name->function = g_strndup(text, length);
+    if (text[length] && text[length + 1]) name->file = g_strdup(text + length + 1);
+}
+
+void jit_name_init(struct jit_name *name, const char *text) {
+    *name = (struct jit_name){.kind = JIT_OTHER};
+    const char *rest;
+    if ((rest = after(text, "py::"))) {
+        parse_python(name, rest);
+    } else if ((rest = AFTER_ANY(text, "JS:", "LazyCompile:", "Function:", "InterpretedFunction:"))) {
+        if (!parse_wasm(name, rest)) parse_javascript(name, rest, false);
+    } else if ((rest = AFTER_ANY(text, "Script:", "Eval:"))) {
+        parse_javascript(name, rest, true);
+    } else if (!parse_regexp(name, text)) {
+        if (AFTER_ANY(text, "Builtin:", "BytecodeHandler:", "Stub:", "Handler:")) name->kind = JIT_BUILTIN;
+        name->function = g_strdup(text);
+    }
+    if (*name->function == '\0') {
+        g_free(name->function);
+        name->function = g_strdup(ANONYMOUS);
+    }
+}
+
+void jit_name_deinit(struct jit_name *name) {
+    g_clear_pointer(&name->function, g_free);
+    g_clear_pointer(&name->file, g_free);
+}

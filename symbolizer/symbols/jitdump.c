@@ -1,0 +1,99 @@
+#include "symbolizer/symbols/jitdump.h"
+
+#include <elf.h>
+
+enum { MAGIC = 0x4a695444, FILE_HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_ARCH_TIMESTAMP = 1 };
+enum { RECORD_LOAD = 0, RECORD_MOVE = 1, RECORD_UNWINDING_INFO = 4 };
+
+static void give_up(struct jitdump_reader *reader, const char *damage) {
+    reader->damage = damage;
+    cursor_fail(&reader->input);
+}
+
+void jitdump_reader_init(struct jitdump_reader *reader, const void *data, size_t size, uint16_t machine) {
+    *reader = (struct jitdump_reader){.input = cursor_over(data, size)};
+    struct cursor header = reader->input;
+    uint32_t magic = cursor_u32(&header);
+    if (!header.failed && magic != MAGIC) {
+        give_up(reader, "The file is not a jitdump.");
+        return;
+    }
+    cursor_u32(&header); /* version */
+    uint32_t header_size = cursor_u32(&header);
+    uint32_t written_for = cursor_u32(&header); /* EM_NONE from Python 3.13.0 */
+    cursor_take(&header, 16);                   /* padding, pid, wall-clock time */
+    reader->has_times = !(cursor_u64(&header) & FLAG_ARCH_TIMESTAMP);
+
+    if (header.failed)
+        give_up(reader, NULL); /* killed before the first flush */
+    else if (header_size < FILE_HEADER_SIZE || !cursor_take(&reader->input, header_size))
+        give_up(reader, "The jitdump's header has an impossible size.");
+    else if (written_for != EM_NONE && written_for != machine)
+        give_up(reader, "The jitdump was written for another kind of machine.");
+    else if (!reader->has_times)
+        reader->damage = "The jitdump counts time in processor cycles, so reused addresses may be misnamed.";
+}
+
+/* The data is an `.eh_frame` and then its `.eh_frame_hdr`. V8's empty stub is the latter alone. */
+static struct cursor read_unwinding_info(struct cursor *body) {
+    uint64_t size = cursor_u64(body);
+    uint64_t header_size = cursor_u64(body);
+    cursor_u64(body); /* mapped size */
+    if (header_size > size) cursor_fail(body);
+    const void *data = cursor_take(body, size);
+    return cursor_over(body->failed ? NULL : data, size - header_size);
+}
+
+/* The code's bytes follow the name. They are left unread: Python 3.15.1 writes garbage there. */
+static void read_load(struct cursor *body, struct jitdump_record *record) {
+    cursor_take(body, 16); /* pid, tid, vma */
+    record->kind = JITDUMP_LOAD;
+    record->start = cursor_u64(body);
+    record->size = cursor_u64(body);
+    cursor_u64(body); /* index */
+    record->name = cursor_string(body);
+}
+
+static void read_move(struct cursor *body, struct jitdump_record *record) {
+    cursor_take(body, 16); /* pid, tid, vma */
+    record->kind = JITDUMP_MOVE;
+    record->old_start = cursor_u64(body);
+    record->start = cursor_u64(body);
+    record->size = cursor_u64(body);
+}
+
+bool jitdump_next(struct jitdump_reader *reader, struct jitdump_record *record) {
+    struct cursor eh_frame = cursor_over(NULL, 0);
+    while (cursor_left(&reader->input) >= RECORD_HEADER_SIZE) {
+        uint32_t type = cursor_u32(&reader->input);
+        uint32_t size = cursor_u32(&reader->input);
+        uint64_t time = cursor_u64(&reader->input);
+        if (size < RECORD_HEADER_SIZE) {
+            give_up(reader, "A jitdump record has an impossible size, so the rest of the file was left out.");
+            return false;
+        }
+        const void *bytes = cursor_take(&reader->input, size - RECORD_HEADER_SIZE);
+        if (!bytes) return false; /* torn by a kill */
+
+        struct cursor body = cursor_over(bytes, size - RECORD_HEADER_SIZE);
+        struct jitdump_record found = {.time = reader->has_times ? time : 0,
+                                       .eh_frame = cursor_over(NULL, 0)};
+        if (type == RECORD_UNWINDING_INFO) {
+            eh_frame = read_unwinding_info(&body);
+        } else if (type == RECORD_LOAD) {
+            read_load(&body, &found);
+            found.eh_frame = eh_frame;
+            eh_frame = cursor_over(NULL, 0);
+        } else if (type == RECORD_MOVE) {
+            read_move(&body, &found);
+        }
+
+        if (body.failed || found.size > UINT64_MAX - found.start) {
+            reader->damage = "The jitdump has malformed records, which were left out.";
+        } else if (found.size > 0) {
+            *record = found;
+            return true;
+        }
+    }
+    return false;
+}
