@@ -1,0 +1,11 @@
+/* Picks the parts that memtrack needs out of an ELF file and its debug file. */
+#pragma once
+
+#include "symbolizer/modules/contents.h"
+#include "symbolizer/modules/elf_file.h"
+
+/*
+ * `wanted` is a set of PARTS_*. `path` is where the file was when it ran; with NULL no debug file is looked
+ * for. Only the symbols are read now: the other parts refer to the files.
+ */
+struct contents *harvest_contents(const struct elf_file *file, const char *path, unsigned wanted);

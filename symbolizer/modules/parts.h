@@ -1,0 +1,20 @@
+/* What the naming stage needs of a module, beyond store.h. */
+#pragma once
+
+#include "symbolizer/modules/contents.h"
+#include "symbolizer/modules/store.h"
+
+typedef struct module_parts {
+    uint16_t machine;
+    GBytes *bytes[PART_COUNT]; /* decoded; NULL where absent */
+    uint64_t addresses[PART_COUNT];
+} ModuleParts;
+
+/* Reads a set of PARTS_* anew on each call. Fails, with a module_problem(), unless all of it is intact. */
+bool module_parts_init(struct module *module, unsigned wanted, struct module_parts *out);
+void module_parts_deinit(struct module_parts *parts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ModuleParts, module_parts_deinit)
+
+/* One value that a later stage keeps with the module, and that is freed with it. Not thread-safe. */
+void *module_attachment(const struct module *module);
+void module_attach(struct module *module, void *attachment, GDestroyNotify destroy);
