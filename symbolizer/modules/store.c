@@ -86,7 +86,9 @@ static void add_path(struct module *module, const char *path) {
     if (g_ptr_array_find_with_equal_func(module->paths, path, g_str_equal, NULL)) return;
     g_ptr_array_add(module->paths, g_strdup(path));
     /* What was missing under the other paths may be found under this one. */
-    if (!module->segments) module->segments_tried = module->cfi_tried = false;
+    if (module->segments) return;
+    module->segments_tried = module->cfi_tried = false;
+    module->problem = NULL;
 }
 
 struct module *module_store_get(struct module_store *store, const char *path,
@@ -132,10 +134,7 @@ static bool load_parts(struct module *module, const struct contents *contents, u
     }
     if (!out) return true;
     *out = parts;
-    if (!module->segments) {
-        module->segments = g_array_ref(contents->segments);
-        module->problem = NULL;
-    }
+    if (!module->segments) module->segments = g_array_ref(contents->segments);
     return true;
 }
 
