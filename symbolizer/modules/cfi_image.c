@@ -37,6 +37,52 @@ static const char *operands_of(uint8_t opcode) {
     return (opcode & PRIMARY_OPCODE_MASK) == DW_CFA_offset ? "n" : "";
 }
 
+/* Likewise for expressions. Branches could loop, and libunwind's division traps on overflow. */
+static const char *expression_operands_of(uint8_t opcode) {
+    static const char *const operands[UINT8_MAX + 1] = {
+        [DW_OP_deref] = "",
+        [DW_OP_const1u... DW_OP_const1s] = "1",
+        [DW_OP_const2u... DW_OP_const2s] = "2",
+        [DW_OP_const4u... DW_OP_const4s] = "4",
+        [DW_OP_const8u... DW_OP_const8s] = "8",
+        [DW_OP_constu... DW_OP_consts] = "n",
+        [DW_OP_dup... DW_OP_over] = "",
+        [DW_OP_pick] = "1",
+        [DW_OP_swap... DW_OP_rot] = "",
+        [DW_OP_abs... DW_OP_and] = "",
+        [DW_OP_minus] = "",
+        [DW_OP_mul... DW_OP_plus] = "",
+        [DW_OP_plus_uconst] = "n",
+        [DW_OP_shl... DW_OP_xor] = "",
+        [DW_OP_eq... DW_OP_ne] = "",
+        [DW_OP_lit0... DW_OP_reg31] = "",
+        [DW_OP_breg0... DW_OP_breg31] = "n",
+        [DW_OP_regx] = "r",
+        [DW_OP_bregx] = "rn",
+        [DW_OP_deref_size] = "1",
+        [DW_OP_nop] = "",
+    };
+    return operands[opcode];
+}
+
+static bool expression_is_sound(struct cursor c);
+
+static bool take_operands(struct cursor *c, const char *operand) {
+    if (!operand) return false;
+    for (; *operand; operand++) {
+        uint64_t value = g_ascii_isdigit(*operand) ? cursor_uint(c, *operand - '0') : cursor_varint(c);
+        if (*operand == 'r' && value > CFI_MAX_REGISTER) return false;
+        if (*operand == 'b' && !expression_is_sound(cursor_over(cursor_take(c, value), value))) return false;
+    }
+    return !c->failed;
+}
+
+static bool expression_is_sound(struct cursor c) {
+    while (cursor_left(&c))
+        if (!take_operands(&c, expression_operands_of(cursor_u8(&c)))) return false;
+    return true;
+}
+
 /* libdw allocates by register number, and again for each remembered state: a few bytes could cost gigabytes.
  */
 static bool instructions_are_sound(struct cursor c) {
@@ -44,17 +90,11 @@ static bool instructions_are_sound(struct cursor c) {
     unsigned remembered = 0;
     while (cursor_left(&c)) {
         uint8_t opcode = cursor_u8(&c);
-        const char *operand = operands_of(opcode);
-        if (!operand) return false;
+        if (!take_operands(&c, operands_of(opcode))) return false;
         if (opcode == DW_CFA_remember_state && ++remembered > CFI_MAX_REMEMBERED_STATES) return false;
         if (opcode == DW_CFA_restore_state && remembered-- == 0) return false;
-        for (; *operand; operand++) {
-            uint64_t value = g_ascii_isdigit(*operand) ? cursor_uint(&c, *operand - '0') : cursor_varint(&c);
-            if (*operand == 'r' && value > CFI_MAX_REGISTER) return false;
-            if (*operand == 'b') cursor_take(&c, value);
-        }
     }
-    return !c.failed;
+    return true;
 }
 
 static void put_uint(GByteArray *image, uint64_t value, size_t size) {

@@ -17,6 +17,7 @@ enum {
 
 /*
  * Appends the image, for the entry's code placed at `start`. Returns false if the instructions are malformed,
- * exceed the limits, or use DW_CFA_set_loc, which cannot be moved and which no compiler emits.
+ * exceed the limits, or use what compilers do not emit: DW_CFA_set_loc, and branches or division in
+ * expressions.
  */
 bool cfi_image_append(GByteArray *image, const struct cfi_entry *entry, uint64_t start, uint32_t *fde_offset);

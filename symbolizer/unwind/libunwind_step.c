@@ -13,9 +13,6 @@ extern int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, u
 /* libunwind reads CFI and stack from one address space. No process has a stack here. */
 #define IMAGE_ADDRESS UINT64_C(0x4000000000000000)
 
-/* libunwind reads a byte at a time, and goes over an expression once for each use. */
-enum { READS_PER_IMAGE_BYTE = 64 };
-
 /* Opens the image, and is the whole of libunwind's search table. */
 struct search_row {
     int32_t start_offset, fde_offset;
@@ -29,7 +26,6 @@ struct libunwind_stepper {
     const struct registers *registers;
     GByteArray *image;
     uint64_t code_start, code_end;
-    uint64_t reads_left; /* stops an expression that loops */
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int need_unwind_info,
@@ -60,8 +56,7 @@ static int get_dyn_info_list_addr(G_GNUC_UNUSED unw_addr_space_t space, G_GNUC_U
 static int access_mem(G_GNUC_UNUSED unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
                       void *argument) {
     struct libunwind_stepper *stepper = argument;
-    if (write || stepper->reads_left == 0) return -UNW_EINVAL;
-    stepper->reads_left--;
+    if (write) return -UNW_EINVAL;
 
     uint64_t word;
     if (address - IMAGE_ADDRESS <= stepper->image->len - sizeof word)
@@ -131,7 +126,6 @@ static bool load_entry(struct libunwind_stepper *stepper, const struct cfi_table
     if (!cfi_image_append(stepper->image, &entry, stepper->code_start, &fde_offset)) return false;
     struct search_row row = {0, (int32_t)fde_offset};
     memcpy(stepper->image->data, &row, sizeof row);
-    stepper->reads_left = (uint64_t)stepper->image->len * READS_PER_IMAGE_BYTE;
     return true;
 }
 
