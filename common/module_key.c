@@ -8,7 +8,7 @@
 #include "common/hash.h"
 #include "common/sys.h"
 
-enum { NOTE_BYTES_MAX = 1024, NAME_MAX_IN_KEY = 96 };
+enum { ELF_NOTES_MAX = 1024, NAME_MAX_IN_KEY = 96 };
 
 struct source {
     int fd;
@@ -25,7 +25,7 @@ static bool read_at(const struct source *source, uint64_t offset, size_t size, v
 
 static void find_build_id(const struct source *source, const Elf64_Phdr *segment,
                           struct module_identity *identity) {
-    uint8_t notes[NOTE_BYTES_MAX];
+    uint8_t notes[ELF_NOTES_MAX];
     size_t size = segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes;
     if (!read_at(source, segment->p_offset, size, notes)) return;
 
@@ -69,6 +69,14 @@ bool module_identity_read(int fd, struct module_identity *out) {
 
 bool module_identity_of_image(const void *image, size_t size, struct module_identity *out) {
     return identify(&(struct source){.fd = -1, .image = image, .size = size}, 0, out);
+}
+
+void module_identity_from_note(const struct note *note, struct module_identity *out) {
+    memset(out, 0, sizeof *out);
+    out->build_id_size = note->place.build_id.size < BUILD_ID_MAX ? note->place.build_id.size : BUILD_ID_MAX;
+    if (out->build_id_size) memcpy(out->build_id, note->place.build_id.data, out->build_id_size);
+    out->file_size = note->place.file_size;
+    out->modified_ns = note->place.modified_ns;
 }
 
 uint64_t module_identity_hash(const struct module_identity *identity) {

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/notes.h"
+
 enum { BUILD_ID_MAX = 64, MODULE_KEY_SIZE = 128 };
 
 #define MODULES_FOLDER "modules"
@@ -26,6 +28,9 @@ struct module_identity {
 bool module_identity_read(int fd, struct module_identity *out);
 /* The same for an image in memory, such as the vDSO. */
 bool module_identity_of_image(const void *image, size_t size, struct module_identity *out);
+
+/* From a placement's note. Padding is zeroed too, so identities can be compared as bytes. */
+void module_identity_from_note(const struct note *note, struct module_identity *out);
 
 uint64_t module_identity_hash(const struct module_identity *identity);
 

@@ -1,1 +1,24 @@
-# The preload library.
+# libmemtrack.so. It exports only what is marked, and links zstd in where the static library allows it.
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+
+PRELOAD_SOURCES := $(filter-out preload/arch/%,$(call sources,preload)) $(wildcard preload/arch/$(ARCH)/*.[cS]) \
+	$(filter-out common/notes_read.c,$(call sources,common))
+PRELOAD_OBJECTS := $(patsubst %,$(BUILD)/obj-preload/%.o,$(basename $(PRELOAD_SOURCES)))
+# Exceptions and thread cancellation unwind through the hooks. A sanitizer would bring its own malloc.
+PRELOAD_COMPILE = $(filter-out -fsanitize% -flto%,$(COMPILE)) -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
+	-ffunction-sections
+PRELOAD_LINK = $(CC) $(filter-out -fsanitize% -flto%,$(CFLAGS) $(LDFLAGS)) -shared -Wl,-soname,libmemtrack.so \
+	-Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions
+ZSTD_LIBS := $(shell $(PKG_CONFIG) --libs libzstd 2>/dev/null)
+
+$(BUILD)/obj-preload/%.o: %.c
+	@mkdir -p $(@D)
+	$(PRELOAD_COMPILE) -c -o $@ $<
+
+$(BUILD)/obj-preload/%.o: %.S
+	@mkdir -p $(@D)
+	$(PRELOAD_COMPILE) -c -o $@ $<
+
+$(BUILD)/libmemtrack.so: $(PRELOAD_OBJECTS)
+	$(PRELOAD_LINK) -o $@ $^ -Wl,-Bstatic $(ZSTD_LIBS) -Wl,-Bdynamic -pthread 2>/dev/null || \
+		$(PRELOAD_LINK) -o $@ $^ $(ZSTD_LIBS) -pthread

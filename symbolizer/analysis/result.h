@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbolizer/unwind/stack_table.h"
+
 enum metric {
     METRIC_PEAK,
     METRIC_LEAKED,
@@ -76,6 +78,7 @@ struct result_process {
 struct quality {
     uint64_t stacks_complete, stacks_truncated; /* counted in allocations */
     uint64_t frames_named, frames_unnamed;      /* counted in distinct code locations */
+    uint64_t truncated_by[TRUNCATION_CAUSES], stacks_with_gaps;
     uint64_t events_lost;
 };
 

@@ -6,7 +6,11 @@
 #include "symbolizer/report/formats.h"
 
 const struct report_format report_formats[] = {
-    {"text", report_text}, {"svg", report_svg}, {"folded", report_folded}, {"json", report_json}, {0},
+    {"text", report_text, NULL},
+    {"svg", report_svg, "flamegraph.svg"},
+    {"folded", report_folded, NULL},
+    {"json", report_json, NULL},
+    {0},
 };
 
 const struct report_format *report_format_find(const char *name) {

@@ -7,11 +7,13 @@
 
 struct report_options {
     enum metric metric;
+    bool private_files; /* readable by their owner alone */
 };
 
 struct report_format {
     const char *name; /* as `--format` spells it */
     void (*write)(const struct result *result, const struct report_options *options, FILE *out);
+    const char *profile_file; /* what it is called in the profile, if it is written there by default */
 };
 
 /* Ends with an entry that has no name. */

@@ -1,0 +1,18 @@
+/* The processor's own clock, and the ELF machine that this build records. */
+#pragma once
+
+#include <elf.h>
+#include <stdint.h>
+
+#if defined(__x86_64__)
+#define ARCH_MACHINE EM_X86_64
+/* While the kernel keeps time with this source, it is steady and agrees between processors. */
+#define ARCH_CLOCK_SOURCE "tsc\n"
+
+static inline uint64_t arch_ticks(void) { return __builtin_ia32_rdtsc(); }
+
+/* Keeps the next reading from running ahead of earlier instructions. */
+static inline void arch_ticks_fence(void) { __builtin_ia32_lfence(); }
+#else
+#error "memtrack does not support this architecture"
+#endif

@@ -1,0 +1,91 @@
+#include "common/chunk.h"
+
+#include <errno.h>
+#define ZSTD_STATIC_LINKING_ONLY
+#include <zstd.h>
+
+#include "common/files.h"
+#include "common/hash.h"
+
+enum { LEVEL = 1, PARTS_MAX = 1 << 20 };
+
+struct drain {
+    size_t mapped_size, capacity;
+    ZSTD_CCtx *context;
+    struct chunk_header *output; /* followed by room for the frame */
+};
+
+static uint64_t header_check(const struct chunk_header *header) {
+    return hash_bytes(header, offsetof(struct chunk_header, check));
+}
+
+struct chunk_header chunk_header_for(const struct lane *lane, const struct segment_view *view) {
+    return (struct chunk_header){
+        .magic = CHUNK_MAGIC,
+        .kind = lane->kind,
+        .stream = lane->stream,
+        .events = view->events,
+        .sequence = segment_sequence(view->state),
+        .label = view->label,
+        .raw_size = view->size,
+    };
+}
+
+struct drain *drain_new(size_t segment_bytes_max) {
+    size_t context_size = (ZSTD_estimateCCtxSize(LEVEL) + 63) / 64 * 64;
+    size_t size = 64 + context_size + sizeof(struct chunk_header) + ZSTD_compressBound(segment_bytes_max);
+    uint8_t *memory = sys_map_private(size);
+    if (!memory) return NULL;
+    struct drain *drain = (struct drain *)memory;
+    *drain = (struct drain){size, segment_bytes_max, ZSTD_initStaticCCtx(memory + 64, context_size),
+                            (struct chunk_header *)(memory + 64 + context_size)};
+    ZSTD_CCtx_setParameter(drain->context, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(drain->context, ZSTD_c_checksumFlag, 1);
+    return drain;
+}
+
+void drain_free(struct drain *drain) {
+    if (drain) sys_munmap(drain, drain->mapped_size);
+}
+
+size_t drain_capacity(const struct drain *drain) { return drain->capacity; }
+
+static int append_to(const struct run *run, const char *prefix, const struct chunk_file *file,
+                     const void *data, size_t size) {
+    char buffer[PATH_MAX];
+    struct text path = run_path(run, prefix, buffer);
+    text_add_number(&path, file->writer, 16);
+    text_add(&path, "-");
+    text_add_number(&path, file->part, 10);
+    return file_append(buffer, data, size);
+}
+
+int drain_write(struct drain *drain, const struct run *run, struct chunk_file *file, const struct lane *lane,
+                const struct segment_view *view) {
+    struct chunk_header *header = drain->output;
+    size_t stored = ZSTD_compress2(drain->context, header + 1, ZSTD_compressBound(drain->capacity),
+                                   view->data, view->size);
+    if (ZSTD_isError(stored)) return -ENOMEM;
+    *header = chunk_header_for(lane, view);
+    header->stored_size = (uint32_t)stored;
+    header->check = header_check(header);
+
+    size_t size = sizeof *header + stored;
+    int error;
+    while ((error = append_to(run, CHUNK_FILE_PREFIX, file, header, size)) == -EFBIG &&
+           size <= sys_file_size_limit() && file->part < PARTS_MAX)
+        file->part++;
+    if (!error && lane->kind == LANE_NOTES) append_to(run, SPARE_FILE_PREFIX, file, header, size);
+    return error;
+}
+
+bool chunk_header_read(struct cursor *cursor, struct chunk_header *out) {
+    struct chunk_header header;
+    if (!cursor_copy(cursor, sizeof header, &header) ||
+        memcmp(header.magic, CHUNK_MAGIC, CHUNK_MAGIC_SIZE) != 0 || header.check != header_check(&header) ||
+        header.kind >= LANE_COUNT || header.raw_size > SEGMENT_BYTES_MAX ||
+        header.stored_size > ZSTD_compressBound(SEGMENT_BYTES_MAX))
+        return false;
+    *out = header;
+    return true;
+}

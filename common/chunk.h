@@ -1,0 +1,52 @@
+/*
+ * A chunk is a drained segment: a header and one zstd frame. Chunks are appended to `chunks-*` files in any
+ * order. The header has its own check and the frame a checksum, so a reader can skip damage and go on.
+ * Notes are small and everything depends on them, so each of their chunks also goes to a `spare-*` file.
+ */
+#pragma once
+
+#include "common/cursor.h"
+#include "common/ring.h"
+#include "common/run.h"
+
+#define CHUNK_FILE_PREFIX "chunks-"
+#define SPARE_FILE_PREFIX "spare-"
+
+/* The collector's own notes, and the name of its files. */
+#define COLLECTOR_STREAM UINT32_MAX
+
+struct chunk_header {
+    char magic[4];
+    uint32_t kind; /* enum lane_kind */
+    uint32_t stream;
+    uint32_t events;
+    uint64_t sequence;
+    struct segment_label label;
+    uint32_t raw_size, stored_size;
+    uint64_t check;
+};
+
+struct chunk_header chunk_header_for(const struct lane *lane, const struct segment_view *view);
+
+/* Compresses and writes chunks, without malloc. It belongs to one thread at a time. */
+struct drain;
+
+struct drain *drain_new(size_t segment_bytes_max);
+void drain_free(struct drain *drain);
+size_t drain_capacity(const struct drain *drain);
+
+/* The files that one writer appends to. It goes on to the next part at a limit on file size. */
+struct chunk_file {
+    uint32_t writer; /* the owner's stream, or COLLECTOR_STREAM */
+    uint32_t part;
+};
+
+/* Returns 0 or -errno. */
+int drain_write(struct drain *drain, const struct run *run, struct chunk_file *file, const struct lane *lane,
+                const struct segment_view *view);
+
+enum { CHUNK_MAGIC_SIZE = 4 };
+#define CHUNK_MAGIC "MTck"
+
+/* Fails unless the cursor is at a sound header. */
+bool chunk_header_read(struct cursor *cursor, struct chunk_header *out);

@@ -1,0 +1,139 @@
+/*
+ * The records of the event lane, each writer beside its reader. A record is a type byte and its fields.
+ * Times and heap addresses are differences from the record before. A thread record starts afresh: it opens
+ * every chunk that does not continue another, and marks each change of the ring's owner.
+ *
+ * The stack of an event is whatever the stack or chain records before it have built up.
+ */
+#pragma once
+
+#include "common/cursor.h"
+#include "common/registers.h"
+
+enum record_type {
+    RECORD_THREAD = 1, /* process, thread, ticks */
+    RECORD_STACK,      /* u16 count, then that many 8-byte entries */
+    RECORD_CHAIN,      /* frames kept from the root, count, then that many 8-byte return addresses */
+    RECORD_ALLOCATE,   /* ticks, address, size */
+    RECORD_FREE,       /* ticks, address */
+    RECORD_MAP,        /* ticks, address, size, enum page_use; unmapping is PAGES_OTHER */
+    RECORD_PROTECT,    /* the same */
+    RECORD_REMAP_FROM, /* the same, with no use; the pages that mremap gave up */
+    RECORD_REMAP_TO,   /* and those that it returned, which have the use of the former */
+};
+
+enum page_use {
+    PAGES_OTHER,    /* unmapped, or backed by a file */
+    PAGES_RESERVED, /* anonymous, and not counted */
+    PAGES_COUNTED,  /* anonymous, readable and writable */
+};
+
+enum {
+    EVENT_BYTES_MAX = 48,
+    STACK_BYTES_MAX = 64 << 20,       /* of a thread's own stack */
+    SIDE_STACK_BYTES_MAX = 512 << 10, /* of a coroutine's or a signal handler's */
+    STACK_DEPTH_MAX = 1 << 17,        /* frames */
+};
+
+struct event {
+    uint64_t ticks, address, size;
+    uint64_t use; /* enum page_use */
+    enum record_type type;
+};
+
+/* What the writer and the reader each remember of the records before. */
+struct event_context {
+    uint64_t ticks, address;
+};
+
+struct thread_record {
+    uint32_t process;
+    uint32_t thread; /* a serial number within the process, since tids are reused */
+    uint64_t ticks;
+};
+
+static inline uint8_t *put_varint(uint8_t *at, uint64_t value) {
+    for (; value >= 0x80; value >>= 7) *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+static inline uint8_t *thread_record_write(uint8_t *at, struct event_context *context,
+                                           struct thread_record record) {
+    *context = (struct event_context){.ticks = record.ticks};
+    *at++ = RECORD_THREAD;
+    return put_varint(put_varint(put_varint(at, record.process), record.thread), record.ticks);
+}
+
+static inline struct thread_record thread_record_read(struct cursor *c, struct event_context *context) {
+    struct thread_record record;
+    record.process = (uint32_t)cursor_varint(c);
+    record.thread = (uint32_t)cursor_varint(c);
+    record.ticks = cursor_varint(c);
+    *context = (struct event_context){.ticks = record.ticks};
+    return record;
+}
+
+/* A time before the last record's becomes that record's, so that a stream is always in order. */
+static inline __attribute__((always_inline)) uint8_t *event_write(uint8_t *at, struct event_context *context,
+                                                                  const struct event *event) {
+    uint64_t elapsed = event->ticks > context->ticks ? event->ticks - context->ticks : 0;
+    context->ticks += elapsed;
+    *at++ = (uint8_t)event->type;
+    at = put_varint(at, elapsed);
+    if (event->type >= RECORD_MAP)
+        return put_varint(put_varint(put_varint(at, event->address), event->size), event->use);
+
+    int64_t distance = (int64_t)(event->address - context->address);
+    context->address = event->address;
+    at = put_varint(at, (uint64_t)distance << 1 ^ (uint64_t)(distance >> 63));
+    return event->type == RECORD_ALLOCATE ? put_varint(at, event->size) : at;
+}
+
+static inline struct event event_read(struct cursor *c, struct event_context *context,
+                                      enum record_type type) {
+    struct event event = {.type = type, .ticks = context->ticks += cursor_varint(c)};
+    event.address = cursor_varint(c);
+    if (type < RECORD_MAP) event.address = context->address += event.address >> 1 ^ -(event.address & 1);
+    if (type != RECORD_FREE) event.size = cursor_varint(c);
+    if (type >= RECORD_MAP) event.use = cursor_varint(c);
+    return event;
+}
+
+/*
+ * The position starts at the stack pointer for each event, and a thread record forgets all words.
+ *
+ * An entry of a stack record is `value << 16 | gap << 2 | kind`. A word entry skips `gap` words upwards from
+ * the position, sets one and moves past it. Gaps and frame links are relative, so that the same calls at
+ * another depth give the same bytes and compress well. In a control entry, `gap` is an enum stack_control.
+ */
+enum entry_kind {
+    ENTRY_ADDRESS, /* 0 clears the word: it holds nothing that the unwinder can use */
+    ENTRY_LINK,    /* an address on the stack, as the distance from the word itself */
+    ENTRY_LINE,    /* the running line of a Python frame */
+    ENTRY_CONTROL,
+};
+
+enum stack_control {
+    /* Values below REGISTER_COUNT set that register. Those that are saved across calls are relative to the
+     * stack pointer, plus one; 0 is no stack address. The stack pointer is a signed difference. */
+    CONTROL_TOP = 16, /* the thread's own stack ends here */
+    CONTROL_SIDE,     /* the sp is on another stack, and all the words kept from that one follow */
+    CONTROL_ROOT,     /* that stack's outermost return address is so many bytes above the sp */
+    CONTROL_OWN,      /* after a side stack: words of the thread's own stack follow, from this address */
+    CONTROL_SKIP,     /* move the position up by so many words */
+};
+
+enum { ENTRY_GAP_MAX = (1 << 14) - 1 };
+
+/* A line is kept on the stack as this tag and the number. No address and no text looks like it. */
+#define LINE_WORD_TAG UINT64_C(0xf9c1fe9300000000)
+
+static inline uint64_t stack_entry(enum entry_kind kind, uint64_t gap, uint64_t value) {
+    return value << 16 | gap << 2 | kind;
+}
+
+static inline enum entry_kind stack_entry_kind(uint64_t entry) { return entry & 3; }
+static inline uint64_t stack_entry_gap(uint64_t entry) { return entry >> 2 & ENTRY_GAP_MAX; }
+static inline uint64_t stack_entry_value(uint64_t entry) { return entry >> 16; }
+static inline bool is_line_word(uint64_t word) { return word >> 32 == LINE_WORD_TAG >> 32; }

@@ -1,0 +1,182 @@
+#include "common/pool.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+enum { KIB = 1024, PROBES_MAX = 16 };
+
+const char *pool_path(const struct run *run, uint32_t number, char buffer[PATH_MAX]) {
+    struct text path = run_path(run, POOL_FILE_PREFIX, buffer);
+    text_add_number(&path, number, 10);
+    return buffer;
+}
+
+size_t pool_ring_bytes(const struct pool_geometry *geometry) {
+    return ((size_t)geometry->segment_kib[LANE_EVENTS] * EVENT_SEGMENTS +
+            (size_t)geometry->segment_kib[LANE_NOTES] * NOTE_SEGMENTS) *
+           KIB;
+}
+
+size_t pool_ring_offset(const struct pool_geometry *geometry, uint32_t ring) {
+    return (size_t)geometry->header_kib * KIB + ring * pool_ring_bytes(geometry);
+}
+
+struct lane pool_lane(const struct pool *pool, uint32_t ring, void *ring_memory, enum lane_kind kind) {
+    size_t events_bytes = (size_t)pool->geometry.segment_kib[LANE_EVENTS] * KIB * EVENT_SEGMENTS;
+    return (struct lane){
+        .memory = (uint8_t *)ring_memory + (kind == LANE_NOTES ? events_bytes : 0),
+        .segments = kind == LANE_NOTES ? NOTE_SEGMENTS : EVENT_SEGMENTS,
+        .segment_bytes = pool->geometry.segment_kib[kind] * KIB,
+        .stream = pool->number << 16 | ring,
+        .kind = kind,
+    };
+}
+
+/* The usual rings, or smaller and fewer under a limit on the size of files. */
+static bool choose_geometry(struct pool_geometry *out) {
+    static const struct pool_geometry choices[] = {
+        {POOL_RINGS_MAX, 64, {128, 32}}, {126, 4, {16, 8}}, {126, 4, {4, 6}}};
+    uint64_t limit = sys_file_size_limit();
+    size_t page = getauxval(AT_PAGESZ);
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
+        struct pool_geometry geometry = choices[i];
+        if (limit < pool_ring_offset(&geometry, 2) || pool_ring_offset(&geometry, 0) % page) continue;
+        uint64_t fitting = (limit - pool_ring_offset(&geometry, 0)) / pool_ring_bytes(&geometry);
+        if (fitting < geometry.capacity) geometry.capacity = (uint16_t)fitting;
+        *out = geometry;
+        return true;
+    }
+    return false;
+}
+
+bool pool_read_geometry(const struct pool_header *header, struct pool_geometry *out) {
+    uint64_t packed = header->geometry;
+    struct pool_geometry geometry;
+    memcpy(&geometry, &packed, sizeof geometry);
+    if (geometry.capacity > POOL_RINGS_MAX ||
+        sizeof *header + geometry.capacity * sizeof *header->owners > pool_ring_offset(&geometry, 0))
+        return false;
+    for (int kind = 0; kind < LANE_COUNT; kind++)
+        if (geometry.segment_kib[kind] < 4 || geometry.segment_kib[kind] > SEGMENT_BYTES_MAX / KIB)
+            return false;
+    *out = geometry;
+    return true;
+}
+
+static int reserve(int fd, size_t size) {
+    if (size > sys_file_size_limit()) return -EFBIG;
+    long result;
+    do {
+        result = SYS_CALL(SYS_fallocate, fd, 0, 0, size);
+    } while (result == -EINTR);
+    /* Unlike ftruncate, this cannot shrink a file that another process has just grown. */
+    if (result == -EOPNOTSUPP) result = SYS_CALL(SYS_pwrite64, fd, "", 1, size - 1);
+    return result < 0 ? (int)result : 0;
+}
+
+static int agree_on_geometry(int fd, struct pool_geometry *out) {
+    _Alignas(struct pool_header) uint8_t start[sizeof(struct pool_header)] = {0};
+    sys_pread(fd, start, sizeof start, 0);
+    if (pool_read_geometry((struct pool_header *)start, out)) return 0;
+
+    if (!choose_geometry(out)) return -EFBIG;
+    int error = reserve(fd, pool_ring_offset(out, 0));
+    if (error) return error;
+    struct pool_header *header = sys_map_shared(fd, sizeof *header, 0);
+    if (!header) return -ENOMEM;
+    uint64_t unset = 0, packed;
+    memcpy(&packed, out, sizeof packed);
+    atomic_compare_exchange_strong(&header->geometry, &unset, packed);
+    error = pool_read_geometry(header, out) ? 0 : -EPROTO;
+    sys_munmap(header, sizeof *header);
+    return error;
+}
+
+int pool_open(const struct run *run, uint32_t number, struct pool *out) {
+    char path[PATH_MAX];
+    int fd = sys_open(pool_path(run, number, path), O_RDWR | O_CREAT | O_NOFOLLOW);
+    if (fd < 0) return fd;
+    struct pool pool = {.number = number};
+    int error = agree_on_geometry(fd, &pool.geometry);
+    if (!error && !(pool.header = sys_map_shared(fd, pool_ring_offset(&pool.geometry, 0), 0)))
+        error = -ENOMEM;
+    sys_close(fd);
+    if (!error) *out = pool;
+    return error;
+}
+
+void pool_close(struct pool *pool) { sys_munmap(pool->header, pool_ring_offset(&pool->geometry, 0)); }
+
+int pool_grow(const struct run *run, struct pool *pool, uint32_t rings) {
+    if (rings > pool->geometry.capacity) rings = pool->geometry.capacity;
+    uint32_t ready = pool->header->ready;
+    if (ready >= rings) return 0;
+    char path[PATH_MAX];
+    int fd = sys_open(pool_path(run, pool->number, path), O_RDWR | O_NOFOLLOW);
+    if (fd < 0) return fd;
+    int error = reserve(fd, pool_ring_offset(&pool->geometry, rings));
+    sys_close(fd);
+    while (!error && ready < rings && !atomic_compare_exchange_weak(&pool->header->ready, &ready, rings)) {
+    }
+    return error;
+}
+
+void *pool_map_ring_beside_header(const struct pool *pool, uint32_t ring) {
+    size_t offset = pool_ring_offset(&pool->geometry, ring);
+    size_t size = offset + pool_ring_bytes(&pool->geometry);
+    uint8_t *file = sys_mapping(SYS_CALL(SYS_mremap, pool->header, 0, size, MREMAP_MAYMOVE));
+    if (!file) return NULL;
+    sys_munmap(file, offset);
+    return file + offset;
+}
+
+void *pool_map_ring(const struct run *run, const struct pool *pool, uint32_t ring) {
+    char path[PATH_MAX];
+    int fd = sys_open(pool_path(run, pool->number, path), O_RDWR | O_NOFOLLOW);
+    if (fd < 0) return NULL;
+    void *memory =
+        sys_map_shared(fd, pool_ring_bytes(&pool->geometry), pool_ring_offset(&pool->geometry, ring));
+    sys_close(fd);
+    return memory;
+}
+
+/* A reused pid or tid only makes a ring look busy for longer. */
+static bool has_ended(const struct ring_owner *owner, uint64_t claim, const struct process_identity *asking) {
+    if (claim == CLAIM_NONE || claim == CLAIM_CHANGING) return claim == CLAIM_NONE;
+    if (claim >> 32 == asking->id) return SYS_CALL(SYS_tgkill, asking->pid, (uint32_t)claim, 0) == -ESRCH;
+    if (!asking->pid_namespace || owner->pid_namespace != asking->pid_namespace) return false;
+    return owner->pid == asking->pid || SYS_CALL(SYS_kill, owner->pid, 0) == -ESRCH;
+}
+
+static bool take(struct ring_owner *owner, const struct process_identity *process, uint32_t tid) {
+    uint64_t claim = owner->claim;
+    if (!has_ended(owner, claim, process) ||
+        !atomic_compare_exchange_strong(&owner->claim, &claim, CLAIM_CHANGING))
+        return false;
+    owner->pid = process->pid;
+    owner->pid_namespace = process->pid_namespace;
+    owner->claim = (uint64_t)process->id << 32 | tid;
+    return true;
+}
+
+int pool_claim(struct pool *pool, const struct process_identity *process, uint32_t tid) {
+    struct pool_header *header = pool->header;
+    uint32_t used = header->used;
+    uint32_t probes = used < PROBES_MAX || used == pool->geometry.capacity ? used : PROBES_MAX;
+    uint32_t first = atomic_fetch_add(&header->probe, PROBES_MAX);
+    for (uint32_t i = 0; i < probes; i++)
+        if (take(&header->owners[(first + i) % used], process, tid)) return (int)((first + i) % used);
+
+    while ((used = header->used) < header->ready)
+        if (atomic_compare_exchange_strong(&header->used, &used, used + 1) &&
+            take(&header->owners[used], process, tid))
+            return (int)used;
+    return used < pool->geometry.capacity ? -EAGAIN : -ENOSPC;
+}
+
+void pool_unclaim(struct pool *pool, uint32_t ring) { pool->header->owners[ring].claim = CLAIM_NONE; }
+
+uint32_t pid_namespace_id(void) {
+    struct stat status;
+    return sys_stat("/proc/self/ns/pid", &status) ? 0 : (uint32_t)status.st_ino;
+}

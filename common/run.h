@@ -1,0 +1,76 @@
+/*
+ * A run is one command and all its descendants. It has a folder, `<profile>/runs/<number>`, and in it a
+ * control file that every process of the run and its collector map shared. Nothing here allocates, and
+ * nothing keeps a descriptor open. Functions that can fail return 0 or -errno.
+ */
+#pragma once
+
+#include <limits.h>
+#include <stdatomic.h>
+
+#include "common/clock.h"
+#include "common/notes.h"
+#include "common/settings.h"
+#include "common/text.h"
+
+enum { PROFILE_FORMAT_VERSION = 1 };
+
+#define RUNS_FOLDER "runs"
+#define RUN_CONTROL_FILE "run"
+#define RUN_MAGIC "memtrack"
+
+enum loss_cause {
+    LOSS_NO_RING,   /* the thread could not get a ring */
+    LOSS_RING_FULL, /* nobody could drain its ring */
+    LOSS_NESTED,    /* signal handlers interrupted each other too deeply */
+    LOSS_NOTES,     /* metadata, not events */
+    LOSS_CAUSE_COUNT,
+};
+
+struct run_control {
+    char magic[8];
+    uint32_t version;
+    uint16_t machine; /* EM_* */
+    uint8_t use_counter;
+    uint8_t unwind; /* enum unwind_mode */
+    uint64_t stack_size, sample_bytes;
+    uint64_t started_wall_ns;
+    struct clock_point origin;
+    uint64_t output_hash; /* a descendant that is given another MEMTRACK_OUTPUT starts its own run */
+
+    _Atomic uint64_t lost[LOSS_CAUSE_COUNT];
+    _Atomic uint64_t collector_beat_ns; /* when a collector last could write; 0 without one */
+    _Atomic uint64_t closed_chunks;     /* how many the rings of removed pools came to */
+    _Atomic uint32_t loss_errno;
+    _Atomic uint32_t loss_reported;
+    _Atomic uint32_t processes;     /* the last process id given out; they start at 1 */
+    _Atomic uint32_t newest_pool;   /* where new threads look for a ring */
+    _Atomic uint32_t closed_pools;  /* pools below this number take no new owners */
+    _Atomic uint32_t forks_pending; /* children that have no ring yet, which the collector waits for */
+    _Atomic uint32_t doorbell;      /* a futex that wakes the collector */
+};
+
+struct run {
+    struct run_control *control;
+    char folder[PATH_MAX]; /* absolute */
+};
+
+/* Makes the profile folder if it is missing, and a new run in it. */
+int run_create(const struct settings *settings, struct run *out);
+int run_open(const char *folder, struct run *out);
+
+/* Starts a path with `<run folder>/<name>`. */
+struct text run_path(const struct run *run, const char *name, char buffer[PATH_MAX]);
+/* Starts a path with the profile's folder and a slash. */
+struct text run_profile_path(const struct run *run, char buffer[PATH_MAX]);
+
+/* Where a process's perf map or jitdump is kept. */
+const char *run_jit_path(const char *folder, uint32_t process, uint64_t serial, enum jit_file_kind kind,
+                         char buffer[PATH_MAX]);
+
+uint64_t run_output_hash(const char *output);
+
+void run_ring_doorbell(struct run_control *control);
+/* Returns when the doorbell no longer shows `seen`, or after the timeout. */
+void run_await_doorbell(struct run_control *control, uint32_t seen, uint64_t timeout_ns);
+bool run_has_collector(const struct run_control *control);

@@ -1,0 +1,74 @@
+/* The entry stubs of hooks/list.h, and the switch to another stack. */
+	.text
+
+	.macro function name
+	.globl \name
+	.type \name, @function
+	.p2align 4
+\name:
+	.cfi_startproc
+	endbr64
+	.endm
+
+	.macro end name
+	.cfi_endproc
+	.size \name, . - \name
+	.endm
+
+/* A struct registers passed by value lies on the stack, whatever the other arguments are. */
+	.macro capturing name
+	function \name
+	sub $72, %rsp
+	.cfi_adjust_cfa_offset 72
+	mov %rbp, 0(%rsp)
+	mov %rbx, 8(%rsp)
+	mov %r12, 16(%rsp)
+	mov %r13, 24(%rsp)
+	mov %r14, 32(%rsp)
+	mov %r15, 40(%rsp)
+	lea 80(%rsp), %r11
+	mov %r11, 48(%rsp)
+	mov 72(%rsp), %r11
+	mov %r11, 56(%rsp)
+	call hook_\name
+	add $72, %rsp
+	.cfi_adjust_cfa_offset -72
+	ret
+	end \name
+	.endm
+
+	.macro before name
+	function \name
+	sub $24, %rsp
+	.cfi_adjust_cfa_offset 24
+	mov %rdi, 0(%rsp)
+	mov %rsi, 8(%rsp)
+	call before_\name
+	mov 0(%rsp), %rdi
+	mov 8(%rsp), %rsi
+	add $24, %rsp
+	.cfi_adjust_cfa_offset -24
+	jmp *%rax
+	end \name
+	.endm
+
+#define CAPTURING(name, arguments) capturing name
+#define BEFORE(name) before name
+#include "preload/hooks/list.h"
+
+	.hidden arch_call_on_stack
+	function arch_call_on_stack
+	push %rbp
+	.cfi_adjust_cfa_offset 8
+	.cfi_offset %rbp, -16
+	mov %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	mov %rdx, %rsp
+	xchg %rdi, %rsi
+	call *%rsi
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+	end arch_call_on_stack
+
+	.section .note.GNU-stack, "", @progbits

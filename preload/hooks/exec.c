@@ -1,0 +1,174 @@
+/*
+ * The hooks for exec and spawn. They note each new program, so that the report can tell an exec from an exit
+ * and list the descendants that never joined the run. They also run in vfork children.
+ */
+#include <errno.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/executable.h"
+#include "preload/hooks/next.h"
+#include "preload/process/aside.h"
+#include "preload/process/environment.h"
+#include "preload/record/recorder.h"
+
+#define SHELL "/bin/sh"
+
+struct launch {
+    const char *name;
+    bool searches_path;
+    char *const *environment;
+    uint64_t ticks; /* 0 when not recording */
+    int obstacle;   /* enum exec_obstacle, or -ENOENT */
+};
+
+static int find_obstacle(void *data) {
+    const struct launch *launch = data;
+    char path[PATH_MAX];
+    if (!executable_find(launch->name, launch->searches_path ? environment_get(environ, "PATH") : "", path))
+        return -ENOENT;
+    enum exec_obstacle obstacle = executable_obstacle(path);
+    if (obstacle) return obstacle;
+    if (!environment_preloads_library(launch->environment)) return OBSTACLE_ENVIRONMENT;
+    int fd = sys_open(run_path(&process.run, RUN_CONTROL_FILE, path).data, O_RDWR);
+    if (fd >= 0) sys_close(fd);
+    return fd < 0 ? OBSTACLE_NO_ACCESS : OBSTACLE_NONE;
+}
+
+static struct launch launch_begin(const char *name, bool searches_path, char *const *environment) {
+    struct launch launch = {name, searches_path, environment, 0, 0};
+    if (!recording() || !address_is_readable((uint64_t)name)) return launch;
+    launch.obstacle = aside(find_obstacle, &launch);
+    launch.ticks = recorder_ticks();
+    return launch;
+}
+
+static void note_launch(const struct launch *launch, enum note_kind kind, int pid) {
+    if (!launch->ticks) return;
+    record_note(&(struct note){
+        .kind = kind,
+        .ticks = kind == NOTE_EXEC ? launch->ticks : 0,
+        .text = note_string(launch->name),
+        .child = {(uint64_t)pid, process.identity.pid_namespace, launch->obstacle > 0 ? launch->obstacle : 0},
+    });
+}
+
+static size_t room_for(char *const *environment) {
+    return recording() ? environment_room_for_run(environment) : 0;
+}
+
+/* Runs `call`, which uses `environment`, with the run's variable put back if that is needed. */
+#define WITH_RUN(environment, call)                                           \
+    ({                                                                        \
+        size_t entries = room_for(environment);                               \
+        char *room[entries + 1];                                              \
+        if (entries) (environment) = environment_with_run(environment, room); \
+        call;                                                                 \
+    })
+
+#define EXEC(name, searches_path, environment, call)                           \
+    ({                                                                         \
+        struct launch launch = launch_begin(name, searches_path, environment); \
+        note_launch(&launch, NOTE_EXEC, sys_getpid());                         \
+        int result = WITH_RUN(environment, call);                              \
+        note_launch(&launch, NOTE_EXEC_FAILED, sys_getpid());                  \
+        result;                                                                \
+    })
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
+    return EXEC(path, false, environment, NEXT(execve)(path, arguments, environment));
+}
+
+EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[]) {
+    return EXEC(file, true, environment, NEXT(execvpe)(file, arguments, environment));
+}
+
+static const char *descriptor_path(int fd, char buffer[32]) {
+    struct text path = text_over(buffer, 32);
+    text_add(&path, "/proc/self/fd/");
+    text_add_number(&path, (unsigned)fd, 10);
+    return buffer;
+}
+
+EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {
+    char path[32];
+    return EXEC(descriptor_path(fd, path), false, environment, NEXT(fexecve)(fd, arguments, environment));
+}
+
+EXPORT int execveat(int fd, const char *path, char *const arguments[], char *const environment[], int flags) {
+    char own_path[32];
+    const char *name = flags & AT_EMPTY_PATH ? descriptor_path(fd, own_path) : path;
+    return EXEC(name, false, environment, NEXT(execveat)(fd, path, arguments, environment, flags));
+}
+
+EXPORT int execv(const char *path, char *const arguments[]) { return execve(path, arguments, environ); }
+EXPORT int execvp(const char *file, char *const arguments[]) { return execvpe(file, arguments, environ); }
+
+static int exec_list(__typeof__(&execve) exec, const char *name, const char *first, va_list rest,
+                     bool has_environment) {
+    va_list counting;
+    va_copy(counting, rest);
+    size_t count = 1;
+    for (const char *argument = first; argument; argument = va_arg(counting, const char *)) count++;
+    va_end(counting);
+    char *arguments[count];
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++) arguments[i] = va_arg(rest, char *);
+    return exec(name, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_LIST(name, exec, has_environment)                            \
+    EXPORT int name(const char *path, const char *first, ...) {           \
+        va_list rest;                                                     \
+        va_start(rest, first);                                            \
+        int result = exec_list(exec, path, first, rest, has_environment); \
+        va_end(rest);                                                     \
+        return result;                                                    \
+    }
+
+EXEC_LIST(execl, execve, false)
+EXEC_LIST(execlp, execvpe, false)
+EXEC_LIST(execle, execve, true)
+
+static int spawn(enum hook hook, pid_t *pid_out, const char *name, const posix_spawn_file_actions_t *actions,
+                 const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) {
+    __typeof__(&posix_spawn) next = next_function(hook);
+    struct launch launch = launch_begin(name, hook == HOOK_posix_spawnp, environment);
+    pid_t pid;
+    int error = WITH_RUN(environment, next(&pid, name, actions, attributes, arguments, environment));
+    if (error) return error;
+    note_launch(&launch, NOTE_EXEC, pid);
+    if (pid_out) *pid_out = pid;
+    return 0;
+}
+
+EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                       const posix_spawnattr_t *attributes, char *const arguments[],
+                       char *const environment[]) {
+    return spawn(HOOK_posix_spawn, pid, path, actions, attributes, arguments, environment);
+}
+
+EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
+                        const posix_spawnattr_t *attributes, char *const arguments[],
+                        char *const environment[]) {
+    return spawn(HOOK_posix_spawnp, pid, file, actions, attributes, arguments, environment);
+}
+
+/* libc starts the shell without any hook, and keeps its pid to itself. */
+static void note_shell(void) {
+    struct launch launch = launch_begin(SHELL, false, environ);
+    if (launch.obstacle > 0) note_launch(&launch, NOTE_EXEC, 0);
+}
+
+EXPORT int system(const char *command) {
+    note_shell();
+    return NEXT(system)(command);
+}
+
+EXPORT FILE *popen(const char *command, const char *mode) {
+    note_shell();
+    return NEXT(popen)(command, mode);
+}

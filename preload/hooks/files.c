@@ -1,0 +1,46 @@
+/* The hooks that see a runtime open its perf map or jitdump. */
+#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS
+#undef _TIME_BITS
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "preload/hooks/next.h"
+#include "preload/runtimes/jit_files.h"
+
+static int open_file(enum hook hook, const char *path, int flags, va_list rest) {
+    __typeof__(&open) next = next_function(hook);
+    if (!(flags & O_CREAT) && (flags & O_TMPFILE) != O_TMPFILE) return next(path, flags);
+    mode_t mode = va_arg(rest, mode_t);
+    int fd = jit_file_divert(path, false);
+    if (fd >= 0) return fd;
+    fd = next(path, flags, mode);
+    if (fd >= 0) jit_file_opened(path, fd);
+    return fd;
+}
+
+#define OPEN(name)                                          \
+    EXPORT int name(const char *path, int flags, ...) {     \
+        va_list rest;                                       \
+        va_start(rest, flags);                              \
+        int fd = open_file(HOOK_##name, path, flags, rest); \
+        va_end(rest);                                       \
+        return fd;                                          \
+    }
+
+OPEN(open)
+OPEN(open64)
+
+static FILE *open_stream(enum hook hook, const char *path, const char *mode) {
+    __typeof__(&fopen) next = next_function(hook);
+    if (mode[0] == 'r') return next(path, mode);
+    int fd = jit_file_divert(path, true);
+    if (fd >= 0) return fdopen(fd, mode);
+    FILE *stream = next(path, mode);
+    if (stream) jit_file_opened(path, fileno(stream));
+    return stream;
+}
+
+EXPORT FILE *fopen(const char *path, const char *mode) { return open_stream(HOOK_fopen, path, mode); }
+EXPORT FILE *fopen64(const char *path, const char *mode) { return open_stream(HOOK_fopen64, path, mode); }

@@ -1,0 +1,65 @@
+/* The C allocator's hooks. */
+#include "preload/hooks/heap.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+
+THREAD_LOCAL struct padded_request padded_request;
+
+void *heap_resized(struct resize resize, void *block, size_t size, const struct registers *caller) {
+    if (resize.ticks && (block || !size))
+        record_event(
+            (struct event){.type = RECORD_FREE, .ticks = resize.ticks, .address = (uint64_t)resize.old},
+            NULL);
+    else if (resize.ticks && process.settings.sample_bytes)
+        sampler_remember(resize.old);
+    return heap_allocated(block, size, caller);
+}
+
+void *hook_malloc(size_t size, struct registers caller) {
+    return heap_allocated(NEXT(malloc)(size), size, &caller);
+}
+
+void *hook_calloc(size_t count, size_t size, struct registers caller) {
+    return heap_allocated(NEXT(calloc)(count, size), count * size, &caller);
+}
+
+void *hook_realloc(void *block, size_t size, struct registers caller) {
+    struct resize resize = heap_resizing(block, &caller);
+    return heap_resized(resize, NEXT(realloc)(block, size), size, &caller);
+}
+
+/* libc's own would call the realloc hook, and other allocators may not have one. */
+void *hook_reallocarray(void *block, size_t count, size_t size, struct registers caller) {
+    if (!__builtin_mul_overflow(count, size, &size)) return hook_realloc(block, size, caller);
+    errno = ENOMEM;
+    return NULL;
+}
+
+int hook_posix_memalign(void **out, size_t alignment, size_t size, struct registers caller) {
+    int error = NEXT(posix_memalign)(out, alignment, size);
+    if (!error) heap_allocated(*out, size, &caller);
+    return error;
+}
+
+void *hook_aligned_alloc(size_t alignment, size_t size, struct registers caller) {
+    return heap_allocated(NEXT(aligned_alloc)(alignment, size), size, &caller);
+}
+
+void *hook_memalign(size_t alignment, size_t size, struct registers caller) {
+    return heap_allocated(NEXT(memalign)(alignment, size), size, &caller);
+}
+
+void *hook_valloc(size_t size, struct registers caller) {
+    return heap_allocated(NEXT(valloc)(size), size, &caller);
+}
+
+void *hook_pvalloc(size_t size, struct registers caller) {
+    return heap_allocated(NEXT(pvalloc)(size), size, &caller);
+}
+
+EXPORT void free(void *block) {
+    heap_freeing(block, RETURN_ADDRESS());
+    NEXT(free)(block);
+}

@@ -1,0 +1,82 @@
+/* The hooks that see a process end, a thread get its name, or children move to another pid namespace. */
+#include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "preload/hooks/next.h"
+#include "preload/process/aside.h"
+#include "preload/record/recorder.h"
+
+EXPORT void _exit(int status) {
+    process_note_exit();
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) { _exit(status); }
+
+/* A child that a signal killed could not note its own end. */
+static void note_killed(pid_t pid) {
+    record_note(&(struct note){.kind = NOTE_GONE, .child = {(uint64_t)pid, process.identity.pid_namespace}});
+}
+
+EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
+    int own_status = 0;
+    if (!status) status = &own_status;
+    pid = NEXT(wait4)(pid, status, options, usage);
+    if (pid > 0 && WIFSIGNALED(*status)) note_killed(pid);
+    return pid;
+}
+
+EXPORT pid_t wait(int *status) { return wait4(-1, status, 0, NULL); }
+EXPORT pid_t waitpid(pid_t pid, int *status, int options) { return wait4(pid, status, options, NULL); }
+EXPORT pid_t wait3(int *status, int options, struct rusage *usage) {
+    return wait4(-1, status, options, usage);
+}
+
+EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
+    int result = NEXT(waitid)(type, id, info, options);
+    if (!result && info && info->si_pid && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))
+        note_killed(info->si_pid);
+    return result;
+}
+
+EXPORT int unshare(int flags) {
+    if (flags & CLONE_NEWPID) aside_forbid_helper();
+    return NEXT(unshare)(flags);
+}
+
+EXPORT int setns(int fd, int type) {
+    if (!type || (type & CLONE_NEWPID)) aside_forbid_helper();
+    return NEXT(setns)(fd, type);
+}
+
+static void note_name(pthread_t thread, const char *name) {
+    enum { NAME_LENGTH_MAX = 15 };
+    record_note(&(struct note){
+        .kind = NOTE_THREAD_NAME,
+        .text = {name, strnlen(name, NAME_LENGTH_MAX)},
+        .thread = {.tid = thread_id_of(thread)},
+    });
+}
+
+EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
+    int error = NEXT(pthread_setname_np)(thread, name);
+    if (!error) note_name(thread, name);
+    return error;
+}
+
+EXPORT int prctl(int option, ...) {
+    unsigned long arguments[4];
+    va_list rest;
+    va_start(rest, option);
+    for (size_t i = 0; i < 4; i++) arguments[i] = va_arg(rest, unsigned long);
+    va_end(rest);
+    int result = NEXT(prctl)(option, arguments[0], arguments[1], arguments[2], arguments[3]);
+    if (!result && option == PR_SET_NAME) note_name(pthread_self(), (const char *)arguments[0]);
+    return result;
+}

@@ -1,0 +1,94 @@
+/*
+ * C++'s new and delete. The call always goes on to the next operator, because the standard ones call each
+ * other and the program may have replaced only some. Those end in malloc and free, whose hooks record the
+ * block. An allocator's own operators do not, so their blocks are recorded here.
+ *
+ * All forms are called with three words, whatever they declare.
+ */
+#include <malloc.h>
+
+#include "common/hash.h"
+#include "preload/hooks/heap.h"
+#include "preload/process/symbols.h"
+
+enum { CACHE_BITS = 10, ADDRESS_BITS = 48 };
+
+/* Which operator serves each call site, when the C++ library came with a dlopen. */
+static struct late_binding {
+    _Atomic uint64_t key; /* 0 while it is being replaced */
+    void *_Atomic function;
+} late_bindings[1 << CACHE_BITS];
+
+/* The object that holds `address` is the one with the highest base below it. */
+static const struct link_map *object_at(uint64_t address) {
+    const struct link_map *best = NULL;
+    for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
+        if (object->l_addr <= address && (!best || object->l_addr > best->l_addr)) best = object;
+    return best;
+}
+
+/* Without this library, a plugin would have bound to its own operator, or else to its C++ library's. */
+static COLD void *bind_late(enum hook hook, uint64_t caller, struct late_binding *binding, uint64_t key) {
+    bool locked = mappings_lock();
+    const struct link_map *object = object_at(caller), *own = own_object();
+    struct symbol symbol = object && object != own ? symbol_in(object, hook_names[hook]) : (struct symbol){0};
+    void *function = symbol_address(symbol.object ? symbol : symbol_from(own->l_next, hook_names[hook]));
+    if (locked) {
+        binding->key = 0;
+        binding->function = function;
+        binding->key = function ? key : 0;
+        mappings_unlock();
+    }
+    return function;
+}
+
+INLINE void *next_operator(enum hook hook, uint64_t caller) {
+    void *function = next_function(hook);
+    if (likely(function)) return function;
+    uint64_t key =
+        caller ^ (uint64_t)hook << ADDRESS_BITS ^ (uint64_t)mappings_loader_changes << (ADDRESS_BITS + 6);
+    struct late_binding *binding = &late_bindings[hash_index(key, CACHE_BITS)];
+    if (binding->key == key) {
+        function = binding->function;
+        if (binding->key == key) return function;
+    }
+    return bind_late(hook, caller, binding, key);
+}
+
+INLINE void *call_new(enum hook hook, bool is_aligned, size_t size, size_t second, size_t third,
+                      const struct registers *caller) {
+    void *(*next)(size_t, size_t, size_t) = next_operator(hook, caller->slot[REGISTER_PC]);
+    /* A program can link against these operators without any C++ library. */
+    if (unlikely(!next))
+        return heap_allocated(is_aligned ? NEXT(memalign)(second, size) : NEXT(malloc)(size), size, caller);
+    if (range_holds(&allocator_code, (uint64_t)next))
+        return heap_allocated(next(size, second, third), size, caller);
+
+    size_t padded = size ? size : 1;
+    if (is_aligned) padded = (padded + second - 1) & -second;
+    if (likely(padded == size)) return next(size, second, third);
+    padded_request = (struct padded_request){padded, size};
+    void *block = next(size, second, third);
+    padded_request.padded = 0;
+    return block;
+}
+
+INLINE void call_delete(enum hook hook, void *block, size_t second, size_t third, uint64_t caller) {
+    void (*next)(void *, size_t, size_t) = next_operator(hook, caller);
+    if (unlikely(!next)) {
+        free(block);
+        return;
+    }
+    if (range_holds(&allocator_code, (uint64_t)next)) heap_freeing(block, caller);
+    next(block, second, third);
+}
+
+#define NEW(name, is_aligned)                                                              \
+    void *hook_##name(size_t size, size_t second, size_t third, struct registers caller) { \
+        return call_new(HOOK_##name, is_aligned, size, second, third, &caller);            \
+    }
+#define DELETE(name)                                                      \
+    EXPORT void name(void *block, size_t second, size_t third) {          \
+        call_delete(HOOK_##name, block, second, third, RETURN_ADDRESS()); \
+    }
+#include "preload/hooks/operator_list.h"

@@ -1,0 +1,96 @@
+/* The hooks for mapped memory. The symbolizer works out which pages each call changes. */
+#include <sys/auxv.h>
+
+#include "preload/hooks/next.h"
+#include "preload/process/mappings.h"
+#include "preload/record/recorder.h"
+#include "preload/runtimes/python.h"
+#include "preload/stack/code_map.h"
+
+/* A MAP_NORESERVE range this large is address space that an allocator hands out later, not memory in use. */
+#define RESERVATION_BYTES (UINT64_C(256) << 20)
+
+static uint64_t whole_pages(size_t size) {
+    uint64_t page = getauxval(AT_PAGESZ);
+    return (size + page - 1) & -page;
+}
+
+static bool is_read_write(int protection) {
+    return (protection & (PROT_READ | PROT_WRITE | PROT_EXEC)) == (PROT_READ | PROT_WRITE);
+}
+
+static bool counts(uint64_t caller) { return recording() && !range_holds(&allocator_code, caller); }
+
+static void record_pages(enum record_type type, uint64_t ticks, const void *address, size_t size,
+                         uint64_t use, const struct registers *caller) {
+    record_event((struct event){ticks, (uint64_t)address, whole_pages(size), use, type}, caller);
+}
+
+static void *mapped(void *address, size_t size, int protection, int flags, const struct registers *caller) {
+    if (address == MAP_FAILED || !counts(caller->slot[REGISTER_PC])) return address;
+    bool anonymous = flags & MAP_ANONYMOUS;
+    if (protection & PROT_EXEC) code_map_add((uint64_t)address, size);
+    if ((protection & PROT_EXEC) && !anonymous)
+        mappings_scan();
+    else if (flags & MAP_FIXED)
+        mappings_removed((uint64_t)address, size);
+
+    bool reservation = (flags & MAP_NORESERVE) && size >= RESERVATION_BYTES;
+    enum page_use use = !anonymous                                  ? PAGES_OTHER
+                        : is_read_write(protection) && !reservation ? PAGES_COUNTED
+                                                                    : PAGES_RESERVED;
+    record_pages(RECORD_MAP, 0, address, size, use, use == PAGES_COUNTED ? caller : NULL);
+    return address;
+}
+
+void *hook_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset,
+                struct registers caller) {
+    return mapped(NEXT(mmap)(address, size, protection, flags, fd, offset), size, protection, flags, &caller);
+}
+
+void *hook_mmap64(void *address, size_t size, int protection, int flags, int fd, off_t offset,
+                  struct registers caller) {
+    return mapped(NEXT(mmap64)(address, size, protection, flags, fd, offset), size, protection, flags,
+                  &caller);
+}
+
+EXPORT int munmap(void *address, size_t size) {
+    if (!counts(RETURN_ADDRESS())) return NEXT(munmap)(address, size);
+    python_before_unmap();
+    uint64_t ticks = recorder_ticks();
+    int result = NEXT(munmap)(address, size);
+    if (result) return result;
+    record_pages(RECORD_MAP, ticks, address, size, PAGES_OTHER, NULL);
+    mappings_removed((uint64_t)address, size);
+    return 0;
+}
+
+/* Like realloc, this is a release at its start and an allocation at its end. */
+void *hook_mremap(void *old, size_t old_size, size_t size, int flags, void *target, struct registers caller) {
+    if (!counts(caller.slot[REGISTER_PC])) return NEXT(mremap)(old, old_size, size, flags, target);
+    uint64_t ticks = recorder_ticks();
+    void *address = NEXT(mremap)(old, old_size, size, flags, target);
+    if (address == MAP_FAILED) return address;
+    record_pages(RECORD_REMAP_FROM, ticks, old, flags & MREMAP_DONTUNMAP ? 0 : old_size, 0, NULL);
+    record_pages(RECORD_REMAP_TO, 0, address, size, 0, &caller);
+    if (code_map_overlaps((uint64_t)old, old_size)) mappings_scan();
+    return address;
+}
+
+static int protected(int result, void *address, size_t size, int protection, const struct registers *caller) {
+    if (result || !counts(caller->slot[REGISTER_PC])) return result;
+    /* JIT compilers switch the same pages back and forth, which needs no new scan. */
+    if ((protection & PROT_EXEC) && code_map_add((uint64_t)address, size)) mappings_scan();
+    bool counted = is_read_write(protection);
+    record_pages(RECORD_PROTECT, 0, address, size, counted ? PAGES_COUNTED : PAGES_RESERVED,
+                 counted ? caller : NULL);
+    return 0;
+}
+
+int hook_mprotect(void *address, size_t size, int protection, struct registers caller) {
+    return protected(NEXT(mprotect)(address, size, protection), address, size, protection, &caller);
+}
+
+int hook_pkey_mprotect(void *address, size_t size, int protection, int key, struct registers caller) {
+    return protected(NEXT(pkey_mprotect)(address, size, protection, key), address, size, protection, &caller);
+}

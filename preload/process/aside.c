@@ -1,0 +1,75 @@
+#include "preload/process/aside.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/single_threaded.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "preload/arch/arch.h"
+#include "preload/base.h"
+
+enum { STACK_BYTES = 128 << 10, SIGNAL_SET_BYTES = 8, DESCRIPTORS_NEEDED = 3 };
+
+struct job {
+    int (*work)(void *);
+    void *argument;
+    int result;
+};
+
+static THREAD_LOCAL bool is_aside;
+static atomic_bool helper_forbidden;
+static void *_Atomic spare_stack;
+
+void aside_forbid_helper(void) { helper_forbidden = true; }
+void aside_after_fork(void) { helper_forbidden = false; }
+
+static bool has_free_descriptors(void) {
+    int fds[DESCRIPTORS_NEEDED];
+    bool enough = true;
+    for (int i = 0; i < DESCRIPTORS_NEEDED; i++) enough &= (fds[i] = sys_open("/", O_PATH)) != -EMFILE;
+    for (int i = 0; i < DESCRIPTORS_NEEDED; i++)
+        if (fds[i] >= 0) sys_close(fds[i]);
+    return enough;
+}
+
+static int helper_main(void *data) {
+    struct job *job = data;
+    if (!has_free_descriptors()) {
+        for (int i = 1; i <= DESCRIPTORS_NEEDED; i++) sys_close(STDERR_FILENO + i);
+        struct rlimit limit = {0};
+        SYS_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
+        limit.rlim_cur = limit.rlim_max;
+        SYS_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, &limit, 0);
+    }
+    job->result = job->work(job->argument);
+    return 0;
+}
+
+static bool run_in_helper(struct job *job, void *stack_top) {
+    if (helper_forbidden || (__libc_single_threaded && has_free_descriptors())) return false;
+    int pid = clone(helper_main, stack_top, CLONE_VM | CLONE_VFORK, job);
+    if (pid > 0) SYS_CALL(SYS_wait4, pid, 0, __WCLONE);
+    return pid > 0;
+}
+
+int aside(int (*work)(void *), void *argument) {
+    if (is_aside) return work(argument);
+    uint8_t *stack = atomic_exchange(&spare_stack, NULL);
+    if (!stack && !(stack = sys_map_private(STACK_BYTES))) return -ENOMEM;
+
+    int saved_errno = errno;
+    uint64_t all = UINT64_MAX, before = 0;
+    SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, SIGNAL_SET_BYTES);
+    is_aside = true;
+    struct job job = {work, argument, -EINTR};
+    if (!run_in_helper(&job, stack + STACK_BYTES))
+        job.result = arch_call_on_stack(work, argument, stack + STACK_BYTES);
+    is_aside = false;
+    SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, SIGNAL_SET_BYTES);
+    errno = saved_errno;
+
+    if ((stack = atomic_exchange(&spare_stack, stack))) sys_munmap(stack, STACK_BYTES);
+    return job.result;
+}

@@ -1,0 +1,73 @@
+#include "preload/process/collector.h"
+
+#include <linux/prctl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "preload/process/log.h"
+#include "preload/process/mappings.h"
+#include "preload/process/process.h"
+
+enum { STACK_BYTES = 32 << 10, SIGNAL_SET_BYTES = 8, DESCRIPTORS_TRIED = 4096 };
+
+struct launch {
+    char program[PATH_MAX];
+    uint8_t *stack_top;
+};
+
+static bool find_program(char out[PATH_MAX]) {
+    static const char *const places[] = {"memtrack", "../bin/memtrack", "../../bin/memtrack"};
+    const char *library = mappings_own_path(), *slash = strrchr(library, '/');
+    for (size_t i = 0; slash && i < sizeof places / sizeof *places; i++) {
+        struct text path = text_over(out, PATH_MAX);
+        text_add_bytes(&path, library, (size_t)(slash + 1 - library));
+        text_add(&path, places[i]);
+        struct stat status;
+        if (!sys_stat(out, &status) && S_ISREG(status.st_mode)) return true;
+    }
+    return false;
+}
+
+static int become_collector(void *data) {
+    const struct launch *launch = data;
+    SYS_CALL(SYS_setsid);
+    SYS_CALL(SYS_chdir, "/");
+    if (SYS_CALL(SYS_close_range, 0, ~0U, 0))
+        for (int fd = 0; fd < DESCRIPTORS_TRIED; fd++) sys_close(fd);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) SYS_CALL(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+    const char *arguments[] = {"memtrack", "collect", process.run.folder, NULL}, *environment[] = {NULL};
+    return (int)SYS_CALL(SYS_execve, launch->program, arguments, environment);
+}
+
+static int start_orphan(void *data) {
+    const struct launch *launch = data;
+    return clone(become_collector, launch->stack_top, CLONE_VM | CLONE_VFORK | SIGCHLD, data) < 0;
+}
+
+/* An orphan is handed to the nearest subreaper, or to pid 1. */
+static bool would_adopt_it(void) {
+    int subreaper = 0;
+    SYS_CALL(SYS_prctl, PR_GET_CHILD_SUBREAPER, &subreaper);
+    return subreaper || process.identity.pid == 1;
+}
+
+void collector_start(void) {
+    struct launch launch;
+    uint8_t *stacks = NULL;
+    if (would_adopt_it() || !find_program(launch.program) || !(stacks = sys_map_private(2L * STACK_BYTES))) {
+        if (process.settings.debug) log_line("no collector: each thread drains its own ring");
+        return;
+    }
+    launch.stack_top = stacks + STACK_BYTES;
+    uint64_t all = UINT64_MAX, before = 0;
+    SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, SIGNAL_SET_BYTES);
+    int pid = clone(start_orphan, stacks + 2L * STACK_BYTES, CLONE_VM | CLONE_VFORK, &launch), status = 1;
+    if (pid > 0) SYS_CALL(SYS_wait4, pid, &status, __WCLONE);
+    SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, SIGNAL_SET_BYTES);
+    sys_munmap(stacks, 2L * STACK_BYTES);
+    if (status == 0) process.run.control->collector_beat_ns = sys_clock_ns(CLOCK_MONOTONIC);
+    if (process.settings.debug)
+        log_line(status ? "could not start " : "started ", launch.program, " as the collector");
+}

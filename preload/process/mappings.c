@@ -1,0 +1,164 @@
+#include "preload/process/mappings.h"
+
+#include <errno.h>
+
+#include "preload/process/aside.h"
+#include "preload/process/log.h"
+#include "preload/process/maps_file.h"
+#include "preload/process/module_files.h"
+#include "preload/process/process.h"
+#include "preload/process/symbols.h"
+#include "preload/record/recorder.h"
+#include "preload/runtimes/python.h"
+#include "preload/stack/code_map.h"
+
+enum { PLACEMENTS_MAX = 8192 };
+
+struct placement {
+    uint64_t start, end, offset, inode;
+};
+
+/* In order of address, as the kernel lists them. A scan fills the other table, and then they swap. */
+static struct table {
+    size_t count;
+    struct placement entries[PLACEMENTS_MAX];
+} tables[2];
+static unsigned current;
+
+static atomic_bool lock;
+static THREAD_LOCAL bool holds_lock;
+static uint64_t scanned_objects;
+static char own_path[PATH_MAX];
+_Atomic uint32_t mappings_loader_changes;
+
+const char *mappings_own_path(void) { return own_path; }
+
+bool mappings_lock(void) {
+    if (holds_lock) return false;
+    holds_lock = true;
+    spin_lock(&lock);
+    return true;
+}
+
+void mappings_unlock(void) {
+    spin_unlock(&lock);
+    holds_lock = false;
+}
+
+static void note_placed(const struct mapping *mapping) {
+    struct module_identity identity = {0};
+    const char *path = module_file_identify(mapping, &identity);
+    if (!path) return;
+    bool own = range_holds(&process.own_code, mapping->start);
+    if (own) {
+        struct text text = text_over(own_path, sizeof own_path);
+        text_add(&text, path);
+    }
+    python_notice_library(path);
+    record_note(&(struct note){
+        .kind = NOTE_PLACE,
+        .text = note_string(path),
+        .place = {mapping->start,
+                  mapping->end,
+                  mapping->offset,
+                  own,
+                  identity.file_size,
+                  identity.modified_ns,
+                  {(const char *)identity.build_id, identity.build_id_size}},
+    });
+}
+
+static void log_mapping(const struct mapping *mapping) {
+    char buffer[64];
+    struct text range = text_over(buffer, sizeof buffer);
+    text_add_number(&range, mapping->start, 16);
+    text_add(&range, "-");
+    text_add_number(&range, mapping->end, 16);
+    text_add(&range, " offset ");
+    text_add_number(&range, mapping->offset, 16);
+    log_line("executable mapping ", buffer, " ", mapping->path);
+}
+
+struct scan {
+    const struct table *before;
+    struct table *after;
+    size_t next_before;
+};
+
+static void note_unplaced_below(struct scan *scan, uint64_t address) {
+    for (; scan->next_before < scan->before->count; scan->next_before++) {
+        const struct placement *old = &scan->before->entries[scan->next_before];
+        if (old->start >= address) break;
+        record_note(&(struct note){.kind = NOTE_UNPLACE, .place = {old->start, old->end}});
+    }
+}
+
+static void visit(const struct mapping *mapping, void *data) {
+    struct scan *scan = data;
+    if (!mapping->executable) return;
+    code_map_add(mapping->start, mapping->end - mapping->start);
+    if ((!mapping->inode && strcmp(mapping->path, "[vdso]") != 0) || scan->after->count == PLACEMENTS_MAX)
+        return;
+
+    struct placement placement = {mapping->start, mapping->end, mapping->offset, mapping->inode};
+    scan->after->entries[scan->after->count++] = placement;
+    note_unplaced_below(scan, placement.start);
+    if (scan->next_before < scan->before->count &&
+        !memcmp(&scan->before->entries[scan->next_before], &placement, sizeof placement)) {
+        scan->next_before++;
+        return;
+    }
+    note_unplaced_below(scan, placement.end);
+    note_placed(mapping);
+    if (process.settings.debug) log_mapping(mapping);
+}
+
+static int scan_file(void *unused) {
+    (void)unused;
+    struct scan scan = {&tables[current], &tables[!current], 0};
+    scan.after->count = 0;
+    int error = maps_file_read(visit, &scan);
+    if (error) return error;
+    note_unplaced_below(&scan, UINT64_MAX);
+    current = !current;
+    return 0;
+}
+
+static void scan_locked(void) {
+    static bool warned;
+    if (process_ready() && aside(scan_file, NULL) && !warned) {
+        warned = true;
+        record_warning("A process could not read /proc/self/maps, so its stacks may be cut or unnamed.");
+    }
+}
+
+void mappings_scan(void) {
+    if (!mappings_lock()) return;
+    scanned_objects = loaded_objects_hash();
+    scan_locked();
+    mappings_unlock();
+}
+
+void mappings_check_loader(void) {
+    process_ready();
+    if (!mappings_lock()) return;
+    uint64_t objects = loaded_objects_hash();
+    if (objects != scanned_objects) {
+        scanned_objects = objects;
+        mappings_loader_changes++;
+        scan_locked();
+    }
+    mappings_unlock();
+}
+
+void mappings_removed(uint64_t start, uint64_t size) {
+    if (!code_map_overlaps(start, size) || !mappings_lock()) return;
+    const struct table *table = &tables[current];
+    bool placed = false;
+    for (size_t i = 0; i < table->count && !placed; i++)
+        placed = table->entries[i].start < start + size && start < table->entries[i].end;
+    if (placed) scan_locked();
+    mappings_unlock();
+}
+
+bool mappings_after_fork(void) { return !holds_lock && atomic_exchange(&lock, false); }

@@ -1,0 +1,30 @@
+/*
+ * Keeps the profile's placements and the code map in step with the process's executable mappings.
+ * /proc/self/maps is the source, so mappings that the loader does not know are found too.
+ *
+ * The loader maps libraries without calling any hook, but it allocates after mapping one and before running
+ * its code, and frees an object's record after unmapping it. Those calls trigger a scan. They also take the
+ * lock, so a record is never freed while someone here walks the loader's list.
+ */
+#pragma once
+
+#include "preload/base.h"
+
+void mappings_scan(void);
+/* Call when the loader calls the allocator, and before passing on its `free`. */
+void mappings_check_loader(void);
+/* Call when a range has been unmapped or replaced. */
+void mappings_removed(uint64_t start, uint64_t size);
+
+/* Fails in a signal handler whose thread holds the lock already. */
+bool mappings_lock(void);
+void mappings_unlock(void);
+
+/* Counts the changes to the loader's list. */
+extern _Atomic uint32_t mappings_loader_changes;
+
+/* This library's absolute path, or an empty string. */
+const char *mappings_own_path(void);
+
+/* Returns whether another thread was scanning at the fork. */
+bool mappings_after_fork(void);

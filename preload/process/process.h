@@ -1,0 +1,39 @@
+/*
+ * This process's part in the run: how it joins or starts one, and starts again after a fork. The first hook
+ * to be called sets it up, which can be long before the library's constructor.
+ */
+#pragma once
+
+#include "common/pool.h"
+#include "preload/base.h"
+
+struct process {
+    /*
+     * Points to a number that tells this process from its parent. The kernel zeroes it in a forked child,
+     * even one made by a bare clone. It is 0 as well before the start.
+     */
+    _Atomic uint32_t *epoch;
+    bool use_counter;
+    struct settings settings;
+    struct process_identity identity;
+    struct range own_code, loader_code;
+    _Atomic uint32_t threads; /* the last serial number given out */
+    atomic_bool stopped;
+    struct run run;
+};
+
+extern struct process process;
+
+/* Starts, or starts again after a fork, if that is due. Returns whether the process records. */
+bool process_ready(void);
+
+/* Ends recording in this process for good, and says why. */
+void process_stop(const char *what, int error);
+
+/* The environment as it is now, even before libc has set `environ`. */
+char **process_environment(void);
+/* The arguments that the program started with, ending in NULL. */
+char **process_arguments(void);
+
+/* Notes that the process is about to end. Does nothing in a vfork child. */
+void process_note_exit(void);

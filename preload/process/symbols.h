@@ -1,0 +1,36 @@
+/*
+ * Looks up dynamic symbols in the loader's list of objects. dlsym would take the loader's lock, change what
+ * dlerror says, and allocate. Objects that were loaded at start-up can be searched at any time; the rest only
+ * under `mappings_lock`.
+ */
+#pragma once
+
+#include <link.h>
+
+#include "preload/base.h"
+
+struct symbol {
+    const struct link_map *object; /* NULL if there is no such symbol */
+    const Elf64_Sym *entry;
+};
+
+/* The first namespace's list. */
+const struct link_map *loaded_objects(void);
+const struct link_map *own_object(void);
+
+struct symbol symbol_in(const struct link_map *object, const char *name);
+/* Searches `first` and the objects after it, leaving out this library. */
+struct symbol symbol_from(const struct link_map *first, const char *name);
+void *symbol_address(struct symbol symbol);
+
+static inline void *symbol_find(const char *name) {
+    return symbol_address(symbol_from(loaded_objects(), name));
+}
+
+/* Changes whenever an object is added to or removed from any namespace. */
+uint64_t loaded_objects_hash(void);
+
+/* The span of a shared object's segments. */
+struct range object_range(const struct link_map *object);
+/* The protection that a shared object's segment at `address` was loaded with. */
+int object_protection(const struct link_map *object, uint64_t address);

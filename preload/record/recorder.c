@@ -1,0 +1,187 @@
+#include "preload/record/recorder.h"
+
+#include <errno.h>
+#include <linux/prctl.h>
+#include <pthread.h>
+#include <sys/single_threaded.h>
+
+#include "preload/process/log.h"
+#include "preload/record/rings.h"
+#include "preload/stack/capture.h"
+
+#define NO_EPOCH UINT32_MAX
+
+enum {
+    SIGNAL_FRAME_MIN = 768,
+    CLAIM_RETRY_MS = 200,
+    CLOCK_INTERVAL_MIN = 1 << 22,
+    CLOCK_INTERVAL_MAX = 1 << 29
+};
+
+THREAD_LOCAL struct thread current_thread = {.epoch = NO_EPOCH};
+
+bool recorder_start_thread(void) {
+    if (!process_ready()) return false;
+    struct thread *thread = &current_thread;
+    if (thread->epoch == *process.epoch) return true;
+    thread->serial = ++process.threads;
+    if (!thread->bounds.top) thread->bounds = stack_bounds_find();
+    thread->epoch = *process.epoch;
+    return true;
+}
+
+void recorder_after_fork(void) {
+    struct thread *thread = &current_thread;
+    for (uint32_t level = 0; level < NESTING_MAX; level++) {
+        if (level < thread->depth && thread->writers[level]) rings_disown(thread->writers[level]);
+        thread->writers[level] = NULL;
+    }
+}
+
+static COLD void count_loss(enum loss_cause cause) {
+    struct run_control *control = process.run.control;
+    control->lost[cause]++;
+    int error = -(int)control->loss_errno;
+    if (error == -ENOENT) {
+        current_thread.epoch = NO_EPOCH;
+        if (atomic_exchange(&control->loss_reported, 1)) process.stopped = true;
+        process_stop("the profile folder was removed", error);
+    } else if (error && !atomic_exchange(&control->loss_reported, 1)) {
+        log_line("events are being lost, because ", process.run.folder,
+                 " cannot be written: ", error_text(error));
+    }
+}
+
+/* A thread's CPU clock is numbered after its tid. */
+uint32_t thread_id_of(pthread_t thread) {
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) ? 0 : (uint32_t) ~(clock >> 3);
+}
+
+/* A vfork child runs on its parent's thread, and a ring must be claimed in that thread's name. */
+static uint32_t thread_id(void) {
+    bool in_vfork_child = (uint32_t)sys_getpid() != process.identity.pid;
+    return in_vfork_child ? thread_id_of(pthread_self()) : (uint32_t)SYS_CALL(SYS_gettid);
+}
+
+static void put_note(struct writer *writer, struct note *note) {
+    note->process = process.identity.id;
+    if (!note->ticks) note->ticks = recorder_ticks();
+    if (!writer || !writer_note(writer, note)) count_loss(LOSS_NOTES);
+}
+
+static COLD struct writer *claim_writer(uint32_t level) {
+    struct thread *thread = &current_thread;
+    if (thread->claim_again_ns && clock_ticks(false) < thread->claim_again_ns) return NULL;
+    int error;
+    uint32_t tid = thread_id();
+    struct writer *writer = thread->writers[level] = rings_claim(tid, thread->serial, &error);
+    if (!writer) {
+        process.run.control->loss_errno = (uint32_t)-error;
+        thread->claim_again_ns = clock_ticks(false) + (uint64_t)CLAIM_RETRY_MS * NS_PER_MS;
+        return NULL;
+    }
+    char name[17] = "";
+    SYS_CALL(SYS_prctl, PR_GET_NAME, name);
+    put_note(writer,
+             &(struct note){.kind = NOTE_THREAD, .text = note_string(name), .thread = {thread->serial, tid}});
+    return writer;
+}
+
+/* A handler that left with longjmp has abandoned the record that it interrupted. */
+static COLD void drop_abandoned_records(uint64_t here) {
+    struct thread *thread = &current_thread;
+    while (thread->depth && thread->depth <= NESTING_MAX) {
+        uint64_t entered = thread->entered_at[thread->depth - 1];
+        if (!stack_bounds_hold(&thread->bounds, here)) return;
+        if (stack_bounds_hold(&thread->bounds, entered) && here + SIGNAL_FRAME_MIN < entered) return;
+        struct writer *writer = thread->writers[thread->depth - 1];
+        if (writer) writer_restart(writer);
+        thread->depth--;
+    }
+}
+
+/* Returns NULL if there is no ring to write to. Call `leave` either way. */
+INLINE struct writer *enter(struct thread *thread) {
+    uint64_t here = (uint64_t)__builtin_frame_address(0);
+    if (unlikely(thread->depth)) drop_abandoned_records(here);
+    uint32_t level = thread->depth;
+    if (likely(level < NESTING_MAX)) thread->entered_at[level] = here;
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->depth = level + 1;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (unlikely(level >= NESTING_MAX)) return NULL;
+    /* Again, as a handler may have used this level in between. */
+    thread->entered_at[level] = here;
+    return likely(thread->writers[level]) ? thread->writers[level] : claim_writer(level);
+}
+
+INLINE void leave(struct thread *thread) {
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->depth--;
+}
+
+/* Often at first, since the rate of the ticks is not known yet. */
+static COLD void put_clock(struct writer *writer) {
+    struct clock_point now = clock_point_now(process.use_counter);
+    put_note(writer, &(struct note){.kind = NOTE_CLOCK, .ticks = now.ticks, .clock = {now.ns}});
+    uint64_t age = now.ticks - process.run.control->origin.ticks;
+    if (writer)
+        writer->next_clock_ticks = now.ticks + (age < CLOCK_INTERVAL_MIN   ? CLOCK_INTERVAL_MIN
+                                                : age > CLOCK_INTERVAL_MAX ? CLOCK_INTERVAL_MAX
+                                                                           : age);
+}
+
+INLINE bool put_event(struct writer *writer, struct event *event, const struct registers *caller) {
+    if (unlikely(!writer_has_room(writer)) && !writer_advance(writer)) return false;
+    if (caller) {
+        if (current_thread.before_capture) current_thread.before_capture(caller->slot[REGISTER_SP]);
+        if (unlikely(!capture_stack(writer, &current_thread.bounds, caller))) return false;
+        /* The clock must not be read before the allocator saw another thread's free of this address. */
+        if (!__libc_single_threaded) arch_ticks_fence();
+    }
+    if (!event->ticks) event->ticks = recorder_ticks();
+    struct lane_writer *lane = &writer->events;
+    lane->at = event_write(lane->at, &writer->context, event);
+    lane->events++;
+    lane_commit(lane);
+    if (unlikely(event->ticks >= writer->next_clock_ticks)) put_clock(writer);
+    return true;
+}
+
+INLINE void record(struct event *event, const struct registers *caller) {
+    struct thread *thread = &current_thread;
+    struct writer *writer = enter(thread);
+    if (unlikely(!writer))
+        count_loss(thread->depth > NESTING_MAX ? LOSS_NESTED : LOSS_NO_RING);
+    else if (unlikely(!put_event(writer, event, caller)))
+        count_loss(LOSS_RING_FULL);
+    leave(thread);
+}
+
+__attribute__((nonnull(3))) void record_allocation(const void *block, size_t size,
+                                                   const struct registers *caller) {
+    record(&(struct event){.type = RECORD_ALLOCATE, .address = (uint64_t)block, .size = size}, caller);
+}
+
+void record_free(const void *block) {
+    record(&(struct event){.type = RECORD_FREE, .address = (uint64_t)block}, NULL);
+}
+
+void record_event(struct event event, const struct registers *caller) { record(&event, caller); }
+
+void record_note(struct note *note) {
+    if (!recording()) return;
+    put_note(enter(&current_thread), note);
+    leave(&current_thread);
+}
+
+void record_warning(const char *sentence) {
+    record_note(&(struct note){.kind = NOTE_WARNING, .text = note_string(sentence)});
+}
+
+void record_clock(void) {
+    if (!recording()) return;
+    put_clock(enter(&current_thread));
+    leave(&current_thread);
+}

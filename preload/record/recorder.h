@@ -1,0 +1,52 @@
+/*
+ * Records events and notes for the calling thread. Every function is safe in a signal handler: a handler that
+ * interrupts a record gets a ring of its own. None changes errno.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "common/events.h"
+#include "common/notes.h"
+#include "preload/process/process.h"
+#include "preload/stack/bounds.h"
+
+enum { NESTING_MAX = 4 };
+
+struct thread {
+    uint32_t epoch;    /* the process's, once this thread has started in it */
+    uint32_t depth;    /* records in progress */
+    uint32_t ignoring; /* not 0: heap allocations are memtrack's own */
+    uint32_t serial;
+    struct stack_bounds bounds;
+    struct writer *writers[NESTING_MAX];
+    uint64_t entered_at[NESTING_MAX]; /* stack addresses */
+    uint64_t claim_again_ns;
+    /* Set by a runtime that keeps something on the stack up to date for the unwinder. */
+    void (*before_capture)(uint64_t sp);
+};
+
+extern THREAD_LOCAL struct thread current_thread;
+
+void record_allocation(const void *block, size_t size, const struct registers *caller);
+void record_free(const void *block);
+/* For an event that needs its own time. `caller` is NULL if it has no stack. */
+void record_event(struct event event, const struct registers *caller);
+
+/* Fills in the process, and the time unless it is set. */
+void record_note(struct note *note);
+void record_warning(const char *sentence);
+void record_clock(void);
+
+uint32_t thread_id_of(pthread_t thread);
+void recorder_after_fork(void);
+
+bool recorder_start_thread(void);
+
+/* Whether this thread's events are being recorded. */
+INLINE bool recording(void) {
+    return likely(current_thread.epoch == atomic_load_explicit(process.epoch, memory_order_relaxed)) ||
+           recorder_start_thread();
+}
+
+INLINE uint64_t recorder_ticks(void) { return clock_ticks(process.use_counter); }

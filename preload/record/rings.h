@@ -1,0 +1,11 @@
+/* Finds a ring for a thread. The process keeps each ring that it has used mapped, with its writer. */
+#pragma once
+
+#include "preload/record/writer.h"
+
+/* Returns a writer that is the thread's until it ends; or NULL, with -errno in `*error`. */
+struct writer *rings_claim(uint32_t tid, uint32_t thread, int *error);
+
+/* For a child that was forked inside a record: the rest of that record must not reach the parent's ring. */
+void rings_disown(const struct writer *writer);
+void rings_after_fork(void);

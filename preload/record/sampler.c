@@ -1,0 +1,93 @@
+#include "preload/record/sampler.h"
+
+#include <string.h>
+
+enum { BUCKET_SLOTS = 8, FIRST_LEVEL_BITS = 9, LEVELS = 10 };
+
+struct bucket {
+    const void *_Atomic slots[BUCKET_SLOTS];
+};
+
+THREAD_LOCAL int64_t sampler_bytes_left;
+_Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
+
+static THREAD_LOCAL uint64_t random_state;
+/* Hash tables that never move. An address whose bucket is full goes to the next, which is four times larger.
+ */
+static struct bucket *_Atomic levels[LEVELS];
+
+static uint64_t next_random(void) {
+    uint64_t value = random_state += 0x9e3779b97f4a7c15;
+    value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+    value = (value ^ value >> 27) * 0x94d049bb133111eb;
+    return value ^ value >> 31;
+}
+
+/* -ln of a uniform number. The library does not link libm, so the logarithm is a series. */
+static double next_exponential(void) {
+    uint64_t bits = next_random() | 1;
+    int zeros = __builtin_clzll(bits);
+    double mantissa = (double)(bits << zeros) * 0x1p-64;
+    double ratio = (1 - mantissa) / (1 + mantissa), power = ratio, sum = 0;
+    for (int divisor = 1; divisor < 20; divisor += 2, power *= ratio * ratio) sum += power / divisor;
+    return zeros * 0.6931471805599453 + 2 * sum;
+}
+
+static int64_t next_interval(uint64_t mean) {
+    double bytes = next_exponential() * (double)mean;
+    return bytes < 0x1p62 ? (int64_t)bytes : INT64_C(1) << 62;
+}
+
+static unsigned level_bits(size_t level) { return FIRST_LEVEL_BITS + 2 * (unsigned)level; }
+
+static struct bucket *bucket_for(size_t level, const void *block) {
+    return levels[level] ? &levels[level][hash_index((uint64_t)block, level_bits(level))] : NULL;
+}
+
+void sampler_remember(const void *block) {
+    for (size_t level = 0; level < LEVELS; level++) {
+        if (!levels[level]) {
+            size_t size = sizeof(struct bucket) << level_bits(level);
+            struct bucket *table = sys_map_private(size), *none = NULL;
+            if (table && !atomic_compare_exchange_strong(&levels[level], &none, table))
+                sys_munmap(table, size);
+        }
+        struct bucket *bucket = bucket_for(level, block);
+        for (size_t i = 0; bucket && i < BUCKET_SLOTS; i++) {
+            const void *empty = NULL;
+            if (bucket->slots[i] || !atomic_compare_exchange_strong(&bucket->slots[i], &empty, block))
+                continue;
+            ++*sampler_filter_slot(block);
+            return;
+        }
+    }
+}
+
+bool sampler_forget(const void *block) {
+    struct bucket *bucket;
+    for (size_t level = 0; level < LEVELS && (bucket = bucket_for(level, block)); level++) {
+        for (size_t i = 0; i < BUCKET_SLOTS; i++) {
+            if (bucket->slots[i] != block) continue;
+            bucket->slots[i] = NULL;
+            --*sampler_filter_slot(block);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sampler_pick(const void *block, uint64_t mean) {
+    if (!random_state) {
+        random_state = sys_clock_ns(CLOCK_MONOTONIC) << 22 ^ (uint64_t)SYS_CALL(SYS_gettid);
+        random_state = next_random();
+        if ((sampler_bytes_left += next_interval(mean)) >= 0) return false;
+    }
+    sampler_bytes_left = next_interval(mean);
+    sampler_remember(block);
+    return true;
+}
+
+void sampler_after_fork(void) {
+    random_state = 0;
+    sampler_bytes_left = 0;
+}

@@ -1,0 +1,35 @@
+/*
+ * Poisson sampling by bytes: a block of n bytes is picked with probability 1 - exp(-n / mean). The picked
+ * addresses are remembered, so that only their frees are recorded. No function here takes a lock.
+ */
+#pragma once
+
+#include "common/hash.h"
+#include "preload/base.h"
+
+enum { SAMPLER_FILTER_BITS = 14 };
+
+extern THREAD_LOCAL int64_t sampler_bytes_left;
+/* How many remembered addresses have each hash. Nearly every free stops at a zero here. */
+extern _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
+
+/* Call when `sampler_bytes_left` has gone below zero. */
+bool sampler_pick(const void *block, uint64_t mean);
+void sampler_remember(const void *block);
+bool sampler_forget(const void *block);
+/* Makes a forked child's picks independent of its parent's. */
+void sampler_after_fork(void);
+
+INLINE bool sampler_picks(const void *block, size_t size, uint64_t mean) {
+    return unlikely((sampler_bytes_left -= (int64_t)size) < 0) && sampler_pick(block, mean);
+}
+
+INLINE _Atomic uint16_t *sampler_filter_slot(const void *block) {
+    return &sampler_filter[hash_index((uint64_t)block, SAMPLER_FILTER_BITS)];
+}
+
+/* Whether the block was picked. It is forgotten if so. */
+INLINE bool sampler_releases(const void *block) {
+    return unlikely(atomic_load_explicit(sampler_filter_slot(block), memory_order_relaxed)) &&
+           sampler_forget(block);
+}

@@ -1,0 +1,178 @@
+#include "preload/record/writer.h"
+
+#include <errno.h>
+
+#include "preload/process/aside.h"
+#include "preload/process/process.h"
+
+enum { MARGIN_MAX = 4096, RETRY_MS = 100, WAIT_US = 200, PATIENCE_MS = 5000, SEGMENTS_CONTINUED_MAX = 64 };
+
+static struct drain *_Atomic spare_drain;
+
+struct drain_job {
+    struct writer *writer;
+    const struct lane *lane;
+    struct segment *segment;
+};
+
+static int drain_segment(void *data) {
+    const struct drain_job *job = data;
+    struct segment_view view;
+    if (!segment_read(job->lane, job->segment, NULL, &view)) return 0;
+    struct drain *drain = atomic_exchange(&spare_drain, NULL);
+    if (drain && drain_capacity(drain) < view.size) {
+        drain_free(drain);
+        drain = NULL;
+    }
+    if (!drain && !(drain = drain_new(job->writer->events.lane.segment_bytes + job->lane->segment_bytes)))
+        return -ENOMEM;
+    int error = drain_write(drain, &process.run, &job->writer->file, job->lane, &view);
+    if (!error) segment_release(job->segment, &view);
+    drain_free(atomic_exchange(&spare_drain, drain));
+    return error;
+}
+
+/* Returns a free segment if there is one, and otherwise the newest: a collector starts with the oldest. */
+static struct segment *best_segment(const struct lane *lane, uint32_t *free_count) {
+    struct segment *newest = NULL, *vacant = NULL;
+    uint64_t newest_state = 0;
+    *free_count = 0;
+    for (uint32_t i = 0; i < lane->segments; i++) {
+        uint64_t state = lane_segment(lane, i)->state;
+        if (!state && ++*free_count == 1) vacant = lane_segment(lane, i);
+        if (state <= newest_state) continue;
+        newest_state = state;
+        newest = lane_segment(lane, i);
+    }
+    return vacant ? vacant : newest;
+}
+
+/* A process that has dropped its privileges or met a limit depends on the collector. */
+static struct segment *await_collector(const struct lane *lane) {
+    for (int waited = 0; waited < PATIENCE_MS * 1000 && run_has_collector(process.run.control);
+         waited += WAIT_US) {
+        uint32_t free_count;
+        struct segment *segment = best_segment(lane, &free_count);
+        if (free_count) return segment;
+        sys_sleep_us(WAIT_US);
+    }
+    return NULL;
+}
+
+static struct segment *obtain_segment(struct writer *writer, struct lane_writer *lane) {
+    struct run_control *control = process.run.control;
+    uint32_t free_count;
+    struct segment *segment = best_segment(&lane->lane, &free_count);
+    bool stalled = lane->retry_at_ns && clock_ticks(false) < lane->retry_at_ns;
+    if (free_count <= lane->lane.segments / 2 && !stalled && control->collector_beat_ns)
+        run_ring_doorbell(control);
+    if (free_count) return segment;
+    if (stalled) return NULL;
+
+    int error = aside(drain_segment, &(struct drain_job){writer, &lane->lane, segment});
+    if (!error || (segment = await_collector(&lane->lane))) return segment;
+    control->loss_errno = (uint32_t)-error;
+    lane->retry_at_ns = clock_ticks(false) + (uint64_t)RETRY_MS * NS_PER_MS;
+    return NULL;
+}
+
+static void resume_segment(struct lane_writer *lane, struct segment *segment) {
+    uint64_t committed = segment->committed;
+    lane->segment = segment;
+    lane->events = committed >> 32;
+    lane->at = segment->data + (uint32_t)committed;
+    lane->end = segment->data + lane_capacity(&lane->lane);
+}
+
+static bool next_segment(struct writer *writer, struct lane_writer *lane, uint64_t ticks, bool continues) {
+    if (lane->segment) lane->segment->state += SEGMENT_SEALED - SEGMENT_OPEN;
+    lane->segment = NULL;
+    lane->at = lane->end = NULL;
+    struct segment *segment = obtain_segment(writer, lane);
+    if (!segment) return false;
+    lane->retry_at_ns = 0;
+    segment->committed = 0;
+    segment->label = (struct segment_label){ticks, process.identity.id, continues};
+    segment->state = *lane->next_sequence << 2 | SEGMENT_OPEN;
+    ++*lane->next_sequence;
+    resume_segment(lane, segment);
+    return true;
+}
+
+static void attach_lane(struct lane_writer *lane, struct lane shared, uint64_t *next_sequence) {
+    *lane = (struct lane_writer){.lane = shared, .next_sequence = next_sequence};
+    for (uint32_t i = 0; i < shared.segments; i++) {
+        struct segment *segment = lane_segment(&shared, i);
+        uint64_t state = segment->state;
+        if (segment_phase(state) != SEGMENT_OPEN) continue;
+        *next_sequence = segment_sequence(state) + 1;
+        resume_segment(lane, segment);
+    }
+}
+
+void writer_attach(struct writer *writer, struct pool *pool, uint32_t ring, void *memory, uint32_t thread) {
+    struct ring_owner *owner = &pool->header->owners[ring];
+    attach_lane(&writer->events, pool_lane(pool, ring, memory, LANE_EVENTS),
+                &owner->next_sequence[LANE_EVENTS]);
+    attach_lane(&writer->notes, pool_lane(pool, ring, memory, LANE_NOTES), &owner->next_sequence[LANE_NOTES]);
+    size_t eighth = writer->events.lane.segment_bytes / 8;
+    writer->margin = eighth < MARGIN_MAX ? eighth : MARGIN_MAX;
+    writer->thread = thread;
+    writer->file.writer = writer->events.lane.stream;
+    writer->next_clock_ticks = 0;
+    writer->code_generation = 0;
+    writer->context.ticks = clock_ticks(process.use_counter);
+    writer_restart(writer);
+}
+
+static void put_thread_record(struct writer *writer) {
+    struct thread_record record = {process.identity.id, writer->thread, writer->context.ticks};
+    writer->events.at = thread_record_write(writer->events.at, &writer->context, record);
+    writer->registers = (struct registers){{0}};
+    writer->stack_top = 0;
+    writer->chain_length = 0;
+    shadow_forget(&writer->shadow);
+    lane_commit(&writer->events);
+}
+
+static bool start_independent_segment(struct writer *writer) {
+    if (!next_segment(writer, &writer->events, writer->context.ticks, false)) return false;
+    writer->segments_continued = 0;
+    put_thread_record(writer);
+    return true;
+}
+
+bool writer_restart(struct writer *writer) {
+    struct lane_writer *lane = &writer->events;
+    if (lane->segment) resume_segment(lane, lane->segment);
+    if ((size_t)(lane->end - lane->at) < writer->margin + EVENT_BYTES_MAX)
+        return start_independent_segment(writer);
+    put_thread_record(writer);
+    return true;
+}
+
+bool writer_continue(struct writer *writer) {
+    lane_commit(&writer->events);
+    writer->segments_continued++;
+    return next_segment(writer, &writer->events, writer->context.ticks, true);
+}
+
+/* Repeating a very deep stack in every segment would leave no room for events. */
+bool writer_advance(struct writer *writer) {
+    size_t stack_bytes = writer->shadow.in_use * STACK_BLOCK_BYTES;
+    size_t written = (size_t)(writer->segments_continued + 1) * writer->events.lane.segment_bytes;
+    if (writer->events.segment && written < stack_bytes / 2 &&
+        writer->segments_continued < SEGMENTS_CONTINUED_MAX)
+        return writer_continue(writer);
+    return start_independent_segment(writer);
+}
+
+bool writer_note(struct writer *writer, const struct note *note) {
+    struct lane_writer *lane = &writer->notes;
+    if ((size_t)(lane->end - lane->at) < note_size_bound(note) &&
+        !next_segment(writer, lane, note->ticks, false))
+        return false;
+    lane->at = note_write(lane->at, note);
+    lane_commit(lane);
+    return true;
+}

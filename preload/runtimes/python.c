@@ -1,0 +1,162 @@
+#include "preload/runtimes/python.h"
+
+#include <stdlib.h>
+#include <wchar.h>
+
+#include "preload/process/log.h"
+#include "preload/process/symbols.h"
+#include "preload/record/recorder.h"
+#include "preload/runtimes/jit_files.h"
+#include "preload/runtimes/python_lines.h"
+#include "preload/runtimes/python_trampolines.h"
+
+enum { DEFAULT_STACK_BYTES = 8 << 20, EVALUATION_UNITS = 2 };
+
+static void *interpreter; /* set once the evaluator is installed */
+static python_trampoline deep_trampoline;
+static _Atomic uint32_t deep_calls;
+static THREAD_LOCAL uint64_t deep_below; /* a stack address */
+
+static void *evaluate(void *thread_state, void *frame, int throwing);
+
+/* Trampolines make each Python call a native one. They may use a quarter of the thread's stack. */
+static COLD void start_thread(uint64_t here) {
+    struct rlimit limit = {DEFAULT_STACK_BYTES, 0};
+    SYS_CALL(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    recording();
+    const struct stack_bounds *bounds = &current_thread.bounds;
+    uint64_t size = bounds->top ? bounds->top - bounds->floor : DEFAULT_STACK_BYTES;
+    if (size == STACK_BYTES_MAX && limit.rlim_cur < size) size = limit.rlim_cur;
+    deep_below = (bounds->top ? bounds->top : here) - size / 4;
+    current_thread.before_capture = python_lines_update;
+}
+
+/* With no evaluator installed, Python recurses as deep as it does without memtrack. */
+static COLD void *evaluate_deep(void *thread_state, void *frame, int throwing) {
+    static atomic_bool warned;
+    if (!atomic_exchange(&warned, true))
+        record_warning(
+            "Python recursed through a quarter of a thread's stack. Until it returned, new Python frames "
+            "were not recorded, in any thread.");
+    bool removed = deep_calls++ || python.get_evaluator(interpreter) == evaluate;
+    if (removed) python.set_evaluator(interpreter, python.default_evaluator);
+    uint64_t *unused;
+    void *result = deep_trampoline(thread_state, frame, throwing, python.default_evaluator, &unused, 0);
+    if (!--deep_calls && removed && python.get_evaluator(interpreter) == python.default_evaluator)
+        python.set_evaluator(interpreter, evaluate);
+    return result;
+}
+
+static void *evaluate(void *thread_state, void *frame, int throwing) {
+    struct python_call call = {
+        .frame = frame, .code = python_frame_code(frame), .caller = python_innermost_call};
+    if (unlikely(!deep_below)) start_thread((uint64_t)&call);
+    if (unlikely((uint64_t)&call < deep_below && (uint64_t)&call >= current_thread.bounds.floor))
+        return evaluate_deep(thread_state, frame, throwing);
+    python_trampoline trampoline = python_trampoline_for(call.code);
+    if (unlikely(!trampoline)) return python.default_evaluator(thread_state, frame, throwing);
+    call.trampoline = (uint64_t)trampoline;
+
+    /* 3.12 and 3.13 count native calls against a fixed limit, which this one would not have used. */
+    int units = python.minor == 12 || python.minor == 13 ? EVALUATION_UNITS : 0;
+    for (int i = 0; i < units; i++) python.leave_recursive_call();
+    /* From 3.12 on the frame lets go of its code before the evaluation returns. */
+    if (python.minor >= 12) python.take_reference(call.code);
+    python_innermost_call = &call;
+    void *result =
+        trampoline(thread_state, frame, throwing, python.default_evaluator, &call.line_slot, LINE_WORD_TAG);
+    python_innermost_call = call.caller;
+    if (python.minor >= 12) python.drop_reference(call.code);
+    for (int i = 0; i < units; i++) python.enter_recursive_call("");
+    return result;
+}
+
+static void install(void) {
+    void *main_interpreter = python.main_interpreter();
+    if (python.get_evaluator(main_interpreter) != python.default_evaluator) {
+        if (process.settings.debug)
+            log_line("Python has a frame evaluator already, so its frames get no lines");
+    } else if (python_trampolines_init() &&
+               (deep_trampoline = python_trampoline_named("[deeper Python frames]", ""))) {
+        interpreter = main_interpreter;
+        python.set_evaluator(interpreter, evaluate);
+        if (process.settings.debug) log_line("installed trampolines for Python's frames");
+    } else {
+        record_warning("Python's frames are missing, because the process may not make memory executable.");
+    }
+}
+
+struct audit_hook {
+    struct audit_hook *next;
+    void *function, *data;
+};
+
+/*
+ * While any audit hook is listed, Python builds the arguments of every event, down to each call of id().
+ * There is no function to remove one, so the head of the list is found in the runtime's state, by its value.
+ */
+static struct audit_hook **audit_list;
+
+static int on_audit_event(const char *event, void *arguments, void *data) {
+    (void)event, (void)arguments;
+    static bool done;
+    /* Until it is initialized, Python may still switch on its own trampolines. */
+    int (*is_initialized)(void) = data;
+    if (done || !is_initialized()) return 0;
+    done = true;
+    if (audit_list && *audit_list && (*audit_list)->function == on_audit_event)
+        *audit_list = (*audit_list)->next;
+    install();
+    return 0;
+}
+
+static void await_interpreter(void) {
+    struct symbol state = symbol_from(loaded_objects(), "_PyRuntime");
+    void *is_initialized = symbol_find("Py_IsInitialized");
+    if (!is_initialized) return;
+    size_t words = state.object ? state.entry->st_size / sizeof(void *) : 0;
+    struct audit_hook **runtime = symbol_address(state),
+                      **before = words ? sys_map_private(words * sizeof(void *)) : NULL;
+    if (before) memcpy(before, runtime, words * sizeof(void *));
+    python.add_audit_hook(on_audit_event, is_initialized);
+    for (size_t i = 0; before && i < words; i++)
+        if (!before[i] && address_is_readable((uint64_t)runtime[i]) &&
+            address_is_readable((uint64_t)&runtime[i]->function) && runtime[i]->function == on_audit_event)
+            audit_list = &runtime[i];
+    if (before) sys_munmap(before, words * sizeof(void *));
+}
+
+/* Versions from 3.12 on have trampolines of their own, which need no knowledge of their insides. */
+static void use_pythons_own_trampolines(void) {
+    void (*add_option)(const wchar_t *) = python.minor >= 12 ? symbol_find("PySys_AddXOption") : NULL;
+    if (add_option) add_option(L"perf");
+    jit_diversions.perf_map = add_option && !environment_get(process_environment(), "PYTHONPERFSUPPORT");
+    record_warning(add_option
+                       ? "This version of Python is unknown to memtrack. Its frames have no line numbers."
+                       : "This version of Python is unknown to memtrack. Only native frames are shown.");
+}
+
+void python_activate(void) {
+    const char *(*version)(void) = symbol_find("Py_GetVersion");
+    if (!version) return;
+    if (python_api_load(version()))
+        await_interpreter();
+    else
+        use_pythons_own_trampolines();
+}
+
+void python_notice_library(const char *path) {
+    if (!interpreter || !strstr(path, "/_greenlet.")) return;
+    python_lines_stop();
+    record_warning(
+        "Python frames have no line numbers from the import of greenlet on, because it swaps stacks.");
+}
+
+void python_before_unmap(void) {
+    if (interpreter && python.is_finalizing()) python_lines_await_readers();
+}
+
+void python_after_fork(void) {
+    python_trampolines_after_fork();
+    python_lines_after_fork();
+}

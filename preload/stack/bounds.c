@@ -1,0 +1,79 @@
+#include "preload/stack/bounds.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+
+#include "common/events.h"
+#include "preload/arch/arch.h"
+#include "preload/process/symbols.h"
+
+enum {
+    DESCRIPTOR_WORDS = 216,
+    THREAD_STACK_MIN = 8192,
+    ABOVE_DESCRIPTOR_MAX = 1 << 24,
+    LOWEST_MAPPING = 1 << 16
+};
+
+extern void *__libc_stack_end;
+
+static pthread_t first_thread;
+static size_t static_tls_bytes, page_bytes;
+
+void stack_bounds_init(void) {
+    first_thread = pthread_self();
+    page_bytes = getauxval(AT_PAGESZ);
+    void (*tls_info)(size_t *, size_t *) = symbol_find("_dl_get_tls_static_info");
+    size_t alignment;
+    if (tls_info) tls_info(&static_tls_bytes, &alignment);
+}
+
+static uint64_t round_to_block(uint64_t address) {
+    return (address + STACK_BLOCK_BYTES - 1) & -(uint64_t)STACK_BLOCK_BYTES;
+}
+
+/*
+ * glibc keeps a thread's descriptor and static TLS at the top of its stack's memory, and the descriptor holds
+ * that memory's address and size side by side. Their offset differs between versions, so it is searched for.
+ */
+static struct stack_bounds search_descriptor(void) {
+    uint64_t self = pthread_self();
+    const uint64_t *words = (const uint64_t *)self;
+    for (size_t i = 0; i + 1 < DESCRIPTOR_WORDS; i++) {
+        uint64_t start = words[i], size = words[i + 1], end = start + size;
+        if (start < LOWEST_MAPPING || start >= self || self - start < THREAD_STACK_MIN || end <= self ||
+            end - self > ABOVE_DESCRIPTOR_MAX || size <= static_tls_bytes)
+            continue;
+        uint64_t top = round_to_block(end - static_tls_bytes < self ? end - static_tls_bytes : self);
+        uint64_t floor = top - start > STACK_BYTES_MAX ? top - STACK_BYTES_MAX : start;
+        return (struct stack_bounds){floor, top, top};
+    }
+    return (struct stack_bounds){0};
+}
+
+struct stack_bounds stack_bounds_find(void) {
+    if (pthread_self() != first_thread) return search_descriptor();
+    uint64_t top = round_to_block((uint64_t)__libc_stack_end);
+    return (struct stack_bounds){top - STACK_BYTES_MAX, top, top};
+}
+
+/* The kernel reads the set before it rejects the operation. */
+bool address_is_readable(uint64_t address) {
+    enum { NO_OPERATION = -1, SIGNAL_SET_BYTES = 8 };
+    return address &&
+           SYS_CALL(SYS_rt_sigprocmask, NO_OPERATION, address & -8, 0, SIGNAL_SET_BYTES) == -EINVAL;
+}
+
+/*
+ * Between the floor and the stack there can be a guard page or, on the first thread, other mappings. Those
+ * are kept apart from it by a gap, which msync reports.
+ */
+bool stack_bounds_extend(struct stack_bounds *bounds, uint64_t address) {
+    if (address < bounds->floor || address >= bounds->top) return false;
+    uint64_t page = address & -page_bytes;
+    if (pthread_self() == first_thread && SYS_CALL(SYS_msync, page, bounds->low - page, MS_ASYNC))
+        return false;
+    if (!address_is_readable(address)) return false;
+    bounds->low = page > bounds->floor ? page : bounds->floor;
+    return true;
+}

@@ -1,0 +1,148 @@
+#include "preload/stack/capture.h"
+
+#include "preload/process/process.h"
+
+enum { RECORD_HEADER_BYTES = 3, CHAIN_FRAMES_MAX = 256 };
+
+static const struct stack_comparer *comparer;
+
+void capture_init(void) {
+    for (comparer = arch_comparers; !comparer->usable();) comparer++;
+    side_stack_init();
+}
+
+struct record_sink {
+    struct entry_sink entries;
+    struct writer *writer;
+};
+
+INLINE uint8_t *open_record(struct record_sink *sink) {
+    struct lane_writer *lane = &sink->writer->events;
+    sink->entries.end = lane->end - EVENT_BYTES_MAX;
+    return lane->at + RECORD_HEADER_BYTES;
+}
+
+INLINE void close_record(struct lane_writer *lane, uint8_t *end) {
+    uint16_t count = (uint16_t)((size_t)(end - lane->at - RECORD_HEADER_BYTES) / ENTRY_BYTES);
+    *lane->at = RECORD_STACK;
+    memcpy(lane->at + 1, &count, sizeof count);
+    lane->at = count ? end : lane->at;
+}
+
+static COLD uint8_t *continue_record(struct entry_sink *entries, uint8_t *at) {
+    struct record_sink *sink = (struct record_sink *)entries;
+    close_record(&sink->writer->events, at);
+    return writer_continue(sink->writer) ? open_record(sink) : NULL;
+}
+
+INLINE uint8_t *put_register(uint8_t *at, struct registers *last, enum register_slot slot, uint64_t value) {
+    put_control(at, slot, value);
+    at += value != last->slot[slot] ? ENTRY_BYTES : 0;
+    last->slot[slot] = value;
+    return at;
+}
+
+INLINE uint8_t *put_registers(uint8_t *at, struct registers *last, const struct registers *now,
+                              uint64_t top) {
+    uint64_t sp = now->slot[REGISTER_SP], moved = sp - last->slot[REGISTER_SP];
+    put_control(at, REGISTER_SP, moved);
+    at += moved ? ENTRY_BYTES : 0;
+    last->slot[REGISTER_SP] = sp;
+    at = put_register(at, last, REGISTER_PC, now->slot[REGISTER_PC]);
+#pragma GCC unroll 16
+    for (int slot = 0; slot < REGISTER_SAVED_COUNT; slot++) {
+        uint64_t above = now->slot[slot] - sp;
+        at = put_register(at, last, slot, above <= top - sp ? above + 1 : 0);
+    }
+    return at;
+}
+
+INLINE uint64_t capped(uint64_t bytes) {
+    uint64_t cap = process.settings.stack_size;
+    return cap && cap < bytes ? cap : bytes;
+}
+
+INLINE uint8_t *put_own_stack(struct record_sink *sink, uint8_t *at, uint64_t from, uint64_t top) {
+    struct writer *writer = sink->writer;
+    if (unlikely(!writer->stack_top)) at = put_control(at, CONTROL_TOP, writer->stack_top = top);
+    return shadow_diff(&writer->shadow, from, from + capped(top - from), top, at, &sink->entries);
+}
+
+/* Starts afresh when the shadow must grow, or when words that were cleared may have become code addresses. */
+static COLD bool prepare_shadow(struct writer *writer, uint64_t bytes) {
+    writer->code_generation = code_map.generation;
+    writer->shadow.comparer = comparer;
+    return (shadow_fits(&writer->shadow, bytes) || shadow_reserve(&writer->shadow, bytes)) &&
+           writer_restart(writer);
+}
+
+INLINE bool shadow_is_ready(struct writer *writer, uint64_t bytes) {
+    return likely(shadow_fits(&writer->shadow, bytes) && writer->code_generation == code_map.generation) ||
+           prepare_shadow(writer, bytes);
+}
+
+static COLD bool capture_side_stack(struct writer *writer, struct stack_bounds *bounds,
+                                    const struct registers *caller) {
+    if (!shadow_is_ready(writer, bounds->top - bounds->low + 1)) return false;
+    struct record_sink sink = {{.make_room = continue_record}, writer};
+    uint64_t sp = caller->slot[REGISTER_SP], limit = capped(SIDE_STACK_BYTES_MAX), own_from;
+    uint8_t *at = put_registers(open_record(&sink), &writer->registers, caller, sp + limit);
+    at = side_stack_capture(sp, limit, bounds, &writer->side_buffer, at, &sink.entries, &own_from);
+    if (at && own_from && (at = entry_room(&sink.entries, at))) {
+        /* The side stack has shown that the thread's own is deeper than the shadow. */
+        if (!shadow_fits(&writer->shadow, bounds->top - own_from))
+            return capture_side_stack(writer, bounds, caller);
+        at = put_own_stack(&sink, put_control(at, CONTROL_OWN, own_from), own_from, bounds->top);
+    }
+    if (at) close_record(&writer->events, at);
+    return at != NULL;
+}
+
+/* Reads only inside the thread's own stack, so code without frame pointers gives a short chain and no fault.
+ */
+static bool capture_chain(struct writer *writer, struct stack_bounds *bounds,
+                          const struct registers *caller) {
+    uint64_t *chain = writer->side_buffer.words, *previous_end = chain + 2L * CHAIN_FRAMES_MAX;
+    uint64_t floor = caller->slot[REGISTER_SP], link = caller->slot[REGISTER_FP];
+    uint64_t end = stack_bounds_hold(bounds, floor) ? floor + capped(bounds->top - floor) : 0;
+    size_t count = 0;
+    chain[count++] = caller->slot[REGISTER_PC];
+    while (count < CHAIN_FRAMES_MAX && link >= floor && link < end && end - link >= 16 && link % 8 == 0) {
+        const uint64_t *frame = (const uint64_t *)link;
+        uint64_t return_address = arch_plain_address(frame[1]);
+        if (!code_map_holds(return_address)) break;
+        chain[count++] = return_address;
+        floor = link + 16;
+        link = frame[0];
+    }
+    size_t kept = 0;
+    while (kept < count && kept < writer->chain_length &&
+           chain[count - 1 - kept] == *(previous_end - 1 - kept))
+        kept++;
+    if (kept == count && count == writer->chain_length) return true;
+    memcpy(previous_end - count, chain, (count - kept) * sizeof *chain);
+    writer->chain_length = count;
+
+    struct lane_writer *lane = &writer->events;
+    size_t bytes = (count - kept) * sizeof *chain;
+    if ((size_t)(lane->end - lane->at) < bytes + 2L * EVENT_BYTES_MAX && !writer_continue(writer))
+        return false;
+    *lane->at = RECORD_CHAIN;
+    lane->at = (uint8_t *)mempcpy(put_varint(put_varint(lane->at + 1, kept), count - kept), chain, bytes);
+    return true;
+}
+
+bool capture_stack(struct writer *writer, struct stack_bounds *bounds, const struct registers *caller) {
+    if (unlikely(process.settings.unwind != UNWIND_DWARF))
+        return process.settings.unwind == UNWIND_NONE || capture_chain(writer, bounds, caller);
+    uint64_t sp = caller->slot[REGISTER_SP], top = bounds->top;
+    if (unlikely(!stack_bounds_hold(bounds, sp))) return capture_side_stack(writer, bounds, caller);
+    if (!shadow_is_ready(writer, top - sp)) return false;
+
+    struct record_sink sink = {{.make_room = continue_record}, writer};
+    uint8_t *at =
+        put_own_stack(&sink, put_registers(open_record(&sink), &writer->registers, caller, top), sp, top);
+    if (unlikely(!at)) return false;
+    close_record(&writer->events, at);
+    return true;
+}

@@ -1,0 +1,63 @@
+/*
+ * A copy of a thread's stack as it was last captured, and the comparison that turns the stack into the
+ * entries for what has changed. Words below the stack pointer keep their old values, here and in the reader.
+ */
+#pragma once
+
+#include "common/events.h"
+#include "preload/arch/arch.h"
+#include "preload/stack/code_map.h"
+
+/* Takes entries. `make_room` returns where to go on, having set `end`, or NULL to give up. */
+struct entry_sink {
+    uint8_t *end;
+    uint8_t *(*make_room)(struct entry_sink *sink, uint8_t *at);
+};
+
+enum { ENTRY_BYTES = 8, ENTRY_ROOM = (STACK_BLOCK_WORDS + 2) * ENTRY_BYTES };
+
+struct shadow {
+    const struct stack_comparer *comparer;
+    /* For each block; the last is at the top of the stack. */
+    struct stack_block *blocks;
+    struct fingerprint *prints;
+    struct word_mask *recorded; /* the words that the reader holds a value for */
+    size_t capacity, in_use;
+};
+
+/* Makes room for a stack of `bytes`. Returns false without memory. Growing forgets everything. */
+bool shadow_reserve(struct shadow *shadow, size_t bytes);
+
+INLINE bool shadow_fits(const struct shadow *shadow, size_t bytes) {
+    return bytes <= shadow->capacity * STACK_BLOCK_BYTES;
+}
+INLINE void shadow_forget(struct shadow *shadow) { shadow->in_use = 0; }
+
+/* Writes entries for [from, limit), where the stack ends at `top`. Returns their end, or NULL. */
+uint8_t *shadow_diff(struct shadow *shadow, uint64_t from, uint64_t limit, uint64_t top, uint8_t *at,
+                     struct entry_sink *sink);
+
+INLINE uint8_t *put_entry(uint8_t *at, uint64_t entry) {
+    memcpy(at, &entry, ENTRY_BYTES);
+    return at + ENTRY_BYTES;
+}
+
+INLINE uint8_t *put_control(uint8_t *at, unsigned control, uint64_t value) {
+    return put_entry(at, stack_entry(ENTRY_CONTROL, control, value));
+}
+
+/* Makes sure that a block's worth of entries fits. */
+INLINE uint8_t *entry_room(struct entry_sink *sink, uint8_t *at) {
+    return likely(sink->end - at >= ENTRY_ROOM) ? at : sink->make_room(sink, at);
+}
+
+/*
+ * The entry for a word, without its gap; 0 if the unwinder has no use for it. A saved frame or stack pointer
+ * always points above the place where it is saved.
+ */
+INLINE uint64_t entry_for_word(uint64_t word, uint64_t address, uint64_t top) {
+    uint64_t distance = word - address, code = arch_plain_address(word);
+    uint64_t entry = stack_entry(ENTRY_ADDRESS, 0, code) & -(uint64_t)code_map_holds(code);
+    entry = distance - 1 < top - address ? stack_entry(ENTRY_LINK, 0, distance) : entry;
+    return unlikely(is_line_word(word)) ? stack_entry(ENTRY_LINE, 0, (uint32_t)word) : entry;
+}

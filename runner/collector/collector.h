@@ -1,0 +1,13 @@
+/*
+ * The collector drains a run's rings on another core, samples RSS, notes when processes end, and harvests
+ * modules. It ends with the run's last process, and then removes the pools. The run does not depend on it:
+ * if it is killed or stopped, threads drain their own rings.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* It also waits for `awaited_pid`, unless that is 0: a command that may not have joined the run yet. */
+bool collect(const char *run_folder, uint32_t awaited_pid, GError **error);

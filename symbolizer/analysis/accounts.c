@@ -1,0 +1,43 @@
+#include "symbolizer/analysis/accounts.h"
+
+#include "common/hash.h"
+
+static guint hash_key(const void *key) { return (guint)hash_index((uintptr_t)key, 32); }
+
+void accounts_init(struct accounts *accounts) {
+    *accounts = (struct accounts){
+        .sites = g_array_new(FALSE, FALSE, sizeof(struct account)),
+        .processes = g_array_new(FALSE, TRUE, sizeof(struct process_account)),
+        .index = g_hash_table_new(hash_key, NULL),
+        .first_of_stack = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+    };
+}
+
+void accounts_deinit(struct accounts *accounts) {
+    g_array_unref(accounts->sites);
+    g_array_unref(accounts->processes);
+    g_hash_table_unref(accounts->index);
+    g_array_unref(accounts->first_of_stack);
+}
+
+uint32_t accounts_add_site(struct accounts *accounts, uint32_t stack, uint32_t thread, uint32_t process,
+                           enum memory_kind memory) {
+    if (stack >= accounts->first_of_stack->len) g_array_set_size(accounts->first_of_stack, stack + 1024);
+    uint32_t *first = &g_array_index(accounts->first_of_stack, uint32_t, stack), site = accounts->sites->len;
+    if (*first) {
+        void *key = (void *)((uint64_t)thread << 32 | stack << 1 | memory), *known;
+        if (g_hash_table_lookup_extended(accounts->index, key, NULL, &known)) return GPOINTER_TO_UINT(known);
+        g_hash_table_insert(accounts->index, key, GUINT_TO_POINTER(site));
+    } else {
+        *first = site + 1;
+    }
+    if (process >= accounts->processes->len) g_array_set_size(accounts->processes, process + 1);
+    struct account account = {.site = {.node = stack, .thread = thread, .memory = memory},
+                              .process = process};
+    g_array_append_val(accounts->sites, account);
+    return site;
+}
+
+void accounts_close(struct accounts *accounts) {
+    for (guint i = 0; i < accounts->sites->len; i++) account_save_share(accounts, account_at(accounts, i));
+}

@@ -1,0 +1,73 @@
+/*
+ * The five metrics for each site and each process. One pass finds the peak and each site's share of it: a
+ * site saves its live bytes when it first changes after a new peak.
+ */
+#pragma once
+
+#include "symbolizer/analysis/result.h"
+
+struct account {
+    struct site site; /* its node is an id in the stack table */
+    uint32_t process;
+    uint64_t live;
+    uint64_t peak_serial; /* of the peak that its share belongs to */
+};
+
+struct process_account {
+    uint64_t live, peak;
+};
+
+struct accounts {
+    GArray *sites;     /* struct account */
+    GArray *processes; /* struct process_account, by index */
+    GHashTable *index; /* the sites that are not the first of their stack */
+    GArray *first_of_stack;
+    uint64_t live, peak, peak_serial;
+};
+
+void accounts_init(struct accounts *accounts);
+void accounts_deinit(struct accounts *accounts);
+
+uint32_t accounts_add_site(struct accounts *accounts, uint32_t stack, uint32_t thread, uint32_t process,
+                           enum memory_kind memory);
+/* Brings every site's share of the peak up to date. */
+void accounts_close(struct accounts *accounts);
+
+static inline struct account *account_at(const struct accounts *accounts, uint32_t site) {
+    return &g_array_index(accounts->sites, struct account, site);
+}
+
+static inline uint32_t accounts_site(struct accounts *accounts, uint32_t stack, uint32_t thread,
+                                     uint32_t process, enum memory_kind memory) {
+    uint32_t first =
+        stack < accounts->first_of_stack->len ? g_array_index(accounts->first_of_stack, uint32_t, stack) : 0;
+    const struct site *site = first ? &account_at(accounts, first - 1)->site : NULL;
+    if (G_LIKELY(site && site->thread == thread && site->memory == memory)) return first - 1;
+    return accounts_add_site(accounts, stack, thread, process, memory);
+}
+
+static inline void account_save_share(const struct accounts *accounts, struct account *account) {
+    if (account->peak_serial == accounts->peak_serial) return;
+    account->peak_serial = accounts->peak_serial;
+    account->site.value[METRIC_PEAK] = account->live;
+}
+
+static inline void accounts_release(struct accounts *accounts, struct account *account, uint64_t bytes) {
+    account_save_share(accounts, account);
+    account->live -= bytes;
+    accounts->live -= bytes;
+    g_array_index(accounts->processes, struct process_account, account->process).live -= bytes;
+}
+
+static inline void accounts_allocate(struct accounts *accounts, struct account *account, uint64_t bytes) {
+    account_save_share(accounts, account);
+    account->live += bytes;
+    account->site.value[METRIC_ALLOCATED] += bytes;
+    struct process_account *process =
+        &g_array_index(accounts->processes, struct process_account, account->process);
+    process->live += bytes;
+    process->peak = MAX(process->peak, process->live);
+    accounts->live += bytes;
+    accounts->peak_serial += accounts->live > accounts->peak;
+    accounts->peak = MAX(accounts->peak, accounts->live);
+}

@@ -1,0 +1,134 @@
+#include "symbolizer/analysis/analyse.h"
+
+#include "symbolizer/analysis/call_tree.h"
+#include "symbolizer/analysis/caveats.h"
+#include "symbolizer/analysis/ledger.h"
+#include "symbolizer/analysis/rss.h"
+#include "symbolizer/error.h"
+
+static bool takes_process(const struct profile_process *process, const struct analysis_options *options) {
+    return !options->pid || process->pid == options->pid;
+}
+
+static bool takes_thread(const struct profile_thread *thread, const void *context) {
+    const struct analysis_options *options = context;
+    char tid[16];
+    g_snprintf(tid, sizeof tid, "%u", thread->tid);
+    return takes_process(thread->process, options) &&
+           (!options->thread || !strcmp(options->thread, tid) || !strcmp(options->thread, thread->name));
+}
+
+static bool check_filters(const struct profile *profile, const struct analysis_options *options,
+                          GError **error) {
+    if (!profile->processes->len && !profile->index.chunks->len) {
+        uint32_t cause = profile->control.loss_errno;
+        return fail(error, "run %s holds no events: %s", profile->run_id,
+                    cause ? g_strerror((int)cause) : "nothing was recorded, or its files are missing");
+    }
+    bool has_process = !options->pid, has_thread = !options->thread;
+    for (guint i = 0; i < profile->processes->len; i++)
+        has_process |= takes_process(profile->processes->pdata[i], options);
+    for (guint i = 0; i < profile->threads->len; i++)
+        has_thread |= takes_thread(profile->threads->pdata[i], options);
+    if (!has_process)
+        return fail(error, "run %s has no process %u; --format json lists its processes", profile->run_id,
+                    options->pid);
+    return has_thread ||
+           fail(error, "run %s has no thread with the id or name \"%s\"", profile->run_id, options->thread);
+}
+
+/* Lists the selected processes, and all threads. Returns each process's index in the result. */
+static uint32_t *list_processes(struct result *result, const struct profile *profile,
+                                const struct accounts *accounts, const struct analysis_options *options) {
+    uint32_t *index_of = g_new0(uint32_t, profile->processes->len + 1);
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile->processes->pdata[i];
+        if (!takes_process(process, options)) continue;
+        struct result_process entry = {
+            process->pid, g_string_chunk_insert_const(result->strings, process->command), {0}};
+        if (i < accounts->processes->len)
+            entry.total[METRIC_PEAK] = g_array_index(accounts->processes, struct process_account, i).peak;
+        if (!result->processes->len) result->command = entry.command;
+        index_of[i] = g_array_append_val(result->processes, entry)->len - 1;
+    }
+    for (guint i = 0; i < profile->threads->len; i++) {
+        const struct profile_thread *thread = profile->threads->pdata[i];
+        struct result_thread entry = {index_of[thread->process->index], thread->tid,
+                                      g_string_chunk_insert_const(result->strings, thread->name)};
+        g_array_append_val(result->threads, entry);
+    }
+    return index_of;
+}
+
+static void take_accounts(struct result *result, const struct profile *profile,
+                          const struct accounts *accounts, const struct analysis_options *options) {
+    g_autofree uint32_t *index_of = list_processes(result, profile, accounts, options);
+    g_array_set_size(result->sites, accounts->sites->len);
+    for (guint i = 0; i < accounts->sites->len; i++) {
+        const struct account *account = account_at(accounts, i);
+        struct result_process *process =
+            &g_array_index(result->processes, struct result_process, index_of[account->process]);
+        for (int metric = 0; metric < METRIC_COUNT; metric++) {
+            result->total[metric] += account->site.value[metric];
+            if (metric != METRIC_PEAK) process->total[metric] += account->site.value[metric];
+        }
+        result->peak_of[account->site.memory] += account->site.value[METRIC_PEAK];
+        g_array_index(result->sites, struct site, i) = account->site;
+    }
+}
+
+static uint64_t ticks_after_start(const struct profile *profile, uint64_t ns, uint64_t otherwise) {
+    return ns ? timebase_ticks(&profile->timebase, profile->control.origin.ns + ns) : otherwise;
+}
+
+static void count_events(struct result *result, struct profile *profile, struct code_table *code,
+                         struct stack_table *stacks, const struct analysis_options *options) {
+    struct selection selection = {
+        .memory = {!options->without_memory[MEMORY_HEAP], !options->without_memory[MEMORY_MAPPED]},
+        .from_ticks = ticks_after_start(profile, options->from_ns, 0),
+        .takes_thread = takes_thread,
+        .context = options,
+    };
+    uint64_t to_ticks = ticks_after_start(profile, options->to_ns, UINT64_MAX);
+    struct accounts accounts;
+    accounts_init(&accounts);
+    struct ledger *ledger = ledger_new(&accounts, &selection, result->sample_bytes);
+    struct replay_listener listener = ledger_listener(ledger);
+    listener.progress = options->progress;
+
+    struct walker_options walker = options->walker;
+    walker.mode = profile->control.unwind;
+    struct batches *batches = batches_new(profile, code, stacks, walker);
+    struct replay_summary summary = replay(profile, batches, to_ticks, &listener);
+    batches_free(batches);
+    ledger_finish(ledger);
+    take_accounts(result, profile, &accounts, options);
+    accounts_deinit(&accounts);
+
+    uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_note_ticks));
+    result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
+    result->peak_rss = rss_peak(profile, options->pid, selection.from_ticks, to_ticks);
+    caveats_of_recording(result, profile, &summary);
+}
+
+struct result *analyse(struct profile *profile, struct module_store *store,
+                       const struct analysis_options *options, GError **error) {
+    if (!check_filters(profile, options, error)) return NULL;
+    struct result *result = result_new();
+    result->run_id = g_string_chunk_insert(result->strings, profile->run_id);
+    result->sample_bytes = profile->control.sample_bytes;
+
+    struct code_table *code = code_table_new(profile, store, result->warnings);
+    struct stack_table *stacks = stack_table_new();
+    count_events(result, profile, code, stacks, options);
+    caveats_of_stacks(result, stacks);
+
+    if (options->progress) options->progress("naming", -1);
+    struct namer *namer = namer_new(code, result);
+    call_tree_build(result, stacks, namer, options->all_frames);
+    namer_warn_of_modules(namer);
+    namer_free(namer);
+    stack_table_free(stacks);
+    code_table_free(code);
+    return result;
+}

@@ -1,0 +1,130 @@
+#include "symbolizer/analysis/caveats.h"
+
+#include <inttypes.h>
+
+#include "symbolizer/error.h"
+
+enum { UNFOLLOWED_LISTED = 20 };
+
+static void count_losses(struct result *result, const struct run_control *control) {
+    static const char *const causes[] = {
+        [LOSS_NO_RING] = "a thread could not get a ring",
+        [LOSS_RING_FULL] = "the profile could not be written",
+        [LOSS_NESTED] = "signal handlers that allocate interrupted each other too deeply",
+        [LOSS_NOTES] = "the profile could not be written",
+    };
+    for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+        uint64_t count = control->lost[cause];
+        if (!count) continue;
+        bool has_errno = cause != LOSS_NESTED && control->loss_errno;
+        warn(result->warnings, "%" PRIu64 " %s lost, because %s%s%s. %s", count,
+             cause == LOSS_NOTES ? "notes on processes and modules were" : "events were", causes[cause],
+             has_errno ? ": " : "", has_errno ? g_strerror((int)control->loss_errno) : "",
+             cause == LOSS_NOTES ? "Some stacks may be cut or unnamed."
+                                 : "A block whose free was lost shows as leaked.");
+        result->quality.events_lost += count;
+    }
+}
+
+static void count_damage(struct result *result, const struct profile *profile,
+                         const struct replay_summary *summary) {
+    const struct chunk_index *index = &profile->index;
+    if (summary->damaged_chunks)
+        warn(result->warnings,
+             "The profile is damaged: %" PRIu64 " chunks with %" PRIu64 " events could not be read.",
+             summary->damaged_chunks, summary->lost_events);
+    if (index->missing_chunks)
+        warn(result->warnings,
+             "The profile is damaged or cut short: %" PRIu64
+             " chunks are missing, and each counts as one lost event.",
+             index->missing_chunks);
+    else if (index->damaged_bytes)
+        warn(result->warnings, "The profile is damaged: %" PRIu64 " bytes of it were skipped.",
+             index->damaged_bytes);
+    if (profile->damaged_note_chunks)
+        warn(result->warnings,
+             "The profile is damaged: %" PRIu64
+             " chunks of notes on processes and modules could not be read.",
+             profile->damaged_note_chunks);
+    if (summary->too_many_streams)
+        warn(result->warnings,
+             "The run has too many threads at once to be read in bounded memory. Only its start is shown.");
+    result->quality.events_lost += summary->lost_events + index->missing_chunks + summary->too_many_streams;
+}
+
+static void list_unfollowed(struct result *result, const GArray *unfollowed) {
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) firsts = g_ptr_array_new(), keys = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < unfollowed->len; i++) {
+        struct unfollowed *child = &g_array_index(unfollowed, struct unfollowed, i);
+        char *key = g_strdup_printf("%d %s", child->obstacle, child->path);
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, key));
+        if (!count) {
+            g_ptr_array_add(firsts, child);
+            g_ptr_array_add(keys, g_strdup(key));
+        }
+        g_hash_table_insert(counts, key, GUINT_TO_POINTER(count + 1));
+    }
+    for (guint i = 0; i < MIN(firsts->len, UNFOLLOWED_LISTED); i++) {
+        const struct unfollowed *child = firsts->pdata[i];
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, keys->pdata[i]));
+        g_autofree char *which = count > 1    ? g_strdup_printf(" (%u times)", count)
+                                 : child->pid ? g_strdup_printf(" (pid %u)", child->pid)
+                                              : g_strdup("");
+        warn(result->warnings, "%s%s could not be followed, because %s.", child->path, which,
+             exec_obstacle_reason(child->obstacle));
+    }
+    if (firsts->len > UNFOLLOWED_LISTED)
+        warn(result->warnings, "%u more programs could not be followed.", firsts->len - UNFOLLOWED_LISTED);
+}
+
+void caveats_of_recording(struct result *result, const struct profile *profile,
+                          const struct replay_summary *summary) {
+    for (guint i = 0; i < profile->warnings->len; i++)
+        warn(result->warnings, "%s", (char *)profile->warnings->pdata[i]);
+    count_losses(result, &profile->control);
+    count_damage(result, profile, summary);
+    list_unfollowed(result, profile->unfollowed);
+    if (profile->index.cut_ticks != UINT64_MAX)
+        warn(result->warnings,
+             "The program is still running. This is a snapshot, and what is live now counts as leaked.");
+    if (result->sample_bytes)
+        warn(result->warnings,
+             "Heap figures are an estimate, from one sample in %" PRIu64
+             " bytes. Temporary allocations are not counted.",
+             result->sample_bytes);
+    if (profile->control.unwind == UNWIND_NONE)
+        warn(result->warnings, "No stacks were recorded, as MEMTRACK_UNWIND was none.");
+}
+
+void caveats_of_stacks(struct result *result, const struct stack_table *stacks) {
+    enum { HAS_GAP = 0x80 };
+    const struct stack_node *nodes = stack_table_nodes(stacks);
+    g_autofree uint8_t *flaws =
+        g_new0(uint8_t, stack_table_count(stacks)); /* the cause plus one, and HAS_GAP */
+    for (uint32_t id = 1; id < stack_table_count(stacks); id++) {
+        uint32_t location = nodes[id].location;
+        flaws[id] = flaws[nodes[id].parent] | (location == MARKER_GAP  ? HAS_GAP
+                                               : location > MARKER_GAP ? location - MARKER_GAP
+                                                                       : 0);
+    }
+    struct quality *quality = &result->quality;
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = &g_array_index(result->sites, struct site, i);
+        uint64_t count = site->node == STACK_ROOT ? 0 : site->value[METRIC_ALLOCATIONS];
+        unsigned cause = flaws[site->node] & ~HAS_GAP;
+        *(cause ? &quality->stacks_truncated : &quality->stacks_complete) += count;
+        if (cause) quality->truncated_by[cause - 1] += count;
+        if (flaws[site->node] & HAS_GAP) quality->stacks_with_gaps += count;
+    }
+    for (int cause = 0; cause < TRUNCATION_CAUSES; cause++)
+        if (quality->truncated_by[cause])
+            warn(result->warnings, "%" PRIu64 " stacks are cut and start with [truncated], because %s.",
+                 quality->truncated_by[cause], truncation_reason(TRUNCATED_STACK_SIZE + cause));
+    /* A few are normal in Node, whose deoptimizer drops frames. */
+    if (quality->stacks_with_gaps > (quality->stacks_complete + quality->stacks_truncated) / 20)
+        warn(result->warnings,
+             "%" PRIu64
+             " stacks may lack frames where they show [gap]: frame-pointer chains look broken there.",
+             quality->stacks_with_gaps);
+}

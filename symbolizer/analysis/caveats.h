@@ -1,0 +1,12 @@
+/* Says what a result lacks, and why. */
+#pragma once
+
+#include "symbolizer/analysis/replay.h"
+#include "symbolizer/analysis/result.h"
+
+/* Lost events, damage, descendants that were not followed, and settings that cost exactness. */
+void caveats_of_recording(struct result *result, const struct profile *profile,
+                          const struct replay_summary *summary);
+
+/* Counts complete and truncated stacks. The sites' nodes must still be ids in `stacks`. */
+void caveats_of_stacks(struct result *result, const struct stack_table *stacks);

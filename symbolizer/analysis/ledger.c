@@ -1,0 +1,255 @@
+#include "symbolizer/analysis/ledger.h"
+
+#include <math.h>
+
+#include "symbolizer/analysis/live_blocks.h"
+#include "symbolizer/analysis/page_ranges.h"
+
+/* An estimated count is kept in these parts of one, so that rounding each sample adds no bias. */
+enum { COUNT_PARTS = 1024, PREFETCH_AHEAD = 8 };
+
+struct process_memory {
+    struct live_blocks blocks;
+    GTree *pages;
+};
+
+struct thread_history {
+    bool known, selected;
+    uint64_t recent[MEMORY_KIND_COUNT][2]; /* its last two allocations, which can still be temporary */
+    uint64_t recent_pages_end[2];
+    int remapped_use; /* of the pages that a mremap in progress gave up */
+};
+
+struct ledger {
+    struct accounts *accounts;
+    struct selection selection;
+    double sample_bytes;
+    GArray *processes, *threads, *pieces;
+};
+
+/* Whose event is being applied. */
+struct actor {
+    struct process_memory *memory;
+    struct thread_history *history;
+    uint32_t thread, process;
+};
+
+struct ledger *ledger_new(struct accounts *accounts, const struct selection *selection,
+                          uint64_t sample_bytes) {
+    struct ledger *ledger = g_new(struct ledger, 1);
+    *ledger = (struct ledger){accounts,
+                              *selection,
+                              (double)sample_bytes,
+                              g_array_new(FALSE, TRUE, sizeof(struct process_memory)),
+                              g_array_new(FALSE, TRUE, sizeof(struct thread_history)),
+                              g_array_new(FALSE, FALSE, sizeof(struct page_range))};
+    return ledger;
+}
+
+static struct process_memory *memory_of(struct ledger *ledger, uint32_t process) {
+    if (process >= ledger->processes->len) g_array_set_size(ledger->processes, process + 1);
+    struct process_memory *memory = &g_array_index(ledger->processes, struct process_memory, process);
+    if (!memory->pages) memory->pages = page_ranges_new();
+    return memory;
+}
+
+static inline uint32_t site_for(struct ledger *ledger, const struct actor *actor,
+                                const struct decoded_event *event, enum memory_kind memory) {
+    uint64_t *recent = actor->history->recent[memory];
+    recent[1] = recent[0];
+    recent[0] = event->address;
+    if (!actor->history->selected || !ledger->selection.memory[memory] ||
+        event->ticks < ledger->selection.from_ticks)
+        return NO_SITE;
+    return accounts_site(ledger->accounts, event->stack, actor->thread, actor->process, memory);
+}
+
+static inline void allocate_block(struct ledger *ledger, const struct actor *actor,
+                                  const struct decoded_event *event) {
+    struct live_block block = {event->address, event->size, site_for(ledger, actor, event, MEMORY_HEAP)},
+                      replaced;
+    if (block.site == NO_SITE || !block.address) return;
+    uint64_t count = 1;
+    if (G_UNLIKELY(ledger->sample_bytes)) {
+        double size = (double)MAX(block.size, 1), chance = -expm1(-size / ledger->sample_bytes);
+        block.size = (uint64_t)fmin(round(size / chance), 0x1p62);
+        count = (uint64_t)fmin(round(COUNT_PARTS / chance), 0x1p62);
+    }
+    /* Its free was lost, or bypassed the hooks. */
+    if (G_UNLIKELY(live_blocks_put(&actor->memory->blocks, block, &replaced)))
+        accounts_release(ledger->accounts, account_at(ledger->accounts, replaced.site), replaced.size);
+    struct account *account = account_at(ledger->accounts, block.site);
+    account->site.value[METRIC_ALLOCATIONS] += count;
+    accounts_allocate(ledger->accounts, account, block.size);
+}
+
+static inline void free_block(struct ledger *ledger, const struct actor *actor, uint64_t address) {
+    struct live_block block;
+    if (!live_blocks_take(&actor->memory->blocks, address, &block)) return;
+    struct account *account = account_at(ledger->accounts, block.site);
+    const uint64_t *recent = actor->history->recent[MEMORY_HEAP];
+    account->site.value[METRIC_TEMPORARY] +=
+        (account->site.thread == actor->thread) & ((recent[0] == address) | (recent[1] == address));
+    accounts_release(ledger->accounts, account, block.size);
+}
+
+static void release_pages(struct ledger *ledger, const struct actor *actor, const struct page_range *piece) {
+    if (piece->site == NO_SITE) return;
+    struct account *account = account_at(ledger->accounts, piece->site);
+    accounts_release(ledger->accounts, account, piece->end - piece->start);
+    struct thread_history *history = actor->history;
+    for (int i = 0; i < 2 && account->site.thread == actor->thread; i++) {
+        if (history->recent[MEMORY_MAPPED][i] != piece->start || history->recent_pages_end[i] != piece->end)
+            continue;
+        account->site.value[METRIC_TEMPORARY]++;
+        history->recent_pages_end[i] = 0;
+        break;
+    }
+}
+
+/* One call is one allocation, however many pieces it makes writable. */
+static uint32_t start_page_allocation(struct ledger *ledger, const struct actor *actor,
+                                      const struct decoded_event *event) {
+    uint64_t *ends = actor->history->recent_pages_end;
+    ends[1] = ends[0];
+    ends[0] = event->address + event->size;
+    uint32_t site = site_for(ledger, actor, event, MEMORY_MAPPED);
+    if (site != NO_SITE) account_at(ledger->accounts, site)->site.value[METRIC_ALLOCATIONS]++;
+    return site;
+}
+
+static void add_pages(struct ledger *ledger, const struct actor *actor, struct page_range range) {
+    page_ranges_add(actor->memory->pages, range);
+    if (range.site != NO_SITE)
+        accounts_allocate(ledger->accounts, account_at(ledger->accounts, range.site),
+                          range.end - range.start);
+}
+
+static const struct page_range *take_pieces(struct ledger *ledger, const struct actor *actor,
+                                            const struct decoded_event *event) {
+    g_array_set_size(ledger->pieces, 0);
+    page_ranges_take(actor->memory->pages, event->address, event->address + event->size, ledger->pieces);
+    return (const struct page_range *)ledger->pieces->data;
+}
+
+static void map_pages(struct ledger *ledger, const struct actor *actor, const struct decoded_event *event,
+                      enum page_use use) {
+    const struct page_range *pieces = take_pieces(ledger, actor, event);
+    for (guint i = 0; i < ledger->pieces->len; i++) release_pages(ledger, actor, &pieces[i]);
+    if (use == PAGES_OTHER) return;
+    uint32_t site = use == PAGES_COUNTED ? start_page_allocation(ledger, actor, event) : NO_SITE;
+    add_pages(ledger, actor,
+              (struct page_range){event->address, event->address + event->size, site, use == PAGES_COUNTED});
+}
+
+static void protect_pages(struct ledger *ledger, const struct actor *actor,
+                          const struct decoded_event *event) {
+    const struct page_range *pieces = take_pieces(ledger, actor, event);
+    bool writable = event->use == PAGES_COUNTED, started = false;
+    uint32_t site = NO_SITE;
+    for (guint i = 0; i < ledger->pieces->len; i++) {
+        if (pieces[i].is_writable == writable) {
+            page_ranges_add(actor->memory->pages, pieces[i]);
+            continue;
+        }
+        release_pages(ledger, actor, &pieces[i]);
+        if (writable && !started) site = start_page_allocation(ledger, actor, event);
+        started = true;
+        add_pages(ledger, actor, (struct page_range){pieces[i].start, pieces[i].end, site, writable});
+    }
+}
+
+static void apply_page_event(struct ledger *ledger, const struct actor *actor,
+                             const struct decoded_event *event) {
+    if (event->address + event->size < event->address) return;
+    if (event->type == RECORD_PROTECT) {
+        protect_pages(ledger, actor, event);
+    } else if (event->type == RECORD_REMAP_FROM) {
+        const struct page_range *old = page_ranges_find(actor->memory->pages, event->address);
+        actor->history->remapped_use = !old ? PAGES_OTHER : old->is_writable ? PAGES_COUNTED : PAGES_RESERVED;
+        map_pages(ledger, actor, event, PAGES_OTHER);
+    } else {
+        map_pages(ledger, actor, event,
+                  event->type == RECORD_REMAP_TO ? actor->history->remapped_use : event->use);
+    }
+}
+
+static void on_events(void *context, const struct profile_thread *thread, const struct decoded_event *events,
+                      size_t count) {
+    struct ledger *ledger = context;
+    if (thread->index >= ledger->threads->len) g_array_set_size(ledger->threads, thread->index + 1);
+    struct actor actor = {memory_of(ledger, thread->process->index),
+                          &g_array_index(ledger->threads, struct thread_history, thread->index),
+                          thread->index, thread->process->index};
+    if (!actor.history->known)
+        actor.history->selected = ledger->selection.takes_thread(thread, ledger->selection.context);
+    actor.history->known = true;
+    const struct live_blocks *blocks = &actor.memory->blocks;
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_AHEAD < count && blocks->slots)
+            __builtin_prefetch(&blocks->slots[live_blocks_home(blocks, events[i + PREFETCH_AHEAD].address)]);
+        if (events[i].type == RECORD_ALLOCATE)
+            allocate_block(ledger, &actor, &events[i]);
+        else if (events[i].type == RECORD_FREE)
+            free_block(ledger, &actor, events[i].address);
+        else
+            apply_page_event(ledger, &actor, &events[i]);
+    }
+}
+
+static void on_forked(void *context, const struct profile_process *child) {
+    GTree *pages = page_ranges_inherit(memory_of(context, child->forked_from->index)->pages);
+    struct process_memory *memory = memory_of(context, child->index);
+    if (g_tree_nnodes(memory->pages) == 0) {
+        GTree *empty = memory->pages;
+        memory->pages = pages;
+        pages = empty;
+    }
+    g_tree_unref(pages);
+}
+
+static void drop(struct ledger *ledger, uint32_t site, uint64_t bytes, bool leaked) {
+    if (site == NO_SITE) return;
+    struct account *account = account_at(ledger->accounts, site);
+    if (leaked) account->site.value[METRIC_LEAKED] += bytes;
+    accounts_release(ledger->accounts, account, bytes);
+}
+
+static void drop_all(struct ledger *ledger, struct process_memory *memory, bool leaked) {
+    for (size_t i = 0; memory->blocks.count && i <= memory->blocks.mask; i++)
+        if (memory->blocks.slots[i].address)
+            drop(ledger, memory->blocks.slots[i].site, memory->blocks.slots[i].size, leaked);
+    live_blocks_deinit(&memory->blocks);
+    for (GTreeNode *node = memory->pages ? g_tree_node_first(memory->pages) : NULL; node;
+         node = g_tree_node_next(node)) {
+        const struct page_range *range = g_tree_node_key(node);
+        drop(ledger, range->site, range->end - range->start, leaked);
+    }
+    g_clear_pointer(&memory->pages, g_tree_unref);
+}
+
+static void on_ended(void *context, const struct profile_process *process) {
+    drop_all(context, memory_of(context, process->index), process->end != END_EXEC);
+}
+
+struct replay_listener ledger_listener(struct ledger *ledger) {
+    return (struct replay_listener){
+        .events = on_events, .forked = on_forked, .ended = on_ended, .context = ledger};
+}
+
+void ledger_finish(struct ledger *ledger) {
+    for (guint i = 0; i < ledger->processes->len; i++)
+        drop_all(ledger, &g_array_index(ledger->processes, struct process_memory, i), true);
+    accounts_close(ledger->accounts);
+    for (guint i = 0; ledger->sample_bytes && i < ledger->accounts->sites->len; i++) {
+        struct site *site = &account_at(ledger->accounts, i)->site;
+        if (site->memory != MEMORY_HEAP) continue;
+        site->value[METRIC_ALLOCATIONS] = (site->value[METRIC_ALLOCATIONS] + COUNT_PARTS / 2) / COUNT_PARTS;
+        /* The allocations in between were not seen. */
+        site->value[METRIC_TEMPORARY] = 0;
+    }
+    g_array_unref(ledger->processes);
+    g_array_unref(ledger->threads);
+    g_array_unref(ledger->pieces);
+    g_free(ledger);
+}

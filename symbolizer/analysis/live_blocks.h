@@ -1,0 +1,68 @@
+/*
+ * The heap blocks that are live in one process, by address. This is the analysis's hottest path, and open
+ * addressing is several times faster here than a general table.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/hash.h"
+
+struct live_block {
+    uint64_t address; /* 0 in an empty slot */
+    uint64_t size;
+    uint32_t site;
+};
+
+/* A zeroed one is empty. */
+struct live_blocks {
+    struct live_block *slots;
+    size_t count, mask;
+    unsigned bits;
+};
+
+void live_blocks_deinit(struct live_blocks *blocks);
+void live_blocks_grow(struct live_blocks *blocks);
+
+/* Blocks that are close in memory are often freed together, so they stay close here too. */
+static inline size_t live_blocks_home(const struct live_blocks *blocks, uint64_t address) {
+    return (hash_index(address >> 8, blocks->bits) + (address >> 4 & 15)) & blocks->mask;
+}
+
+/* The slot that holds `address`, or the empty one where it would go. The table must have slots. */
+static inline struct live_block *live_blocks_slot(const struct live_blocks *blocks, uint64_t address) {
+    size_t index = live_blocks_home(blocks, address);
+    while (blocks->slots[index].address && blocks->slots[index].address != address)
+        index = (index + 1) & blocks->mask;
+    return &blocks->slots[index];
+}
+
+/* Adds a block. If one was live at its address, returns true with that one in `*replaced`. */
+static inline bool live_blocks_put(struct live_blocks *blocks, struct live_block block,
+                                   struct live_block *replaced) {
+    if (__builtin_expect(blocks->count * 2 >= blocks->mask, 0)) live_blocks_grow(blocks);
+    struct live_block *slot = live_blocks_slot(blocks, block.address);
+    *replaced = *slot;
+    *slot = block;
+    blocks->count += !replaced->address;
+    return replaced->address != 0;
+}
+
+static inline bool live_blocks_take(struct live_blocks *blocks, uint64_t address, struct live_block *out) {
+    struct live_block *slot = blocks->count ? live_blocks_slot(blocks, address) : NULL;
+    if (!slot || !slot->address) return false;
+    *out = *slot;
+    blocks->count--;
+    size_t hole = (size_t)(slot - blocks->slots);
+    for (size_t next = (hole + 1) & blocks->mask; blocks->slots[next].address;
+         next = (next + 1) & blocks->mask) {
+        size_t home = live_blocks_home(blocks, blocks->slots[next].address);
+        if (((next - home) & blocks->mask) < ((next - hole) & blocks->mask)) continue;
+        blocks->slots[hole] = blocks->slots[next];
+        hole = next;
+    }
+    blocks->slots[hole].address = 0;
+    return true;
+}

@@ -1,0 +1,46 @@
+#include "symbolizer/analysis/page_ranges.h"
+
+static int by_end(const void *a, const void *b, void *unused) {
+    (void)unused;
+    uint64_t x = ((const struct page_range *)a)->end, y = ((const struct page_range *)b)->end;
+    return (x > y) - (x < y);
+}
+
+GTree *page_ranges_new(void) { return g_tree_new_full(by_end, NULL, g_free, NULL); }
+
+void page_ranges_add(GTree *ranges, struct page_range range) {
+    if (range.start < range.end) g_tree_insert(ranges, g_memdup2(&range, sizeof range), NULL);
+}
+
+GTree *page_ranges_inherit(GTree *parent) {
+    GTree *ranges = page_ranges_new();
+    for (GTreeNode *node = g_tree_node_first(parent); node; node = g_tree_node_next(node)) {
+        struct page_range range = *(struct page_range *)g_tree_node_key(node);
+        range.site = NO_SITE;
+        page_ranges_add(ranges, range);
+    }
+    return ranges;
+}
+
+static const struct page_range *first_ending_after(GTree *ranges, uint64_t address) {
+    GTreeNode *node = g_tree_upper_bound(ranges, &(struct page_range){.end = address});
+    return node ? g_tree_node_key(node) : NULL;
+}
+
+const struct page_range *page_ranges_find(GTree *ranges, uint64_t address) {
+    const struct page_range *range = first_ending_after(ranges, address);
+    return range && range->start <= address ? range : NULL;
+}
+
+void page_ranges_take(GTree *ranges, uint64_t start, uint64_t end, GArray *out) {
+    for (const struct page_range *found;
+         start < end && (found = first_ending_after(ranges, start)) && found->start < end;) {
+        struct page_range below = *found, above = *found, piece = *found;
+        g_tree_remove(ranges, &piece);
+        below.end = piece.start = MAX(piece.start, start);
+        above.start = piece.end = MIN(piece.end, end);
+        page_ranges_add(ranges, below);
+        page_ranges_add(ranges, above);
+        g_array_append_val(out, piece);
+    }
+}

@@ -1,0 +1,24 @@
+/* The anonymous mappings of one process, as ranges that do not overlap. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NO_SITE UINT32_MAX
+
+struct page_range {
+    uint64_t start, end;
+    uint32_t site; /* NO_SITE if it is not counted here: reserved, inherited or filtered out */
+    bool is_writable;
+};
+
+GTree *page_ranges_new(void);
+/* A forked child has its parent's ranges, but they count only in the parent. */
+GTree *page_ranges_inherit(GTree *parent);
+
+/* The range must be free. */
+void page_ranges_add(GTree *ranges, struct page_range range);
+/* Removes what lies in [start, end), and appends those pieces to `out`. */
+void page_ranges_take(GTree *ranges, uint64_t start, uint64_t end, GArray *out);
+const struct page_range *page_ranges_find(GTree *ranges, uint64_t address);

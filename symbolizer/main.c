@@ -1,0 +1,155 @@
+/* The command line of memtrack-symbolize. */
+#include <locale.h>
+#include <signal.h>
+
+#include "common/units.h"
+#include "symbolizer/error.h"
+#include "symbolizer/symbolize.h"
+#include "symbolizer/version.h"
+
+struct arguments {
+    char *format, *output, *metric, *memory, *run, *pid, *thread, *from, *to;
+    char **search_paths, **rest;
+    gboolean debuginfod, all_frames, version;
+};
+
+static void arguments_deinit(struct arguments *arguments) {
+    char *texts[] = {arguments->format, arguments->output, arguments->metric,
+                     arguments->memory, arguments->run,    arguments->pid,
+                     arguments->thread, arguments->from,   arguments->to};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
+    g_strfreev(arguments->search_paths);
+    g_strfreev(arguments->rest);
+}
+
+static char *format_names(void) {
+    GString *names = g_string_new(NULL);
+    for (const struct report_format *format = report_formats; format->name; format++)
+        g_string_append_printf(names, "%s%s", names->len ? "|" : "", format->name);
+    return g_string_free(names, FALSE);
+}
+
+/* File names are taken as bytes, and so is everything else: a thread's name need not be UTF-8. */
+static bool parse_arguments(char **argv, struct arguments *out, GError **error) {
+    g_autofree char *formats = format_names();
+    const GOptionEntry entries[] = {
+        {"format", 'f', 0, G_OPTION_ARG_FILENAME, &out->format,
+         "Write one format, to stdout unless -o is given", formats},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &out->output,
+         "Where to write it; its ending can stand for --format", "FILE|-"},
+        {"metric", 0, 0, G_OPTION_ARG_FILENAME, &out->metric, "What to rank and draw (default: peak)",
+         "peak|leaked|allocated|allocations|temporary"},
+        {"memory", 0, 0, G_OPTION_ARG_FILENAME, &out->memory, "Which memory to count (default: all)",
+         "all|heap|mapped"},
+        {"run", 0, 0, G_OPTION_ARG_FILENAME, &out->run, "Which run to read (default: the newest)", "ID"},
+        {"pid", 0, 0, G_OPTION_ARG_FILENAME, &out->pid, "Only this process", "PID"},
+        {"thread", 0, 0, G_OPTION_ARG_FILENAME, &out->thread, "Only what this thread allocated", "TID|NAME"},
+        {"from", 0, 0, G_OPTION_ARG_FILENAME, &out->from,
+         "Only what was allocated from then on, such as 1.5s", "TIME"},
+        {"to", 0, 0, G_OPTION_ARG_FILENAME, &out->to, "Stop at that time since the start of the run", "TIME"},
+        {"all-frames", 0, 0, G_OPTION_ARG_NONE, &out->all_frames, "Show the interpreter's plumbing too",
+         NULL},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &out->version, "Print the version and the format versions",
+         NULL},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &out->rest, NULL, "PROFILE"},
+        {0},
+    };
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(
+        context,
+        "Unwinds and names a profile. Without --format it prints a summary, and draws into PROFILE.");
+    g_option_context_set_description(
+        context,
+        "Examples:\n"
+        "  memtrack-symbolize profile/\n"
+        "  memtrack-symbolize profile/ --metric leaked --format svg -o leaks.svg\n"
+        "  memtrack-symbolize profile/ --from 10s --to 60s --format folded\n");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_auto(GStrv) words = g_strdupv(argv);
+    if (!g_option_context_parse_strv(context, &words, error)) return false;
+    return out->version || (out->rest && g_strv_length(out->rest) == 1) ||
+           fail(error,
+                "give one profile folder, as in `memtrack-symbolize profile/`; --help lists the options");
+}
+
+static bool parse_time(const char *option, const char *text, uint64_t *ns, GError **error) {
+    return !text || parse_duration(text, ns) ||
+           fail(error, "%s %s is not a time such as 1.5s or 200ms", option, text);
+}
+
+static bool make_request(const struct arguments *arguments, struct symbolize_request *request,
+                         GError **error) {
+    *request = (struct symbolize_request){arguments->rest[0],
+                                          arguments->run,
+                                          {arguments->search_paths, arguments->debuginfod},
+                                          {.thread = arguments->thread, .all_frames = arguments->all_frames}};
+    struct analysis_options *options = &request->analysis;
+    const char *memory = arguments->memory ? arguments->memory : "all";
+    options->without_memory[MEMORY_HEAP] = !strcmp(memory, "mapped");
+    options->without_memory[MEMORY_MAPPED] = !strcmp(memory, "heap");
+    if (!g_strv_contains((const char *const[]){"all", "heap", "mapped", NULL}, memory))
+        return fail(error, "--memory %s is not all, heap or mapped", memory);
+    guint64 pid = 0;
+    if (arguments->pid && !g_ascii_string_to_unsigned(arguments->pid, 10, 1, INT32_MAX, &pid, NULL))
+        return fail(error, "--pid %s is not a process id", arguments->pid);
+    options->pid = (uint32_t)pid;
+    if (!parse_time("--from", arguments->from, &options->from_ns, error) ||
+        !parse_time("--to", arguments->to, &options->to_ns, error))
+        return false;
+    return !arguments->to || options->to_ns > options->from_ns ||
+           fail(error, "--to %s is not after the window's start", arguments->to);
+}
+
+static bool choose_metric(const char *name, enum metric *out, GError **error) {
+    for (*out = 0; *out < METRIC_COUNT; ++*out)
+        if (!name || !strcmp(name, metric_name(*out))) return true;
+    return fail(error, "--metric %s is not peak, leaked, allocated, allocations or temporary", name);
+}
+
+/* NULL with no error: the default output. */
+static const struct report_format *choose_format(const struct arguments *arguments, GError **error) {
+    const char *ending = arguments->output ? strrchr(arguments->output, '.') : NULL;
+    if (!arguments->format) {
+        const struct report_format *format = ending ? report_format_find(ending + 1) : NULL;
+        return format || !arguments->output ? format : report_format_find("text");
+    }
+    const struct report_format *format = report_format_find(arguments->format);
+    g_autofree char *names = format_names();
+    if (!format) fail(error, "--format %s is not one of %s", arguments->format, names);
+    return format;
+}
+
+static bool run(const struct arguments *arguments, GError **error) {
+    if (arguments->version) {
+        print_version();
+        return true;
+    }
+    struct symbolize_request request;
+    struct report_options options = {0};
+    if (!make_request(arguments, &request, error) ||
+        !choose_metric(arguments->metric, &options.metric, error))
+        return false;
+    const struct report_format *format = choose_format(arguments, error);
+    struct result *result = *error ? NULL : symbolize(&request, error);
+    if (!result) return false;
+    report_warnings(result, stderr);
+    if (format)
+        symbolize_write(result, format, &options, arguments->output ? arguments->output : "-", error);
+    else
+        symbolize_default_output(result, &options, request.folder, stdout);
+    result_free(result);
+    return !*error;
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    setlocale(LC_CTYPE, "");
+    g_set_prgname("memtrack-symbolize");
+    signal(SIGXFSZ, SIG_IGN);
+    struct arguments arguments = {0};
+    g_autoptr(GError) error = NULL;
+    bool done = parse_arguments(argv, &arguments, &error) && run(&arguments, &error);
+    arguments_deinit(&arguments);
+    if (!done) say("%s", error->message);
+    return done ? 0 : EXIT_ERROR;
+}

@@ -1,0 +1,203 @@
+#include "symbolizer/profile/chunks.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "common/pool.h"
+#include "symbolizer/error.h"
+#include "symbolizer/profile/ring_snapshot.h"
+#include "symbolizer/profile/runs.h"
+
+enum { HEADER_BYTES = sizeof(struct chunk_header), SEARCH_BYTES = 1 << 16 };
+
+static GPtrArray *files_named(const char *folder, const char *prefix) {
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (g_str_has_prefix(name, prefix)) g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    return paths;
+}
+
+static bool header_at(int fd, uint64_t offset, struct chunk_header *out) {
+    uint8_t bytes[HEADER_BYTES];
+    ssize_t count = pread(fd, bytes, sizeof bytes, (off_t)offset);
+    struct cursor cursor = cursor_over(bytes, count > 0 ? (size_t)count : 0);
+    return chunk_header_read(&cursor, out);
+}
+
+/* Returns the offset of the next sound header, or `size`. */
+static uint64_t search_header(int fd, uint64_t offset, uint64_t size) {
+    g_autofree uint8_t *window = g_malloc(SEARCH_BYTES + HEADER_BYTES);
+    for (; offset < size; offset += SEARCH_BYTES) {
+        off_t data = lseek(fd, (off_t)offset, SEEK_DATA);
+        if (data < 0 && errno == ENXIO) break;
+        if (data > 0) offset = (uint64_t)data;
+        ssize_t count = pread(fd, window, SEARCH_BYTES + HEADER_BYTES, (off_t)offset);
+        if (count <= 0) break;
+        const uint8_t *end = window + count;
+        for (const uint8_t *at = window; (at = memmem(at, (size_t)(end - at), CHUNK_MAGIC, CHUNK_MAGIC_SIZE));
+             at++) {
+            struct cursor cursor = cursor_over(at, (size_t)(end - at));
+            struct chunk_header header;
+            if (chunk_header_read(&cursor, &header)) return MIN(size, offset + (uint64_t)(at - window));
+        }
+    }
+    return size;
+}
+
+static void index_file(struct chunk_index *index, const char *path, GPtrArray *warnings) {
+    uint64_t size, offset = 0, last_frame = 0;
+    int fd = open_regular(path, &size);
+    if (fd < 0) {
+        warn(warnings, "Cannot read %s: %s.", path, g_strerror(errno));
+        return;
+    }
+    struct chunk chunk = {.path = g_string_chunk_insert(index->paths, path)};
+    while (offset != size) {
+        if (offset < size && header_at(fd, offset, &chunk.header)) {
+            chunk.offset = last_frame = offset + HEADER_BYTES;
+            g_array_append_val(index->chunks, chunk);
+            offset = chunk.offset + chunk.header.stored_size;
+            continue;
+        }
+        /* A frame that a kill cut short has the next chunk inside its stated length. */
+        uint64_t next = search_header(fd, last_frame, size);
+        if (next > offset) index->damaged_bytes += next - offset;
+        offset = next;
+        last_frame = next + 1;
+    }
+    close(fd);
+}
+
+#define COMPARE(a, b) \
+    if ((a) != (b)) return (a) < (b) ? -1 : 1
+
+static int compare_segments(const struct chunk *a, const struct chunk *b) {
+    COMPARE(a->header.kind, b->header.kind);
+    COMPARE(a->header.stream, b->header.stream);
+    COMPARE(a->header.sequence, b->header.sequence);
+    return 0;
+}
+
+static int compare_chunks(const void *left, const void *right) {
+    const struct chunk *a = left, *b = right;
+    int order = compare_segments(a, b);
+    if (order) return order;
+    COMPARE(b->header.raw_size, a->header.raw_size);
+    /* A file's copy has a checksum. */
+    return !a->path - !b->path;
+}
+
+static void group_copies(struct chunk_index *index, const struct run_control *control) {
+    g_array_sort(index->chunks, compare_chunks);
+    struct chunk *first = NULL;
+    uint64_t from_rings = 0;
+    for (guint i = 0; i < index->chunks->len; i++) {
+        struct chunk *chunk = &g_array_index(index->chunks, struct chunk, i);
+        if (!first || compare_segments(first, chunk)) {
+            bool same_lane = first && first->header.kind == chunk->header.kind &&
+                             first->header.stream == chunk->header.stream;
+            if (chunk->header.label.first_ticks < index->cut_ticks)
+                index->missing_chunks +=
+                    chunk->header.sequence - (same_lane ? first->header.sequence + 1 : 0);
+            from_rings += chunk->header.stream != COLLECTOR_STREAM;
+            first = chunk;
+        }
+        first->copies++;
+    }
+    if (control->closed_chunks > from_rings)
+        index->missing_chunks = MAX(index->missing_chunks, control->closed_chunks - from_rings);
+}
+
+static GHashTable *find_running(const GPtrArray *pools) {
+    GHashTable *running = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < pools->len; i++) pool_find_running(pools->pdata[i], running);
+    return running;
+}
+
+bool run_is_recording(const char *run_folder) {
+    g_autoptr(GPtrArray) pools = files_named(run_folder, POOL_FILE_PREFIX);
+    g_autoptr(GHashTable) running = find_running(pools);
+    return g_hash_table_size(running) > 0;
+}
+
+/* Rings are read before files: a segment leaves its ring only after it has reached a file. */
+void chunk_index_init(struct chunk_index *index, const char *run_folder, const struct run_control *control,
+                      GPtrArray *warnings) {
+    g_autoptr(GPtrArray) pools = files_named(run_folder, POOL_FILE_PREFIX);
+    *index = (struct chunk_index){
+        .chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk)),
+        .paths = g_string_chunk_new(4096),
+        .running = find_running(pools),
+    };
+    bool is_live = g_hash_table_size(index->running) > 0;
+    index->cut_ticks = is_live ? clock_ticks(control->use_counter) : UINT64_MAX;
+    for (guint i = 0; i < pools->len; i++) {
+        const char *path = pools->pdata[i];
+        uint32_t number = (uint32_t)g_ascii_strtoull(strrchr(path, '-') + 1, NULL, 10);
+        if (!pool_snapshot(path, number, index->chunks)) {
+            warn(warnings, "%s is damaged or cut short, so the last events of the run may be missing.", path);
+            index->missing_chunks++;
+        }
+    }
+    static const char *const prefixes[] = {CHUNK_FILE_PREFIX, SPARE_FILE_PREFIX};
+    for (size_t p = 0; p < G_N_ELEMENTS(prefixes); p++) {
+        g_autoptr(GPtrArray) files = files_named(run_folder, prefixes[p]);
+        for (guint i = 0; i < files->len; i++) index_file(index, files->pdata[i], warnings);
+    }
+    if (is_live) index->damaged_bytes = 0;
+    group_copies(index, control);
+}
+
+void chunk_index_deinit(struct chunk_index *index) {
+    for (guint i = 0; i < index->chunks->len; i++) {
+        struct chunk *chunk = &g_array_index(index->chunks, struct chunk, i);
+        if (!chunk->path) g_free(chunk->bytes);
+    }
+    g_array_unref(index->chunks);
+    g_string_chunk_free(index->paths);
+    g_hash_table_unref(index->running);
+}
+
+struct chunk_reader {
+    ZSTD_DCtx *context;
+    const char *path;
+    int fd;
+    uint8_t raw[SEGMENT_BYTES_MAX], stored[ZSTD_COMPRESSBOUND(SEGMENT_BYTES_MAX)];
+};
+
+struct chunk_reader *chunk_reader_new(void) {
+    struct chunk_reader *reader = g_new(struct chunk_reader, 1);
+    reader->context = ZSTD_createDCtx();
+    reader->path = NULL;
+    reader->fd = -1;
+    return reader;
+}
+
+void chunk_reader_free(struct chunk_reader *reader) {
+    if (reader->fd >= 0) close(reader->fd);
+    ZSTD_freeDCtx(reader->context);
+    g_free(reader);
+}
+
+static bool load_from_file(struct chunk_reader *reader, const struct chunk *chunk) {
+    if (reader->path != chunk->path) {
+        uint64_t size;
+        if (reader->fd >= 0) close(reader->fd);
+        reader->fd = open_regular(chunk->path, &size);
+        reader->path = chunk->path;
+    }
+    size_t stored = chunk->header.stored_size, raw = chunk->header.raw_size;
+    return pread(reader->fd, reader->stored, stored, (off_t)chunk->offset) == (ssize_t)stored &&
+           ZSTD_decompressDCtx(reader->context, reader->raw, raw, reader->stored, stored) == raw;
+}
+
+bool chunk_load(struct chunk_reader *reader, const struct chunk *chunk, struct cursor *out) {
+    for (const struct chunk *copy = chunk; copy < chunk + chunk->copies; copy++) {
+        if (copy->path && !load_from_file(reader, copy)) continue;
+        *out = cursor_over(copy->path ? reader->raw : copy->bytes, copy->header.raw_size);
+        return true;
+    }
+    return false;
+}

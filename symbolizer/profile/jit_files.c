@@ -1,0 +1,91 @@
+#include "symbolizer/profile/jit_files.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "symbolizer/error.h"
+#include "symbolizer/profile/runs.h"
+
+#define JIT_FILE_BYTES_MAX (UINT64_C(2) << 30)
+
+static GBytes *read_from(int fd, uint64_t offset, uint64_t size) {
+    size = offset < size ? MIN(size - offset, JIT_FILE_BYTES_MAX) : 0;
+    char *data = g_try_malloc(size + 1);
+    uint64_t done = 0;
+    for (ssize_t count;
+         data && done < size && (count = pread(fd, data + done, size - done, (off_t)(offset + done))) > 0;)
+        done += (uint64_t)count;
+    close(fd);
+    return g_bytes_new_take(data, done);
+}
+
+/* Anyone can put a file or a link into /tmp, and a profile can name any path. */
+static GBytes *read_foreign(const struct profile_process *process, const struct jit_source *source,
+                            const char **problem) {
+    g_autofree char *name =
+        g_strdup_printf(source->kind == JIT_FILE_JITDUMP ? "jit-%u.dump" : "perf-%u.map", process->pid);
+    g_autofree char *actual = g_path_get_basename(source->foreign_path);
+    uint64_t size;
+    errno = EINVAL;
+    int fd = strcmp(name, actual) ? -1 : open_regular(source->foreign_path, &size);
+    if (fd < 0) {
+        *problem = errno == ELOOP ? "it is a symbolic link" : g_strerror(errno);
+        return NULL;
+    }
+    struct stat status;
+    if (!fstat(fd, &status) && status.st_uid == source->uid && status.st_ino == source->inode)
+        return read_from(fd, source->offset, size);
+    *problem = "it is not the file that the process wrote, or belongs to another user";
+    close(fd);
+    return NULL;
+}
+
+static GBytes *read_source(const struct profile *profile, const struct profile_process *process,
+                           const struct jit_source *source, GPtrArray *warnings) {
+    char path[PATH_MAX];
+    run_jit_path(profile->folder, process->id, source->serial, source->kind, path);
+    uint64_t size;
+    int fd = open_regular(path, &size);
+    if (fd >= 0) return read_from(fd, 0, size);
+
+    const char *problem = g_strerror(errno);
+    GBytes *bytes = source->foreign_path ? read_foreign(process, source, &problem) : NULL;
+    if (!bytes)
+        warn(warnings, "Generated code of process %u is unnamed, because %s was not read: %s.", process->pid,
+             source->foreign_path ? source->foreign_path : path, problem);
+    else if (process->end != END_RUNNING && g_bytes_get_size(bytes) <= sys_file_size_limit())
+        g_file_set_contents_full(path, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
+                                 G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+    return bytes;
+}
+
+void jit_files_harvest(const struct profile *profile) {
+    g_autoptr(GPtrArray) ignored = g_ptr_array_new_with_free_func(g_free);
+    for (guint p = 0; p < profile->processes->len; p++) {
+        const struct profile_process *process = profile->processes->pdata[p];
+        for (guint i = 0; i < process->jit_sources->len; i++) {
+            const struct jit_source *source = &g_array_index(process->jit_sources, struct jit_source, i);
+            if (source->foreign_path) g_bytes_unref(read_source(profile, process, source, ignored));
+        }
+    }
+}
+
+struct jit_code *jit_files_load(const struct profile *profile, const struct profile_process *process,
+                                GPtrArray *warnings) {
+    if (!process->jit_sources->len && !process->perf_map->len) return NULL;
+    struct jit_code *code = jit_code_new(profile->control.machine);
+    for (guint i = 0; i < process->jit_sources->len; i++) {
+        const struct jit_source *source = &g_array_index(process->jit_sources, struct jit_source, i);
+        g_autoptr(GBytes) bytes = read_source(profile, process, source, warnings);
+        if (!bytes) continue;
+        bool is_dump = source->kind == JIT_FILE_JITDUMP;
+        const char *damage = (is_dump ? jit_code_add_jitdump : jit_code_add_perf_map)(
+            code, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+        if (damage)
+            warn(warnings, "In the %s of process %u: %s", is_dump ? "jitdump" : "perf map", process->pid,
+                 damage);
+    }
+    jit_code_add_perf_map(code, process->perf_map->str, process->perf_map->len);
+    jit_code_finish(code);
+    return code;
+}

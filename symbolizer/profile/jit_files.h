@@ -1,0 +1,12 @@
+/* A process's perf maps and jitdumps: those in the profile, and those that are harvested into it. */
+#pragma once
+
+#include "symbolizer/profile/profile.h"
+#include "symbolizer/symbols/jit_code.h"
+
+/* Copies in the files that the user had written elsewhere, for processes that have ended. */
+void jit_files_harvest(const struct profile *profile);
+
+/* NULL for a process without any. */
+struct jit_code *jit_files_load(const struct profile *profile, const struct profile_process *process,
+                                GPtrArray *warnings);

@@ -1,0 +1,239 @@
+#include "symbolizer/profile/process_tree.h"
+
+#include "symbolizer/error.h"
+
+/* What is known of a pid at the time of the note being read. */
+struct pid_state {
+    struct profile_process *image;
+    const struct note *launch; /* an exec or spawn whose program has not joined yet */
+    GHashTable *threads_by_tid;
+};
+
+struct builder {
+    struct profile *profile;
+    GHashTable *pids;
+};
+
+static void process_free(void *data) {
+    struct profile_process *process = data;
+    g_hash_table_unref(process->threads);
+    placements_deinit(&process->placements);
+    g_array_unref(process->jit_sources);
+    g_string_free(process->perf_map, TRUE);
+    g_array_unref(process->rss);
+    g_free(process);
+}
+
+struct profile_process *process_tree_ensure_process(struct profile *profile, uint32_t id) {
+    struct profile_process *process = profile_process(profile, id);
+    if (process) return process;
+    process = g_new0(struct profile_process, 1);
+    process->id = id;
+    process->index = profile->processes->len;
+    process->command = "[unknown]";
+    process->threads = g_hash_table_new(NULL, NULL);
+    placements_init(&process->placements);
+    process->jit_sources = g_array_new(FALSE, FALSE, sizeof(struct jit_source));
+    process->perf_map = g_string_new(NULL);
+    process->rss = g_array_new(FALSE, FALSE, sizeof(struct rss_sample));
+    g_ptr_array_add(profile->processes, process);
+    g_hash_table_insert(profile->process_by_id, GUINT_TO_POINTER(id), process);
+    return process;
+}
+
+struct profile_thread *process_tree_ensure_thread(struct profile *profile, struct profile_process *process,
+                                                  uint32_t serial) {
+    struct profile_thread *thread = profile_thread(process, serial);
+    if (thread) return thread;
+    thread = g_new(struct profile_thread, 1);
+    *thread = (struct profile_thread){process, profile->threads->len, 0, ""};
+    g_ptr_array_add(profile->threads, thread);
+    g_hash_table_insert(process->threads, GUINT_TO_POINTER(serial), thread);
+    return thread;
+}
+
+static void pid_state_free(void *data) {
+    g_hash_table_unref(((struct pid_state *)data)->threads_by_tid);
+    g_free(data);
+}
+
+static struct pid_state *pid_state(struct builder *builder, uint64_t pid, uint64_t pid_namespace) {
+    void *key = (void *)(pid_namespace << 32 | (uint32_t)pid);
+    struct pid_state *state = g_hash_table_lookup(builder->pids, key);
+    if (!state) {
+        state = g_new0(struct pid_state, 1);
+        state->threads_by_tid = g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(builder->pids, key, state);
+    }
+    return state;
+}
+
+static void give_up_on_launch(struct builder *builder, struct pid_state *state) {
+    const struct note *launch = g_steal_pointer(&state->launch);
+    if (!launch) return;
+    struct unfollowed child = {
+        (uint32_t)launch->child.pid, launch->text.data,
+        launch->child.obstacle < OBSTACLE_COUNT ? launch->child.obstacle : OBSTACLE_NONE};
+    /* In a snapshot, it may just not have got that far. */
+    if (child.obstacle || builder->profile->index.cut_ticks == UINT64_MAX)
+        g_array_append_val(builder->profile->unfollowed, child);
+}
+
+static void end_process(struct profile_process *process, enum process_end end, uint64_t ticks) {
+    if (!process || process->end != END_UNSEEN) return;
+    process->end = end;
+    process->ended_at = MAX(process->ended_at, ticks);
+}
+
+static void start_process(struct builder *builder, struct profile_process *process, const struct note *note) {
+    process->pid = (uint32_t)note->start.pid;
+    process->pid_namespace = (uint32_t)note->start.pid_namespace;
+    process->parent_pid = (uint32_t)note->start.parent_pid;
+    process->command = note->text.data;
+    process->started_at = note->ticks;
+    struct profile_process *parent = profile_process(builder->profile, (uint32_t)note->start.forked_from);
+    if (note->start.forked_from && parent && parent->index < process->index) {
+        process->forked_from = parent;
+        process->forked_at = MIN(note->start.forked_at, note->ticks);
+    }
+    struct pid_state *state = pid_state(builder, process->pid, process->pid_namespace);
+    /* A static program can exec a dynamic one, which then joins under the same pid. */
+    if (note->start.forked_from || (state->launch && state->launch->child.obstacle))
+        give_up_on_launch(builder, state);
+    state->launch = NULL;
+    state->image = process;
+    g_hash_table_remove_all(state->threads_by_tid);
+}
+
+static void add_placement(struct profile *profile, struct profile_process *process, const struct note *note) {
+    struct placement placement = {
+        note->ticks, note->place.start, note->place.end, note->place.file_offset, NULL, NULL, false};
+    if (note->kind == NOTE_PLACE) {
+        struct module_identity identity;
+        module_identity_from_note(note, &identity);
+        g_autoptr(GBytes) key = g_bytes_new(&identity, sizeof identity);
+        GBytes *known = g_hash_table_lookup(profile->identities, key);
+        if (!known) g_hash_table_add(profile->identities, known = g_bytes_ref(key));
+        placement.path = note->text.data;
+        placement.identity = identity.file_size ? g_bytes_get_data(known, NULL) : NULL;
+        placement.is_memtrack = note->place.is_memtrack;
+    }
+    placements_add(&process->placements, &placement);
+}
+
+static void read_thread_note(struct builder *builder, struct profile_process *process,
+                             const struct note *note) {
+    GHashTable *by_tid = pid_state(builder, process->pid, process->pid_namespace)->threads_by_tid;
+    void *tid = GUINT_TO_POINTER(note->thread.tid);
+    struct profile_thread *thread = g_hash_table_lookup(by_tid, tid);
+    if (note->kind == NOTE_THREAD) {
+        thread = process_tree_ensure_thread(builder->profile, process, (uint32_t)note->thread.serial);
+        thread->tid = (uint32_t)note->thread.tid;
+        g_hash_table_insert(by_tid, tid, thread);
+        process->ended_at = MAX(process->ended_at, note->ticks);
+    }
+    if (thread) thread->name = note->text.data;
+}
+
+static void read_child_note(struct builder *builder, struct profile_process *writer,
+                            const struct note *note) {
+    struct pid_state *state = pid_state(builder, note->child.pid, note->child.pid_namespace);
+    bool about_itself = writer && writer == state->image;
+    if (note->kind == NOTE_GONE) {
+        end_process(state->image, END_KILLED, note->ticks);
+    } else if (note->kind == NOTE_EXEC) {
+        give_up_on_launch(builder, state);
+        state->launch = note;
+        if (about_itself) end_process(writer, END_EXEC, note->ticks);
+    } else {
+        state->launch = NULL;
+        if (about_itself && writer->end == END_EXEC) writer->end = END_UNSEEN;
+    }
+}
+
+static void read_note(struct builder *builder, const struct note *note) {
+    struct profile *profile = builder->profile;
+    if (note->kind == NOTE_GONE || note->kind == NOTE_EXEC || note->kind == NOTE_EXEC_FAILED) {
+        read_child_note(builder, profile_process(profile, note->process), note);
+        return;
+    }
+    if (note->kind == NOTE_RSS && !profile_process(profile, note->process)) return;
+    struct profile_process *process = process_tree_ensure_process(profile, note->process);
+    switch (note->kind) {
+    case NOTE_PROCESS:
+        start_process(builder, process, note);
+        break;
+    case NOTE_THREAD:
+    case NOTE_THREAD_NAME:
+        read_thread_note(builder, process, note);
+        break;
+    case NOTE_PLACE:
+    case NOTE_UNPLACE:
+        add_placement(profile, process, note);
+        break;
+    case NOTE_JIT_FILE: {
+        struct jit_source source = {note->jit.kind ? JIT_FILE_JITDUMP : JIT_FILE_PERF_MAP,
+                                    note->jit.serial,
+                                    note->text.size ? note->text.data : NULL,
+                                    note->jit.uid,
+                                    note->jit.inode,
+                                    note->jit.offset};
+        g_array_append_val(process->jit_sources, source);
+        break;
+    }
+    case NOTE_PERF_MAP_LINE:
+        g_string_append_c(g_string_append(process->perf_map, note->text.data), '\n');
+        break;
+    case NOTE_EXIT:
+        end_process(process, END_EXIT, note->ticks);
+        break;
+    case NOTE_RSS: {
+        struct rss_sample sample = {note->ticks, note->rss.bytes};
+        g_array_append_val(process->rss, sample);
+        break;
+    }
+    case NOTE_WARNING:
+        warn(profile->warnings, "%s", note->text.data);
+        break;
+    default:
+        break;
+    }
+}
+
+static int by_pid(const void *a, const void *b) {
+    uint32_t x = ((const struct unfollowed *)a)->pid, y = ((const struct unfollowed *)b)->pid;
+    return (x > y) - (x < y);
+}
+
+void process_tree_build(struct profile *profile, const struct note *notes, size_t count) {
+    profile->processes = g_ptr_array_new_with_free_func(process_free);
+    profile->process_by_id = g_hash_table_new(NULL, NULL);
+    profile->threads = g_ptr_array_new_with_free_func(g_free);
+    profile->unfollowed = g_array_new(FALSE, FALSE, sizeof(struct unfollowed));
+    profile->identities =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    g_autoptr(GHashTable) pids = g_hash_table_new_full(NULL, NULL, NULL, pid_state_free);
+    struct builder builder = {profile, pids};
+    for (size_t i = 0; i < count; i++) {
+        read_note(&builder, &notes[i]);
+        if (notes[i].kind != NOTE_GONE) profile->last_note_ticks = notes[i].ticks;
+    }
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, pids);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        struct pid_state *state = value;
+        give_up_on_launch(&builder, state);
+        if (state->image && g_hash_table_contains(profile->index.running, GUINT_TO_POINTER(state->image->id)))
+            end_process(state->image, END_RUNNING, UINT64_MAX);
+    }
+    g_array_sort(profile->unfollowed, by_pid);
+}
+
+void process_tree_free(struct profile *profile) {
+    g_ptr_array_unref(profile->processes);
+    g_hash_table_unref(profile->process_by_id);
+    g_ptr_array_unref(profile->threads);
+    g_array_unref(profile->unfollowed);
+    g_hash_table_unref(profile->identities);
+}

@@ -1,0 +1,104 @@
+#include "symbolizer/profile/profile.h"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "symbolizer/profile/process_tree.h"
+#include "symbolizer/profile/runs.h"
+
+enum { NOTES_MAX = 1 << 24, COLLECTOR_PATIENCE_MS = 20000, COLLECTOR_POLL_MS = 2 };
+
+struct loading {
+    struct profile *profile;
+    GArray *notes, *clock_points;
+    GStringChunk *bytes;
+};
+
+static void keep_note(const struct note *note, void *data) {
+    struct loading *loading = data;
+    if (note->kind == NOTE_CLOCK) {
+        struct clock_point point = {note->ticks, note->clock.ns};
+        if (loading->clock_points->len < NOTES_MAX) g_array_append_val(loading->clock_points, point);
+        return;
+    }
+    if (note->ticks > loading->profile->index.cut_ticks || loading->notes->len == NOTES_MAX) return;
+    struct note copy = *note;
+    g_autofree char *text = g_strndup(note->text.data, MIN(note->text.size, NOTE_TEXT_MAX));
+    copy.text = note_string(g_string_chunk_insert_const(loading->profile->strings, text));
+    struct note_bytes *id = &copy.place.build_id;
+    if (note->kind == NOTE_PLACE && (id->size = MIN(id->size, BUILD_ID_MAX)))
+        id->data = g_string_chunk_insert_len(loading->bytes, id->data, (gssize)id->size);
+    g_array_append_val(loading->notes, copy);
+}
+
+static int by_time(const void *a, const void *b) {
+    uint64_t x = ((const struct note *)a)->ticks, y = ((const struct note *)b)->ticks;
+    return (x > y) - (x < y);
+}
+
+static void load_notes(struct profile *profile) {
+    g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
+    g_autoptr(GStringChunk) bytes = g_string_chunk_new(4096);
+    struct loading loading = {profile, notes, g_array_new(FALSE, FALSE, sizeof(struct clock_point)), bytes};
+    struct chunk_reader *reader = chunk_reader_new();
+    for (guint i = 0; i < profile->index.chunks->len; i++) {
+        const struct chunk *chunk = &g_array_index(profile->index.chunks, struct chunk, i);
+        if (chunk->header.kind != LANE_NOTES || !chunk->copies) continue;
+        struct cursor data;
+        if (notes->len == NOTES_MAX || !chunk_load(reader, chunk, &data) ||
+            !notes_read(data.at, cursor_left(&data), keep_note, &loading))
+            profile->damaged_note_chunks += chunk->header.label.first_ticks < profile->index.cut_ticks;
+    }
+    chunk_reader_free(reader);
+    g_array_sort(notes, by_time);
+    timebase_init(&profile->timebase, profile->control.origin, profile->control.use_counter,
+                  loading.clock_points);
+    process_tree_build(profile, (const struct note *)notes->data, notes->len);
+}
+
+struct profile *profile_open(const char *run_folder, GError **error) {
+    struct run_control control;
+    if (!run_control_read(run_folder, &control, error)) return NULL;
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->folder = g_strdup(run_folder);
+    profile->run_id = g_path_get_basename(run_folder);
+    memcpy(&profile->control, &control, sizeof control);
+    profile->warnings = g_ptr_array_new_with_free_func(g_free);
+    profile->strings = g_string_chunk_new(1 << 16);
+    chunk_index_init(&profile->index, run_folder, &control, profile->warnings);
+    load_notes(profile);
+    return profile;
+}
+
+void profile_free(struct profile *profile) {
+    if (!profile) return;
+    process_tree_free(profile);
+    timebase_deinit(&profile->timebase);
+    chunk_index_deinit(&profile->index);
+    g_string_chunk_free(profile->strings);
+    g_ptr_array_unref(profile->warnings);
+    g_free(profile->run_id);
+    g_free(profile->folder);
+    g_free(profile);
+}
+
+struct profile_process *profile_process(const struct profile *profile, uint32_t id) {
+    return g_hash_table_lookup(profile->process_by_id, GUINT_TO_POINTER(id));
+}
+
+struct profile_thread *profile_thread(const struct profile_process *process, uint32_t serial) {
+    return g_hash_table_lookup(process->threads, GUINT_TO_POINTER(serial));
+}
+
+/* A collector holds a lock on the control file for as long as it works. */
+void profile_await_collector(const char *run_folder) {
+    g_autofree char *path = g_build_filename(run_folder, RUN_CONTROL_FILE, NULL);
+    uint64_t size;
+    int fd = open_regular(path, &size);
+    if (fd < 0) return;
+    if (flock(fd, LOCK_SH | LOCK_NB) && !run_is_recording(run_folder))
+        for (int waited = 0; waited < COLLECTOR_PATIENCE_MS && flock(fd, LOCK_SH | LOCK_NB);
+             waited += COLLECTOR_POLL_MS)
+            g_usleep(COLLECTOR_POLL_MS * 1000UL);
+    close(fd);
+}

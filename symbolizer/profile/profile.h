@@ -1,0 +1,85 @@
+/*
+ * One run, as its notes describe it: processes, threads, placements and JIT symbols, with the index of its
+ * events. It owns all that it points to, and is read-only once open.
+ */
+#pragma once
+
+#include "common/executable.h"
+#include "symbolizer/profile/chunks.h"
+#include "symbolizer/profile/placements.h"
+#include "symbolizer/profile/timebase.h"
+
+enum process_end {
+    END_UNSEEN, /* it is taken to have ended at its last event */
+    END_RUNNING,
+    END_EXIT,
+    END_KILLED,
+    END_EXEC,
+};
+
+struct profile_thread {
+    struct profile_process *process;
+    uint32_t index; /* in the profile */
+    uint32_t tid;
+    const char *name;
+};
+
+struct jit_source {
+    enum jit_file_kind kind;
+    uint64_t serial;
+    const char *foreign_path; /* where the user had it written; or NULL */
+    uint64_t uid, inode, offset;
+};
+
+struct rss_sample {
+    uint64_t ticks, bytes;
+};
+
+/* One program image: an exec starts another. */
+struct profile_process {
+    uint32_t id, index;
+    uint32_t pid, pid_namespace, parent_pid;
+    const char *command;
+    struct profile_process *forked_from;
+    uint64_t forked_at, started_at;
+    uint64_t ended_at; /* events can follow, from destructors and other threads */
+    enum process_end end;
+    GHashTable *threads; /* by serial number */
+    struct placements placements;
+    GArray *jit_sources;
+    GString *perf_map; /* the lines that memtrack wrote itself */
+    GArray *rss;
+};
+
+/* A descendant that never joined the run. */
+struct unfollowed {
+    uint32_t pid;
+    const char *path;
+    enum exec_obstacle obstacle;
+};
+
+struct profile {
+    char *folder, *run_id;
+    struct run_control control;
+    struct chunk_index index;
+    struct timebase timebase;
+    GPtrArray *processes; /* in order of their start */
+    GHashTable *process_by_id;
+    GPtrArray *threads;
+    GArray *unfollowed;
+    GHashTable *identities; /* each once */
+    GPtrArray *warnings;
+    GStringChunk *strings;
+    uint64_t last_note_ticks;
+    uint64_t damaged_note_chunks;
+};
+
+struct profile *profile_open(const char *run_folder, GError **error);
+void profile_free(struct profile *profile);
+
+/* NULL if the note that announced it is lost. */
+struct profile_process *profile_process(const struct profile *profile, uint32_t id);
+struct profile_thread *profile_thread(const struct profile_process *process, uint32_t serial);
+
+/* Gives a collector that is finishing the run a few seconds to do so. */
+void profile_await_collector(const char *run_folder);

@@ -1,0 +1,90 @@
+#include "symbolizer/profile/ring_snapshot.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/pool.h"
+#include "symbolizer/profile/runs.h"
+
+struct mapped_pool {
+    struct pool pool;
+    uint64_t size;
+    uint32_t rings; /* that lie inside the file */
+    bool whole;
+};
+
+/* A pool that has gone or is still being set up holds nothing, and is no damage. */
+static struct mapped_pool map_pool(const char *path, uint32_t number) {
+    struct mapped_pool mapped = {.pool.number = number};
+    int fd = open_regular(path, &mapped.size);
+    mapped.whole = fd < 0 ? errno == ENOENT : !mapped.size;
+    if (fd < 0) return mapped;
+    void *memory = mapped.size >= sizeof(struct pool_header)
+                       ? mmap(NULL, mapped.size, PROT_READ, MAP_SHARED, fd, 0)
+                       : MAP_FAILED;
+    if (memory == MAP_FAILED) {
+        close(fd);
+        return mapped;
+    }
+    struct pool_header *header = mapped.pool.header = memory;
+    struct pool_geometry *geometry = &mapped.pool.geometry;
+    uint32_t used = header->used;
+    mapped.whole = !header->geometry && !used;
+    if (pool_read_geometry(header, geometry) && used <= geometry->capacity) {
+        struct stat now;
+        mapped.whole = !fstat(fd, &now) && pool_ring_offset(geometry, used) <= (uint64_t)now.st_size;
+        while (mapped.rings < used && pool_ring_offset(geometry, mapped.rings + 1) <= mapped.size)
+            mapped.rings++;
+    }
+    close(fd);
+    return mapped;
+}
+
+static void unmap_pool(struct mapped_pool *mapped) {
+    if (mapped->pool.header) munmap(mapped->pool.header, mapped->size);
+}
+
+/* Unlike a bare pid, this is not fooled by reuse, by a zombie, or by a profile from another machine. */
+static bool maps_file(uint32_t pid, const char *real_path) {
+    g_autofree char *name = g_strdup_printf("/proc/%u/maps", pid), *maps = NULL;
+    return g_file_get_contents(name, &maps, NULL, NULL) && strstr(maps, real_path);
+}
+
+void pool_find_running(const char *path, GHashTable *running) {
+    struct mapped_pool mapped = map_pool(path, 0);
+    g_autofree char *real_path = realpath(path, NULL);
+    g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
+    for (uint32_t ring = 0; real_path && ring < mapped.rings; ring++) {
+        const struct ring_owner *owner = &mapped.pool.header->owners[ring];
+        uint64_t claim = owner->claim;
+        void *id = GUINT_TO_POINTER(claim >> 32);
+        if (claim != CLAIM_NONE && claim != CLAIM_CHANGING && g_hash_table_add(asked, id) &&
+            maps_file(owner->pid, real_path))
+            g_hash_table_add(running, id);
+    }
+    unmap_pool(&mapped);
+}
+
+static void snapshot_lane(const struct lane *lane, GArray *chunks) {
+    g_autofree uint8_t *copy = g_malloc(lane_capacity(lane));
+    for (uint32_t i = 0; i < lane->segments; i++) {
+        struct segment_view view;
+        if (!segment_read(lane, lane_segment(lane, i), copy, &view)) continue;
+        struct chunk chunk = {.header = chunk_header_for(lane, &view), .bytes = g_memdup2(copy, view.size)};
+        g_array_append_val(chunks, chunk);
+    }
+}
+
+bool pool_snapshot(const char *path, uint32_t number, GArray *chunks) {
+    struct mapped_pool mapped = map_pool(path, number);
+    for (uint32_t ring = 0; ring < mapped.rings; ring++) {
+        void *memory = (uint8_t *)mapped.pool.header + pool_ring_offset(&mapped.pool.geometry, ring);
+        for (int kind = 0; kind < LANE_COUNT; kind++) {
+            struct lane lane = pool_lane(&mapped.pool, ring, memory, kind);
+            snapshot_lane(&lane, chunks);
+        }
+    }
+    unmap_pool(&mapped);
+    return mapped.whole;
+}

@@ -1,0 +1,10 @@
+/* Reads what is still in a run's pools, while their writers may be at work. */
+#pragma once
+
+#include "symbolizer/profile/chunks.h"
+
+/* Adds the ids of the processes that still have the pool mapped to `running`. */
+void pool_find_running(const char *path, GHashTable *running);
+
+/* Appends a `struct chunk` for each segment in use. Returns false if the file is damaged or cut short. */
+bool pool_snapshot(const char *path, uint32_t number, GArray *chunks);

@@ -1,0 +1,92 @@
+#include "symbolizer/symbolize.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "symbolizer/error.h"
+#include "symbolizer/profile/harvest.h"
+#include "symbolizer/profile/runs.h"
+#include "symbolizer/progress.h"
+
+enum { OTHER_RUNS_NAMED = 8 };
+
+static void mention_other_runs(const GPtrArray *runs, const struct run_entry *chosen) {
+    g_autoptr(GString) others = g_string_new(NULL);
+    for (guint i = runs->len > OTHER_RUNS_NAMED ? runs->len - OTHER_RUNS_NAMED : 0; i < runs->len; i++)
+        if (runs->pdata[i] != chosen)
+            g_string_append_printf(others, ", %s", ((struct run_entry *)runs->pdata[i])->id);
+    if (others->len)
+        say("reading run %s, the newest of %u. Choose another with --run: %s%s", chosen->id, runs->len,
+            runs->len > OTHER_RUNS_NAMED ? "..., " : "", others->str + 2);
+}
+
+struct profile *symbolize_open(const struct symbolize_request *request, GPtrArray *warnings, GError **error) {
+    g_autoptr(GPtrArray) runs = runs_list(request->folder, warnings, error);
+    const struct run_entry *run = runs ? runs_choose(runs, request->run, error) : NULL;
+    if (!run) return NULL;
+    if (!request->run) mention_other_runs(runs, run);
+    profile_await_collector(run->folder);
+    return profile_open(run->folder, error);
+}
+
+struct result *symbolize(const struct symbolize_request *request, GError **error) {
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    struct profile *profile = symbolize_open(request, warnings, error);
+    if (!profile) return NULL;
+    progress_start();
+    struct module_store *store = module_store_new(request->folder, &request->search);
+    profile_harvest(profile, store);
+    struct analysis_options options = request->analysis;
+    options.progress = progress_show;
+    struct result *result = analyse(profile, store, &options, error);
+    progress_end();
+    if (result) g_ptr_array_extend_and_steal(result->warnings, g_steal_pointer(&warnings));
+    module_store_free(store);
+    profile_free(profile);
+    return result;
+}
+
+static bool write_stream(const struct result *result, const struct report_format *format,
+                         const struct report_options *options, FILE *out) {
+    format->write(result, options, out);
+    return fflush(out) == 0 && !ferror(out);
+}
+
+bool symbolize_write(const struct result *result, const struct report_format *format,
+                     const struct report_options *options, const char *path, GError **error) {
+    if (!strcmp(path, "-"))
+        return write_stream(result, format, options, stdout) ||
+               fail(error, "cannot write to stdout: %s", g_strerror(errno));
+    struct stat status;
+    bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
+    g_autofree char *partial = in_place ? NULL : g_strconcat(path, ".XXXXXX", NULL);
+    int fd = in_place ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
+                      : g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, options->private_files ? 0600 : 0666);
+    FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+    bool written = out && write_stream(result, format, options, out);
+    if (out) written &= fclose(out) == 0;
+    if (written && (in_place || !rename(partial, path))) return true;
+    fail(error, "cannot write %s: %s", path, g_strerror(errno));
+    if (fd >= 0 && partial) unlink(partial);
+    return false;
+}
+
+void symbolize_default_output(const struct result *result, const struct report_options *options,
+                              const char *folder, FILE *summary) {
+    report_format_find("text")->write(result, options, summary);
+    struct report_options own = *options;
+    own.private_files = true;
+    for (const struct report_format *format = report_formats; format->name; format++) {
+        if (!format->profile_file) continue;
+        g_autofree char *path = g_build_filename(folder, format->profile_file, NULL);
+        g_autoptr(GError) error = NULL;
+        /* A profile from elsewhere could hold a link under this name. */
+        if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            unlink(path);
+        fflush(summary);
+        if (symbolize_write(result, format, &own, path, &error))
+            say("wrote %s", path);
+        else
+            say("%s; choose another place with --format %s -o FILE", error->message, format->name);
+    }
+}

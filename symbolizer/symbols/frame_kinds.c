@@ -1,0 +1,56 @@
+#include "symbolizer/symbols/frame_kinds.h"
+
+#include <string.h>
+
+#define STARTS_WITH(text, ...) matches_any(text, (const char *const[]){__VA_ARGS__, NULL}, true)
+#define CONTAINS(text, ...) matches_any(text, (const char *const[]){__VA_ARGS__, NULL}, false)
+
+static bool matches_any(const char *text, const char *const *parts, bool at_start) {
+    for (; text && *parts; parts++)
+        if (at_start ? g_str_has_prefix(text, *parts) : strstr(text, *parts) != NULL) return true;
+    return false;
+}
+
+static bool is_installed_package(const char *path) {
+    return CONTAINS(path, "/node_modules/", "/site-packages/", "/dist-packages/");
+}
+
+bool is_node_module(const char *file_name) {
+    return g_str_has_prefix(file_name, "libnode.") || !strcmp(file_name, "node") ||
+           !strcmp(file_name, "nodejs");
+}
+
+enum frame_owner native_owner(const char *module_path, const char *function, const char *file) {
+    const char *slash = strrchr(module_path, '/'), *name = slash ? slash + 1 : module_path;
+    if (is_node_module(name) || strstr(module_path, "/lib-dynload/") ||
+        STARTS_WITH(name, "libc.so", "libc-2.", "ld-linux", "libm.so", "libpthread", "libdl.", "libstdc++",
+                    "libc++", "libgcc_s", "libstd-", "[vdso]", "libuv.", "python3", "libpython3"))
+        return OWNER_RUNTIME;
+    if (STARTS_WITH(function, "std::", "__gnu_cxx::", "core::", "alloc::", "<alloc::", "<core::", "<std::",
+                    "__rust", "__rdl_") ||
+        !strcmp(function, "_start") || STARTS_WITH(file, "/rustc/") || CONTAINS(file, "/include/c++/"))
+        return OWNER_RUNTIME;
+    bool is_library = is_installed_package(module_path) ||
+                      (strstr(name, ".so") && CONTAINS(module_path, "/lib/", "/lib64/"));
+    return is_library || CONTAINS(file, "/.cargo/registry/") ? OWNER_LIBRARY : OWNER_USER;
+}
+
+enum frame_owner script_owner(const char *file) {
+    if (is_installed_package(file)) return OWNER_LIBRARY;
+    return !file || !*file || STARTS_WITH(file, "node:", "<frozen ") ||
+                   CONTAINS(file, "/lib/python3", "/lib64/python3")
+               ? OWNER_RUNTIME
+               : OWNER_USER;
+}
+
+bool is_plumbing(const char *function) {
+    return STARTS_WITH(function, "Builtins_", "_PyEval_", "PyEval_Eval", "_PyFunction_Vectorcall",
+                       "PyObject_Vectorcall", "_PyObject_Vectorcall", "PyObject_Call", "_PyObject_Call",
+                       "_PyObject_FastCall", "_PyObject_MakeTpCall", "PyVectorcall_", "_PyVectorcall_",
+                       "_Py_VectorCall", "_Py_BuiltinCall", "_PyCallMethodDescriptor", "cfunction_",
+                       "method_vectorcall", "call_function", "do_call_core", "function_code_fastcall",
+                       "type_call", "py_trampoline_evaluator", "_TAIL_CALL_",
+                       "v8::internal::Builtin_HandleApi", "v8::internal::FunctionCallbackArguments::Call",
+                       "v8::internal::Execution::", "v8::internal::(anonymous namespace)::Invoke") ||
+           CONTAINS(function, "HandleApiCallHelper");
+}

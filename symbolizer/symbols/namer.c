@@ -1,0 +1,182 @@
+#include "symbolizer/symbols/namer.h"
+
+#include <inttypes.h>
+
+#include "symbolizer/error.h"
+#include "symbolizer/symbols/frame_kinds.h"
+#include "symbolizer/symbols/jit_name.h"
+#include "symbolizer/symbols/native.h"
+
+struct frame_run {
+    uint32_t first, count; /* in `named`; a count of 0 is not named yet */
+};
+
+struct namer {
+    const struct code_table *code;
+    struct result *result;
+    GHashTable *frame_ids; /* struct frame, by value, to its index */
+    struct frame_run *by_location;
+    GArray *named, *native_frames;
+    GHashTable *python_lines; /* frame << 32 | line, to the frame with that line */
+    GHashTable *modules;
+    struct named_frame single;
+};
+
+/* A frame's strings are interned, so their addresses tell them apart. */
+static guint frame_hash(const void *data) {
+    const struct frame *frame = data;
+    return (guint)hash_index((uintptr_t)frame->label + (uintptr_t)frame->file * 31 + frame->line, 32);
+}
+
+static gboolean frame_equal(const void *left, const void *right) {
+    const struct frame *a = left, *b = right;
+    return a->label == b->label && a->file == b->file && a->module == b->module && a->line == b->line &&
+           a->kind == b->kind;
+}
+
+static guint hash_key(const void *key) { return (guint)hash_index((uintptr_t)key, 32); }
+
+struct namer *namer_new(const struct code_table *code, struct result *result) {
+    struct namer *namer = g_new(struct namer, 1);
+    *namer = (struct namer){
+        .code = code,
+        .result = result,
+        .frame_ids = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL),
+        .by_location = g_new0(struct frame_run, code_table_count(code)),
+        .named = g_array_new(FALSE, FALSE, sizeof(struct named_frame)),
+        .native_frames = g_array_new(FALSE, FALSE, sizeof(struct native_frame)),
+        .python_lines = g_hash_table_new(hash_key, NULL),
+        .modules = g_hash_table_new(NULL, NULL),
+    };
+    return namer;
+}
+
+void namer_free(struct namer *namer) {
+    g_hash_table_unref(namer->frame_ids);
+    g_free(namer->by_location);
+    g_array_unref(namer->named);
+    g_array_unref(namer->native_frames);
+    g_hash_table_unref(namer->python_lines);
+    g_hash_table_unref(namer->modules);
+    g_free(namer);
+}
+
+static const char *keep(struct namer *namer, const char *text) {
+    return text ? g_string_chunk_insert_const(namer->result->strings, text) : NULL;
+}
+
+/* Makes the label. The strings of `frame` need not last. */
+static uint32_t intern(struct namer *namer, struct frame frame) {
+    g_autofree char *label = NULL;
+    if ((frame.kind == FRAME_JS || frame.kind == FRAME_PYTHON) && frame.file)
+        label = g_strdup_printf(frame.line ? "%s (%s:%u)" : "%s (%s)", frame.name, frame.file, frame.line);
+    frame.name = keep(namer, frame.name);
+    frame.label = label ? keep(namer, label) : frame.name;
+    frame.file = keep(namer, frame.file);
+    frame.module = keep(namer, frame.module);
+    void *id;
+    if (g_hash_table_lookup_extended(namer->frame_ids, &frame, NULL, &id)) return GPOINTER_TO_UINT(id);
+    g_hash_table_insert(namer->frame_ids, g_memdup2(&frame, sizeof frame),
+                        GUINT_TO_POINTER(namer->result->frames->len));
+    return g_array_append_val(namer->result->frames, frame)->len - 1;
+}
+
+uint32_t namer_marker(struct namer *namer, const char *label) {
+    return intern(namer, (struct frame){.name = label, .kind = FRAME_MARKER, .owner = OWNER_RUNTIME});
+}
+
+static void add(struct namer *namer, struct frame frame, bool plumbing) {
+    struct named_frame named = {intern(namer, frame), plumbing};
+    g_array_append_val(namer->named, named);
+}
+
+static void name_generated(struct namer *namer, const struct location *location) {
+    struct jit_name name;
+    jit_name_init(&name, location->symbol->name);
+    struct frame frame = {
+        .name = name.function, .file = name.file && *name.file ? name.file : NULL, .line = name.line};
+    frame.kind = name.kind == JIT_PYTHON                              ? FRAME_PYTHON
+                 : name.kind == JIT_BUILTIN || name.kind == JIT_OTHER ? FRAME_NATIVE
+                                                                      : FRAME_JS;
+    frame.owner = name.kind == JIT_OTHER || name.kind == JIT_WASM ? OWNER_LIBRARY : script_owner(frame.file);
+    add(namer, frame, name.kind == JIT_BUILTIN);
+    jit_name_deinit(&name);
+}
+
+/* Returns whether it had a name. */
+static bool name_native(struct namer *namer, const struct location *location) {
+    const char *path = location->path ? location->path : "[unknown]";
+    g_autofree char *module = g_path_get_basename(path);
+    g_array_set_size(namer->native_frames, 0);
+    if (location->module) g_hash_table_add(namer->modules, location->module);
+    if (location->module && location->method != STEP_UNREADABLE)
+        native_frames_at(location->module, location->address, namer->native_frames);
+    for (guint i = 0; i < namer->native_frames->len; i++) {
+        const struct native_frame *native = &g_array_index(namer->native_frames, struct native_frame, i);
+        add(namer,
+            (struct frame){.name = native->name,
+                           .file = native->file,
+                           .line = native->line,
+                           .module = module,
+                           .owner = native_owner(path, native->name, native->file)},
+            is_plumbing(native->name));
+    }
+    if (namer->native_frames->len) return true;
+    g_autofree char *label = g_strdup_printf("%s+0x%" PRIx64, module, location->address);
+    add(namer,
+        (struct frame){.name = label,
+                       .module = module,
+                       .owner = location->path ? native_owner(path, "", NULL) : OWNER_LIBRARY},
+        false);
+    return false;
+}
+
+static uint32_t with_line(struct namer *namer, uint32_t id, uint32_t line) {
+    void *key = (void *)((uint64_t)id << 32 | line), *known;
+    if (g_hash_table_lookup_extended(namer->python_lines, key, NULL, &known)) return GPOINTER_TO_UINT(known);
+    struct frame frame = g_array_index(namer->result->frames, struct frame, id);
+    frame.line = line;
+    id = intern(namer, frame);
+    g_hash_table_insert(namer->python_lines, key, GUINT_TO_POINTER(id));
+    return id;
+}
+
+const struct named_frame *namer_frames(struct namer *namer, const struct stack_node *node, size_t *count) {
+    *count = 1;
+    if (node->location >= MARKER_FIRST) {
+        namer->single = (struct named_frame){
+            namer_marker(namer, node->location == MARKER_GAP ? "[gap]" : "[truncated]"), false};
+        return &namer->single;
+    }
+    struct frame_run *run = &namer->by_location[node->location];
+    if (!run->count) {
+        const struct location *location = code_table_location(namer->code, node->location);
+        run->first = namer->named->len;
+        if (location->symbol) name_generated(namer, location);
+        struct quality *quality = &namer->result->quality;
+        ++*(location->symbol || name_native(namer, location) ? &quality->frames_named
+                                                             : &quality->frames_unnamed);
+        run->count = namer->named->len - run->first;
+    }
+    const struct named_frame *frames = &g_array_index(namer->named, struct named_frame, run->first);
+    if (node->line) {
+        namer->single = (struct named_frame){with_line(namer, frames->frame, node->line), false};
+        return &namer->single;
+    }
+    *count = run->count;
+    return frames;
+}
+
+bool namer_is_generated(const struct namer *namer, const struct stack_node *node) {
+    return node->location < MARKER_FIRST && code_table_location(namer->code, node->location)->symbol;
+}
+
+static int by_path(const void *a, const void *b) { return strcmp(module_path(a), module_path(b)); }
+
+void namer_warn_of_modules(struct namer *namer) {
+    g_autoptr(GList) modules = g_list_sort(g_hash_table_get_keys(namer->modules), by_path);
+    for (GList *each = modules; each; each = each->next) {
+        const char *problem = module_problem(each->data);
+        if (problem) warn(namer->result->warnings, "%s", problem);
+    }
+}

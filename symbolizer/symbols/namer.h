@@ -1,0 +1,25 @@
+/* Names code locations, and keeps each distinct frame once in a result. For one thread. */
+#pragma once
+
+#include "symbolizer/analysis/result.h"
+#include "symbolizer/unwind/code.h"
+#include "symbolizer/unwind/stack_table.h"
+
+struct named_frame {
+    uint32_t frame; /* an index into the result's frames */
+    bool is_plumbing;
+};
+
+struct namer;
+
+struct namer *namer_new(const struct code_table *code, struct result *result);
+void namer_free(struct namer *namer);
+
+/* A node's frames, outermost first. They last until the next call. Counts named and unnamed locations. */
+const struct named_frame *namer_frames(struct namer *namer, const struct stack_node *node, size_t *count);
+
+bool namer_is_generated(const struct namer *namer, const struct stack_node *node);
+uint32_t namer_marker(struct namer *namer, const char *label);
+
+/* Warns of each module that frames passed through and that could not be read. */
+void namer_warn_of_modules(struct namer *namer);

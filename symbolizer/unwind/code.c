@@ -1,0 +1,149 @@
+#include "symbolizer/unwind/code.h"
+
+#include "common/hash.h"
+#include "symbolizer/profile/jit_files.h"
+#include "symbolizer/symbols/frame_kinds.h"
+
+enum { FORK_DEPTH_MAX = 4096 };
+
+struct code_table {
+    const struct profile *profile;
+    struct module_store *store;
+    GPtrArray *jit; /* by process index */
+    GMutex lock;
+    GHashTable *known;
+    GPtrArray *locations;
+};
+
+static guint location_hash(const void *data) {
+    const struct location *location = data;
+    return (guint)hash_index(
+        location->address + (uintptr_t)location->module * 31 + (uintptr_t)location->symbol * 61, 32);
+}
+
+static gboolean location_equal(const void *left, const void *right) {
+    const struct location *a = left, *b = right;
+    return a->address == b->address && a->module == b->module && a->symbol == b->symbol &&
+           (a->module || a->path == b->path);
+}
+
+static void free_jit(void *code) {
+    if (code) jit_code_free(code);
+}
+
+struct code_table *code_table_new(const struct profile *profile, struct module_store *store,
+                                  GPtrArray *warnings) {
+    struct code_table *table = g_new0(struct code_table, 1);
+    table->profile = profile;
+    table->store = store;
+    table->jit = g_ptr_array_new_with_free_func(free_jit);
+    for (guint i = 0; i < profile->processes->len; i++)
+        g_ptr_array_add(table->jit, jit_files_load(profile, profile->processes->pdata[i], warnings));
+    g_mutex_init(&table->lock);
+    table->known = g_hash_table_new(location_hash, location_equal);
+    table->locations = g_ptr_array_new_with_free_func(g_free);
+    return table;
+}
+
+void code_table_free(struct code_table *table) {
+    g_ptr_array_unref(table->locations);
+    g_hash_table_unref(table->known);
+    g_mutex_clear(&table->lock);
+    g_ptr_array_unref(table->jit);
+    g_free(table);
+}
+
+uint32_t code_table_count(const struct code_table *table) { return table->locations->len; }
+
+const struct location *code_table_location(const struct code_table *table, uint32_t id) {
+    return table->locations->pdata[id];
+}
+
+const struct jit_code *code_table_jit(const struct code_table *table, const struct profile_process *process) {
+    return process->index < table->jit->len ? table->jit->pdata[process->index] : NULL;
+}
+
+static enum step_method method_without_cfi(const struct location *location) {
+    if (location->is_python) return STEP_BY_TRAMPOLINE;
+    if (!location->path) return STEP_BY_FRAME_POINTER;
+    if (!location->module) return STEP_UNREADABLE;
+    const char *name = module_file_name(location->module);
+    if (g_str_has_prefix(name, "ld-linux")) return STEP_AT_LOADER_ENTRY;
+    /* V8's builtins have no CFI, and always keep a frame pointer. */
+    return is_node_module(name) ? STEP_BY_FRAME_POINTER : STEP_BY_GUESSED_FRAME_POINTER;
+}
+
+static void choose_method(struct location *location, struct jit_code *jit, bool readable) {
+    if (location->module && readable) location->cfi = module_cfi(location->module);
+    if (location->symbol) {
+        location->is_python = g_str_has_prefix(location->symbol->name, "py::");
+        location->cfi = jit_code_cfi(jit, location->symbol);
+    }
+    if (location->cfi) location->rule = unwind_rule_at(location->cfi, location->address);
+    static const uint8_t methods[] = {
+        [RULE_OFFSETS] = STEP_BY_RULE, [RULE_ROOT] = STEP_AT_ROOT, [RULE_EXPRESSION] = STEP_BY_LIBUNWIND};
+    location->method = !readable                          ? STEP_UNREADABLE
+                       : location->rule.kind == RULE_NONE ? method_without_cfi(location)
+                                                          : methods[location->rule.kind];
+}
+
+static const struct location *intern(struct code_table *table, struct location *wanted, struct jit_code *jit,
+                                     bool readable) {
+    g_mutex_lock(&table->lock);
+    struct location *location = g_hash_table_lookup(table->known, wanted);
+    g_mutex_unlock(&table->lock);
+    if (location) return location;
+
+    choose_method(wanted, jit, readable);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table->lock);
+    (void)locker;
+    if ((location = g_hash_table_lookup(table->known, wanted))) return location;
+    wanted->id = table->locations->len;
+    location = g_memdup2(wanted, sizeof *wanted);
+    g_ptr_array_add(table->locations, location);
+    g_hash_table_add(table->known, location);
+    return location;
+}
+
+static const struct location *in_file(struct code_table *table, const struct placement *placement,
+                                      uint64_t address) {
+    struct location wanted = {.path = placement->path,
+                              .is_memtrack = placement->is_memtrack,
+                              .address = address - placement->start + placement->file_offset};
+    if (placement->identity)
+        wanted.module = module_store_get(table->store, placement->path, placement->identity);
+    bool readable = wanted.module && module_address_at(wanted.module, wanted.address, &wanted.address);
+    return intern(table, &wanted, NULL, readable);
+}
+
+const struct location *code_table_find(struct code_table *table, const struct profile_process *process,
+                                       uint64_t address, uint64_t ticks, uint64_t *from, uint64_t *until) {
+    const struct timebase *timebase = &table->profile->timebase;
+    *from = 0;
+    *until = UINT64_MAX;
+    bool unmapped = false;
+    /* What a forked child has not changed is as its parent had it at the fork, for good. */
+    uint64_t ignored_from = 0, ignored_until = UINT64_MAX;
+    for (int depth = 0; process && depth < FORK_DEPTH_MAX; depth++) {
+        const struct placement *placement =
+            unmapped ? NULL : placements_find(&process->placements, address, ticks, until);
+        if (placement) *from = MAX(*from, placement->ticks);
+        if (placement && placement->path) return in_file(table, placement, address);
+        unmapped |= placement != NULL;
+
+        struct jit_code *jit = (struct jit_code *)code_table_jit(table, process);
+        if (jit) {
+            struct jit_lookup found = jit_code_find(jit, address, timebase_ns(timebase, ticks));
+            *from = MAX(*from, timebase_ticks(timebase, found.from));
+            *until = MIN(*until, timebase_ticks(timebase, found.until));
+            if (found.symbol)
+                return intern(table, &(struct location){.symbol = found.symbol, .address = address}, jit,
+                              true);
+        }
+        ticks = process->forked_at;
+        process = process->forked_from;
+        from = &ignored_from;
+        until = &ignored_until;
+    }
+    return intern(table, &(struct location){.address = address}, NULL, true);
+}

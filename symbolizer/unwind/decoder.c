@@ -1,0 +1,112 @@
+#include "symbolizer/unwind/decoder.h"
+
+enum { BATCH_EVENTS_MAX = 1 << 22, EVENT_BYTES_MIN = 3 };
+
+struct decoder {
+    const struct profile *profile;
+    GHashTable *processes;
+    struct chunk_reader *reader;
+    struct walker *walker;
+    struct stack_image image;
+    struct event_context context;
+    struct thread_record thread;
+    const struct profile_process *process;
+    bool has_thread;
+};
+
+struct decoder *decoder_new(const struct profile *profile, GHashTable *processes, struct code_table *code,
+                            struct stack_table *stacks, struct walker_options options) {
+    struct decoder *decoder = g_new0(struct decoder, 1);
+    decoder->profile = profile;
+    decoder->processes = processes;
+    decoder->reader = chunk_reader_new();
+    decoder->walker = walker_new(code, stacks, options);
+    stack_image_init(&decoder->image, profile->control.stack_size);
+    return decoder;
+}
+
+void decoder_free(struct decoder *decoder) {
+    stack_image_deinit(&decoder->image);
+    walker_free(decoder->walker);
+    chunk_reader_free(decoder->reader);
+    g_free(decoder);
+}
+
+void batch_deinit(struct batch *batch) {
+    g_clear_pointer(&batch->events, g_free);
+    g_clear_pointer(&batch->spans, g_array_unref);
+}
+
+static void end_span(const struct decoder *decoder, struct batch *batch) {
+    size_t start =
+        batch->spans->len ? g_array_index(batch->spans, struct event_span, batch->spans->len - 1).end : 0;
+    struct event_span span = {decoder->thread.process, decoder->thread.thread, batch->count};
+    if (batch->count > start) g_array_append_val(batch->spans, span);
+}
+
+static void start_thread(struct decoder *decoder, struct cursor *cursor, struct batch *batch) {
+    end_span(decoder, batch);
+    decoder->thread = thread_record_read(cursor, &decoder->context);
+    decoder->process = g_hash_table_lookup(decoder->processes, GUINT_TO_POINTER(decoder->thread.process));
+    decoder->has_thread = true;
+    stack_image_reset(&decoder->image);
+}
+
+static inline bool has_stack(const struct event *event) {
+    return event->type == RECORD_ALLOCATE || event->type == RECORD_REMAP_TO || event->use == PAGES_COUNTED;
+}
+
+/* Returns how many events it read. */
+static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct batch *batch) {
+    uint64_t cut = decoder->profile->index.cut_ticks, read = 0;
+    while (cursor_left(cursor)) {
+        uint8_t type = cursor_u8(cursor);
+        if (G_UNLIKELY(type == RECORD_THREAD)) {
+            start_thread(decoder, cursor, batch);
+        } else if (G_UNLIKELY(!decoder->has_thread || type < RECORD_THREAD || type > RECORD_REMAP_TO)) {
+            cursor_fail(cursor);
+        } else if (type == RECORD_STACK) {
+            stack_image_read_entries(&decoder->image, cursor);
+        } else if (G_UNLIKELY(type == RECORD_CHAIN)) {
+            stack_image_read_chain(&decoder->image, cursor);
+        } else {
+            struct event event = event_read(cursor, &decoder->context, type);
+            if (G_UNLIKELY(event.use > PAGES_COUNTED || batch->count == BATCH_EVENTS_MAX))
+                cursor_fail(cursor);
+            if (G_UNLIKELY(cursor->failed)) break;
+            read++;
+            if (G_UNLIKELY(event.ticks > cut)) continue;
+            uint32_t stack = STACK_ROOT;
+            if (has_stack(&event)) {
+                stack = walker_walk(decoder->walker, &decoder->image, decoder->process, event.ticks);
+                stack_image_settle(&decoder->image);
+            }
+            if (G_UNLIKELY(batch->count == batch->capacity))
+                batch->events = g_renew(struct decoded_event, batch->events, batch->capacity *= 2);
+            batch->events[batch->count++] = (struct decoded_event){
+                event.ticks, event.address, event.size, stack, type, (uint8_t)event.use};
+        }
+    }
+    return read;
+}
+
+void decoder_run(struct decoder *decoder, const struct chunk *first, const struct chunk *end,
+                 struct batch *out) {
+    size_t capacity = MIN(first->header.events, first->header.raw_size / EVENT_BYTES_MIN) + 1;
+    *out = (struct batch){.events = g_new(struct decoded_event, capacity),
+                          .capacity = capacity,
+                          .spans = g_array_new(FALSE, FALSE, sizeof(struct event_span))};
+    decoder->has_thread = false;
+    for (const struct chunk *chunk = first; chunk < end; chunk += chunk->copies) {
+        struct cursor cursor;
+        bool loaded = chunk_load(decoder->reader, chunk, &cursor);
+        uint64_t read = loaded ? decode(decoder, &cursor, out) : 0;
+        if ((loaded && !cursor.failed) ||
+            chunk->header.label.first_ticks >= decoder->profile->index.cut_ticks)
+            continue;
+        out->damaged_chunks++;
+        out->lost_events += chunk->header.events > read ? chunk->header.events - read : 0;
+        decoder->has_thread = false;
+    }
+    end_span(decoder, out);
+}

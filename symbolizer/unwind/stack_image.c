@@ -1,0 +1,140 @@
+#include "symbolizer/unwind/stack_image.h"
+
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+enum { FIRST_CAPACITY = 8192, GROWTH_WORDS = 512 };
+
+void stack_image_init(struct stack_image *image, uint64_t stack_size) {
+    *image = (struct stack_image){
+        .words_end = g_new(uint64_t, FIRST_CAPACITY) + FIRST_CAPACITY,
+        .capacity = FIRST_CAPACITY,
+        .side = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
+        .chain = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .cap = stack_size ? stack_size : UINT64_MAX,
+    };
+}
+
+void stack_image_deinit(struct stack_image *image) {
+    g_free(image->words_end - image->capacity);
+    g_array_unref(image->side);
+    g_array_unref(image->chain);
+}
+
+void stack_image_settle(struct stack_image *image) {
+    image->is_building = false;
+    image->changed_below = 0;
+}
+
+void stack_image_reset(struct stack_image *image) {
+    image->recorded = (struct registers){{0}};
+    image->top = image->in_use = 0;
+    image->on_side_stack = image->is_building = false;
+    image->changed_below = UINT64_MAX;
+    g_array_set_size(image->chain, 0);
+}
+
+static G_GNUC_NO_INLINE bool deepen(struct stack_image *image, uint64_t depth) {
+    if (depth > STACK_BYTES_MAX / 8) return false;
+    depth += GROWTH_WORDS;
+    if (depth > image->capacity) {
+        size_t capacity = MAX(depth, 2 * image->capacity);
+        uint64_t *end = g_new(uint64_t, capacity) + capacity;
+        memcpy(end - image->in_use, image->words_end - image->in_use, image->in_use * 8);
+        g_free(image->words_end - image->capacity);
+        image->words_end = end;
+        image->capacity = capacity;
+    }
+    memset(image->words_end - depth, 0, (depth - image->in_use) * 8);
+    image->in_use = depth;
+    return true;
+}
+
+static inline bool set_word(struct stack_image *image, uint64_t entry) {
+    uint64_t index = image->position + stack_entry_gap(entry), value = stack_entry_value(entry);
+    image->position = index + 1;
+    uint64_t address = (image->own_from ? image->own_from : image->recorded.slot[REGISTER_SP]) + index * 8;
+    enum entry_kind kind = stack_entry_kind(entry);
+    value += kind == ENTRY_LINK ? address : 0;
+    value |= kind == ENTRY_LINE ? LINE_WORD_TAG : 0;
+
+    if (G_UNLIKELY(image->writing_side)) {
+        if (index >= SIDE_STACK_BYTES_MAX / 8) return false;
+        if (index >= image->side->len) g_array_set_size(image->side, (guint)index + 1);
+        g_array_index(image->side, uint64_t, index) = value;
+        return true;
+    }
+    uint64_t depth = (image->top - address) / 8;
+    if (G_UNLIKELY(depth - 1 >= image->in_use) && (!depth || !deepen(image, depth))) return false;
+    *(image->words_end - depth) = value;
+    image->changed_below = MAX(image->changed_below, address + 8);
+    return true;
+}
+
+static inline bool control(struct stack_image *image, uint64_t what, uint64_t value) {
+    if (G_LIKELY(what < REGISTER_COUNT)) {
+        uint64_t *slot = &image->recorded.slot[what];
+        *slot = (value + (what == REGISTER_SP ? *slot : 0)) & ADDRESS_MASK;
+        return true;
+    }
+    switch (what) {
+    case CONTROL_TOP:
+        image->top = value;
+        image->changed_below = UINT64_MAX;
+        return true;
+    case CONTROL_SIDE:
+        image->on_side_stack = image->writing_side = true;
+        g_array_set_size(image->side, 0);
+        return true;
+    case CONTROL_ROOT:
+        image->root_slot = image->recorded.slot[REGISTER_SP] + value;
+        return true;
+    case CONTROL_OWN:
+        image->writing_side = false;
+        image->own_from = value;
+        image->position = 0;
+        return true;
+    case CONTROL_SKIP:
+        image->position += value;
+        return true;
+    default:
+        return false;
+    }
+}
+
+void stack_image_read_entries(struct stack_image *image, struct cursor *cursor) {
+    if (!image->is_building) {
+        image->is_building = true;
+        image->on_side_stack = image->writing_side = false;
+        image->own_from = image->root_slot = image->position = 0;
+    }
+    size_t count = cursor_u16(cursor);
+    const uint8_t *entries = cursor_take(cursor, count * 8);
+    for (size_t i = 0; entries && i < count; i++) {
+        uint64_t entry;
+        memcpy(&entry, entries + i * 8, sizeof entry);
+        bool sound = stack_entry_kind(entry) == ENTRY_CONTROL
+                         ? control(image, stack_entry_gap(entry), stack_entry_value(entry))
+                         : set_word(image, entry);
+        if (G_LIKELY(sound)) continue;
+        cursor_fail(cursor);
+        return;
+    }
+}
+
+void stack_image_read_chain(struct stack_image *image, struct cursor *cursor) {
+    uint64_t kept = cursor_varint(cursor), added = cursor_varint(cursor);
+    if (kept > image->chain->len || added > STACK_DEPTH_MAX - kept) {
+        cursor_fail(cursor);
+        return;
+    }
+    g_array_set_size(image->chain, (guint)(kept + added));
+    for (uint64_t i = added; i-- > 0;) g_array_index(image->chain, uint64_t, kept + i) = cursor_u64(cursor);
+    image->changed_below = UINT64_MAX;
+}
+
+struct registers stack_image_registers(const struct stack_image *image) {
+    struct registers registers = image->recorded;
+    for (int slot = 0; slot < REGISTER_SAVED_COUNT; slot++)
+        if (registers.slot[slot]) registers.slot[slot] += registers.slot[REGISTER_SP] - 1;
+    return registers;
+}
