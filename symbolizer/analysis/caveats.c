@@ -114,17 +114,17 @@ void caveats_of_stacks(struct result *result, const struct stack_table *stacks) 
         uint64_t count = site->node == STACK_ROOT ? 0 : site->value[METRIC_ALLOCATIONS];
         unsigned cause = flaws[site->node] & ~HAS_GAP;
         *(cause ? &quality->stacks_truncated : &quality->stacks_complete) += count;
-        if (cause) quality->truncated_by[cause - 1] += count;
-        if (flaws[site->node] & HAS_GAP) quality->stacks_with_gaps += count;
+        if (cause) result->truncated_by[cause - 1] += count;
+        if (flaws[site->node] & HAS_GAP) result->stacks_with_gaps += count;
     }
     for (int cause = 0; cause < TRUNCATION_CAUSES; cause++)
-        if (quality->truncated_by[cause])
+        if (result->truncated_by[cause])
             warn(result->warnings, "%" PRIu64 " stacks are cut and start with [truncated], because %s.",
-                 quality->truncated_by[cause], truncation_reason(TRUNCATED_STACK_SIZE + cause));
+                 result->truncated_by[cause], truncation_reason(TRUNCATED_STACK_SIZE + cause));
     /* A few are normal in Node, whose deoptimizer drops frames. */
-    if (quality->stacks_with_gaps > (quality->stacks_complete + quality->stacks_truncated) / 20)
+    if (result->stacks_with_gaps > (quality->stacks_complete + quality->stacks_truncated) / 20)
         warn(result->warnings,
              "%" PRIu64
              " stacks may lack frames where they show [gap]: frame-pointer chains look broken there.",
-             quality->stacks_with_gaps);
+             result->stacks_with_gaps);
 }

@@ -78,7 +78,6 @@ struct result_process {
 struct quality {
     uint64_t stacks_complete, stacks_truncated; /* counted in allocations */
     uint64_t frames_named, frames_unnamed;      /* counted in distinct code locations */
-    uint64_t truncated_by[TRUNCATION_CAUSES], stacks_with_gaps;
     uint64_t events_lost;
 };
 
@@ -91,6 +90,7 @@ struct result {
     uint64_t peak_of[MEMORY_KIND_COUNT]; /* the parts of the peak */
     uint64_t peak_rss;                   /* 0 if it was not sampled */
     struct quality quality;
+    uint64_t truncated_by[TRUNCATION_CAUSES], stacks_with_gaps; /* counted in allocations */
 
     GArray *frames;      /* struct frame */
     GArray *nodes;       /* struct call_node */

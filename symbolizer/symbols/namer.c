@@ -111,6 +111,9 @@ static bool name_native(struct namer *namer, const struct location *location) {
     if (location->module) g_hash_table_add(namer->modules, location->module);
     if (location->module && location->method != STEP_UNREADABLE)
         native_frames_at(location->module, location->address, namer->native_frames);
+    /* V8's deoptimizer makes up return addresses that are the first instruction of a builtin. */
+    if (!namer->native_frames->len && location->module && location->method == STEP_BY_FRAME_POINTER)
+        native_frames_at(location->module, location->address + 1, namer->native_frames);
     for (guint i = 0; i < namer->native_frames->len; i++) {
         const struct native_frame *native = &g_array_index(namer->native_frames, struct native_frame, i);
         add(namer,

@@ -13,7 +13,8 @@ MIB = 1024 * 1024
 SCRIPT_FRAME = re.compile(r" \(.+\)$")
 
 
-def record_tidily(command, stdout, env=None):
+def record_tidily(command, stdout, env=None, asked_for=None):
+    """`asked_for` is the name, with {} for the pid, of the one file that the user's own switch puts in /tmp."""
     before = set(Path("/tmp").iterdir())
     profile = record(command, env=env)
     new_files = set(Path("/tmp").iterdir()) - before
@@ -21,7 +22,11 @@ def record_tidily(command, stdout, env=None):
     assert (profile.process.stdout, profile.process.stderr) == (stdout, "")
     assert os.listdir() == ["profile"]
     # Other programs write to /tmp too. A runtime's files have its pid in their name.
-    assert [path for path in new_files if str(profile.process.pid) in re.findall(r"\d+", path.name)] == []
+    left = [path for path in new_files if str(profile.process.pid) in re.findall(r"\d+", path.name)]
+    assert [path.name for path in left] == ([asked_for.format(profile.process.pid)] if asked_for else [])
+    profile.symbolize()  # from here on, the profile must do without it
+    for path in left:
+        path.unlink()
     return profile
 
 
@@ -58,7 +63,9 @@ def test_node_leak_is_under_its_js_function():
 )
 def test_python_bytes_are_under_their_function(python, switch):
     script = sample("image_cache.py")
-    profile = record_tidily([runtime(python), script], "cached 32 images\n", {switch: 1} if switch else None)
+    asked_for = {"PYTHONPERFSUPPORT": "perf-{}.map", "PYTHON_PERF_JIT_SUPPORT": "jit-{}.dump"}.get(switch)
+    env = {switch: 1} if switch else None
+    profile = record_tidily([runtime(python), script], "cached 32 images\n", env, asked_for)
 
     blocks = large_blocks(profile, "peak", "<module>", "fill_cache", "load_image")
     assert sum(blocks.values()) == BLOCKS * (MIB + 1)  # a bytearray ends in a NUL
