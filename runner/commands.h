@@ -2,4 +2,9 @@
  */
 #pragma once
 
-int command_collect(char **arguments);
+#include <glib.h>
+
+int command_run(char **arguments);
+
+/* Returns the words after the options, or NULL once it has said what is wrong. */
+char **parse_command_line(GOptionContext *context, char **arguments);

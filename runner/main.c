@@ -6,19 +6,20 @@
 #include "symbolizer/error.h"
 #include "symbolizer/version.h"
 
-static const struct command {
-    const char *name, *summary;
-    int (*run)(char **arguments);
-} commands[] = {
-    {"collect", NULL, command_collect},
-};
-
-int command_collect(char **arguments) {
+static int command_collect(char **arguments) {
     g_autoptr(GError) error = NULL;
     if (arguments[1] && !arguments[2] && collect(arguments[1], 0, &error)) return 0;
     say("%s", error ? error->message : "collect takes a run's folder; the library starts it by itself");
     return EXIT_ERROR;
 }
+
+static const struct command {
+    const char *name, *summary;
+    int (*run)(char **arguments);
+} commands[] = {
+    {"run", "Record a command, then report on it", command_run},
+    {"collect", NULL, command_collect},
+};
 
 static void print_help(FILE *out) {
     fputs("Usage: memtrack COMMAND [options]\n\nCommands:\n", out);

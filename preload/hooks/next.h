@@ -22,4 +22,4 @@ INLINE void *next_function(enum hook hook) {
     return likely(next_functions[hook]) ? next_functions[hook] : next_resolve(hook);
 }
 
-#define NEXT(name) ((__typeof__(&name))next_function(HOOK_##name))
+#define NEXT(name) ((__typeof__(&(name)))next_function(HOOK_##name))

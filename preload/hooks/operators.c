@@ -27,11 +27,16 @@ static const struct link_map *object_at(uint64_t address) {
     return best;
 }
 
-/* Without this library, a plugin would have bound to its own operator, or else to its C++ library's. */
+/*
+ * Without this library, a plugin would have bound to its own operator, or else to its C++ library's. That
+ * library would have bound to those of the plugin that brought it in, which comes before it in the list.
+ */
 static COLD void *bind_late(enum hook hook, uint64_t caller, struct late_binding *binding, uint64_t key) {
     bool locked = mappings_lock();
     const struct link_map *object = object_at(caller), *own = own_object();
-    struct symbol symbol = object && object != own ? symbol_in(object, hook_names[hook]) : (struct symbol){0};
+    bool is_plugin = object && object != own && !strstr(object->l_name, "/libstdc++.") &&
+                     !strstr(object->l_name, "/libc++");
+    struct symbol symbol = is_plugin ? symbol_in(object, hook_names[hook]) : (struct symbol){0};
     void *function = symbol_address(symbol.object ? symbol : symbol_from(own->l_next, hook_names[hook]));
     if (locked) {
         binding->key = 0;

@@ -56,7 +56,7 @@ static struct mapping parse(char *at) {
 int maps_file_read(void (*visit)(const struct mapping *mapping, void *context), void *context) {
     int fd = sys_open("/proc/self/maps", O_RDONLY);
     if (fd < 0) return fd;
-    char buffer[5 * PATH_MAX];
+    char buffer[5 * PATH_MAX] = "";
     size_t held = 0;
     long count;
     while ((count = sys_read(fd, buffer + held, sizeof buffer - held)) > 0) {

@@ -14,7 +14,7 @@ SCRIPT_FRAME = re.compile(r" \(.+\)$")
 
 
 def record_tidily(command, stdout, env=None, asked_for=None):
-    """`asked_for` is the name, with {} for the pid, of the one file that the user's own switch puts in /tmp."""
+    """`asked_for` names the one file, with {} for the pid, that the user's own switch puts in /tmp."""
     before = set(Path("/tmp").iterdir())
     profile = record(command, env=env)
     new_files = set(Path("/tmp").iterdir()) - before
