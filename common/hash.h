@@ -7,6 +7,7 @@
 /* 64-bit FNV-1a. */
 static inline uint64_t hash_bytes(const void *data, size_t size) {
     uint64_t hash = 0xcbf29ce484222325;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot read a word as bytes */
     for (size_t i = 0; i < size; i++) hash = (hash ^ ((const uint8_t *)data)[i]) * 0x100000001b3;
     return hash;
 }

@@ -47,13 +47,13 @@ static void find_build_id(const struct source *source, const Elf64_Phdr *segment
 }
 
 static bool identify(const struct source *source, uint64_t modified_ns, struct module_identity *out) {
-    Elf64_Ehdr header;
+    Elf64_Ehdr header = {0};
     if (!read_at(source, 0, sizeof header, &header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
         header.e_ident[EI_CLASS] != ELFCLASS64)
         return false;
     *out = (struct module_identity){.file_size = source->size, .modified_ns = modified_ns};
     for (size_t i = 0; i < header.e_phnum && !out->build_id_size; i++) {
-        Elf64_Phdr segment;
+        Elf64_Phdr segment = {0};
         if (!read_at(source, header.e_phoff + i * sizeof segment, sizeof segment, &segment)) break;
         if (segment.p_type == PT_NOTE) find_build_id(source, &segment, out);
     }

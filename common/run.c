@@ -23,12 +23,15 @@ static int make_folders(char *path) {
     int error = sys_mkdir(path);
     char *slash = strrchr(path, '/');
     if (error == -ENOENT && slash && slash != path) {
+        /* Below a parent that was refused, every folder fails with ENOENT, which hides the reason. */
+        int reason = -ENOENT;
         for (char *next = path; (next = strchr(next + 1, '/'));) {
             *next = '\0';
-            sys_mkdir(path);
+            error = sys_mkdir(path);
+            if (error && error != -EEXIST && error != -ENOENT) reason = error;
             *next = '/';
         }
-        error = sys_mkdir(path);
+        if ((error = sys_mkdir(path)) == -ENOENT) error = reason;
     }
     return error == -EEXIST ? 0 : error;
 }

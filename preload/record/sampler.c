@@ -29,7 +29,10 @@ static double next_exponential(void) {
     int zeros = __builtin_clzll(bits);
     double mantissa = (double)(bits << zeros) * 0x1p-64;
     double ratio = (1 - mantissa) / (1 + mantissa), power = ratio, sum = 0;
-    for (int divisor = 1; divisor < 20; divisor += 2, power *= ratio * ratio) sum += power / divisor;
+    for (int divisor = 1; divisor < 20; divisor += 2) {
+        sum += power / divisor;
+        power *= ratio * ratio;
+    }
     return zeros * 0.6931471805599453 + 2 * sum;
 }
 
