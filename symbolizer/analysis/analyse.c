@@ -22,6 +22,9 @@ static bool check_filters(const struct profile *profile, const struct analysis_o
                           GError **error) {
     if (!profile->processes->len && !profile->index.chunks->len) {
         uint32_t cause = profile->control.loss_errno;
+        if (profile->warnings->len)
+            return fail(error, "run %s holds no readable events. %s", profile->run_id,
+                        (char *)profile->warnings->pdata[0]);
         return fail(error, "run %s holds no events: %s", profile->run_id,
                     cause ? g_strerror((int)cause) : "nothing was recorded, or its files are missing");
     }

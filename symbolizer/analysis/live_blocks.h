@@ -51,7 +51,7 @@ static inline bool live_blocks_put(struct live_blocks *blocks, struct live_block
 }
 
 static inline bool live_blocks_take(struct live_blocks *blocks, uint64_t address, struct live_block *out) {
-    struct live_block *slot = blocks->count ? live_blocks_slot(blocks, address) : NULL;
+    struct live_block *slot = blocks->slots ? live_blocks_slot(blocks, address) : NULL;
     if (!slot || !slot->address) return false;
     *out = *slot;
     blocks->count--;

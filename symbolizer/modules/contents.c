@@ -10,7 +10,7 @@ enum { RATIO_MAX = 1032, RATIO_FREE_SIZE = 1 << 20 };
 
 struct contents *contents_new(void) {
     struct contents *contents = g_new0(struct contents, 1);
-    contents->segments = g_array_new(false, false, sizeof(struct segment));
+    contents->segments = g_array_new(false, false, sizeof(struct load_segment));
     return contents;
 }
 

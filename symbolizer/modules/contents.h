@@ -47,14 +47,14 @@ struct part {
 };
 
 /* A PT_LOAD. */
-struct segment {
+struct load_segment {
     uint64_t offset, file_size, address, memory_size, flags;
 };
 
 typedef struct contents {
     struct module_identity identity;
     uint16_t machine;
-    GArray *segments; /* struct segment */
+    GArray *segments; /* struct load_segment */
     struct part parts[PART_COUNT];
 } Contents;
 

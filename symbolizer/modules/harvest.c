@@ -49,7 +49,7 @@ static void add_unwind_segment(struct contents *contents, const struct elf_file 
         return;
     uint64_t address = index->p_vaddr + offsetof(typeof(header), pointer) + (uint64_t)header.pointer;
     for (size_t i = 0; i < contents->segments->len; i++) {
-        const struct segment *load = &g_array_index(contents->segments, struct segment, i);
+        const struct load_segment *load = &g_array_index(contents->segments, struct load_segment, i);
         uint64_t skip = address - load->address;
         if (skip >= load->file_size) continue;
         set_part(&contents->parts[PART_EH_FRAME],
@@ -75,8 +75,8 @@ struct contents *harvest_contents(const struct elf_file *file, const char *path,
     const Elf64_Phdr *unwind_index = NULL;
     for (size_t i = 0; i < file->segment_count; i++) {
         const Elf64_Phdr *header = &file->segments[i];
-        struct segment segment = {header->p_offset, header->p_filesz, header->p_vaddr, header->p_memsz,
-                                  header->p_flags};
+        struct load_segment segment = {header->p_offset, header->p_filesz, header->p_vaddr, header->p_memsz,
+                                       header->p_flags};
         if (header->p_type == PT_LOAD) g_array_append_val(contents->segments, segment);
         if (header->p_type == PT_GNU_EH_FRAME) unwind_index = header;
     }

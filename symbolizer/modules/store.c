@@ -269,7 +269,7 @@ const char *module_problem(struct module *module) {
 }
 
 /* A mapping starts on a page boundary, which can lie before its segment. Pages have 4, 16 or 64 KiB. */
-static bool starts_first_page(const struct segment *segment, uint64_t file_offset) {
+static bool starts_first_page(const struct load_segment *segment, uint64_t file_offset) {
     for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 4)
         if (file_offset == (segment->offset & -page)) return true;
     return false;
@@ -278,9 +278,9 @@ static bool starts_first_page(const struct segment *segment, uint64_t file_offse
 bool module_address_at(struct module *module, uint64_t file_offset, uint64_t *address) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&module->lock);
     need_segments(module);
-    const struct segment *best = NULL;
+    const struct load_segment *best = NULL;
     for (size_t i = 0; module->segments && i < module->segments->len; i++) {
-        const struct segment *segment = &g_array_index(module->segments, struct segment, i);
+        const struct load_segment *segment = &g_array_index(module->segments, struct load_segment, i);
         if (!(segment->flags & PF_X)) continue;
         if (file_offset - segment->offset < segment->file_size) {
             best = segment;

@@ -111,7 +111,7 @@ static char *string(const msgpack_object *map, const char *key) {
     return value && value->via.bin.size ? g_strndup(value->via.bin.ptr, value->via.bin.size) : g_strdup("");
 }
 
-static void pack_segment(msgpack_packer *packer, const struct segment *segment) {
+static void pack_segment(msgpack_packer *packer, const struct load_segment *segment) {
     msgpack_pack_map(packer, 5);
     pack_number(packer, "offset", segment->offset);
     pack_number(packer, "file_size", segment->file_size);
@@ -120,9 +120,9 @@ static void pack_segment(msgpack_packer *packer, const struct segment *segment) 
     pack_number(packer, "flags", segment->flags);
 }
 
-static struct segment unpack_segment(const msgpack_object *map) {
-    return (struct segment){number(map, "offset"), number(map, "file_size"), number(map, "address"),
-                            number(map, "memory_size"), number(map, "flags")};
+static struct load_segment unpack_segment(const msgpack_object *map) {
+    return (struct load_segment){number(map, "offset"), number(map, "file_size"), number(map, "address"),
+                                 number(map, "memory_size"), number(map, "flags")};
 }
 
 static void pack_part(msgpack_packer *packer, const char *name, const struct part *part) {
@@ -170,7 +170,7 @@ static void pack_table(msgpack_packer *packer, const struct contents *contents, 
     pack_key(packer, "segments");
     msgpack_pack_array(packer, contents->segments->len);
     for (size_t i = 0; i < contents->segments->len; i++)
-        pack_segment(packer, &g_array_index(contents->segments, struct segment, i));
+        pack_segment(packer, &g_array_index(contents->segments, struct load_segment, i));
 
     size_t count = 0;
     for (enum part_kind kind = 0; kind < PART_COUNT; kind++) count += parts[kind].source != NULL;
@@ -196,7 +196,7 @@ static struct contents *unpack_table(const msgpack_object *table, struct source 
     identity->modified_ns = number(table, "modified_ns");
     contents->machine = (uint16_t)number(table, "machine");
     for (size_t i = 0; i < segments->via.array.size; i++) {
-        struct segment segment = unpack_segment(&segments->via.array.ptr[i]);
+        struct load_segment segment = unpack_segment(&segments->via.array.ptr[i]);
         g_array_append_val(contents->segments, segment);
     }
     for (size_t i = 0; i < parts->via.array.size; i++)
@@ -242,9 +242,41 @@ static GBytes *read_table(struct source *source) {
                                     .crc = crc});
 }
 
+/* Returns how many items the array or map at the cursor claims, and skips its header; or -1 for a scalar. */
+static int64_t take_container(struct cursor *c) {
+    enum { FIXMAP = 0x80, FIXARRAY = 0x90, FIXSTR = 0xa0, ARRAY16 = 0xdc, MAP16 = 0xde, MAP32 = 0xdf };
+    uint8_t marker = *c->at;
+    bool is_short = marker >= FIXMAP && marker < FIXSTR;
+    if (!is_short && (marker < ARRAY16 || marker > MAP32)) return -1;
+    cursor_u8(c);
+    int64_t count = is_short ? marker & 15 : 0;
+    for (int bytes = is_short ? 0 : 2 << (marker & 1); bytes > 0; bytes--) count = count << 8 | cursor_u8(c);
+    return marker < FIXARRAY || marker >= MAP16 ? 2 * count : count;
+}
+
+/* msgpack allocates for the size that a container claims, so first see that all its items are there. */
+static bool holds_what_it_claims(GBytes *table) {
+    struct cursor c = cursor_over(g_bytes_get_data(table, NULL), g_bytes_get_size(table));
+    for (uint64_t awaited = 1; awaited; awaited--) {
+        if (awaited > cursor_left(&c)) return false;
+        int64_t items = take_container(&c);
+        if (items >= 0) {
+            awaited += (uint64_t)items;
+            continue;
+        }
+        g_auto(msgpack_unpacked) scalar = {0};
+        size_t used = 0;
+        if (msgpack_unpack_next(&scalar, (const char *)c.at, cursor_left(&c), &used) !=
+            MSGPACK_UNPACK_SUCCESS)
+            return false;
+        cursor_take(&c, used);
+    }
+    return !c.failed;
+}
+
 struct contents *stored_parse(struct source *source) {
     g_autoptr(GBytes) bytes = read_table(source);
-    if (!bytes) return NULL;
+    if (!bytes || !holds_what_it_claims(bytes)) return NULL;
     g_auto(msgpack_unpacked) table = {0};
     size_t offset = 0;
     if (msgpack_unpack_next(&table, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &offset) !=

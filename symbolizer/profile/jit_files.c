@@ -8,15 +8,17 @@
 
 #define JIT_FILE_BYTES_MAX (UINT64_C(2) << 30)
 
-static GBytes *read_from(int fd, uint64_t offset, uint64_t size) {
-    size = offset < size ? MIN(size - offset, JIT_FILE_BYTES_MAX) : 0;
-    char *data = g_try_malloc(size + 1);
+static GBytes *read_from(int fd, uint64_t offset, uint64_t size, const char **problem) {
+    size = offset < size ? size - offset : 0;
+    char *data = size <= JIT_FILE_BYTES_MAX ? g_try_malloc(size + 1) : NULL;
+    if (!data)
+        *problem = size > JIT_FILE_BYTES_MAX ? "it is larger than the limit of 2 GiB" : g_strerror(ENOMEM);
     uint64_t done = 0;
     for (ssize_t count;
          data && done < size && (count = pread(fd, data + done, size - done, (off_t)(offset + done))) > 0;)
         done += (uint64_t)count;
     close(fd);
-    return g_bytes_new_take(data, done);
+    return data ? g_bytes_new_take(data, done) : NULL;
 }
 
 /* Anyone can put a file or a link into /tmp, and a profile can name any path. */
@@ -34,7 +36,7 @@ static GBytes *read_foreign(const struct profile_process *process, const struct 
     }
     struct stat status;
     if (!fstat(fd, &status) && status.st_uid == source->uid && status.st_ino == source->inode)
-        return read_from(fd, source->offset, size);
+        return read_from(fd, source->offset, size, problem);
     *problem = "it is not the file that the process wrote, or belongs to another user";
     close(fd);
     return NULL;
@@ -46,14 +48,15 @@ static GBytes *read_source(const struct profile *profile, const struct profile_p
     run_jit_path(profile->folder, process->id, source->serial, source->kind, path);
     uint64_t size;
     int fd = open_regular(path, &size);
-    if (fd >= 0) return read_from(fd, 0, size);
-
     const char *problem = g_strerror(errno);
-    GBytes *bytes = source->foreign_path ? read_foreign(process, source, &problem) : NULL;
+    bool is_foreign = fd < 0 && source->foreign_path;
+    GBytes *bytes = NULL;
+    if (fd >= 0) bytes = read_from(fd, 0, size, &problem);
+    if (is_foreign) bytes = read_foreign(process, source, &problem);
     if (!bytes)
         warn(warnings, "Generated code of process %u is unnamed, because %s was not read: %s.", process->pid,
-             source->foreign_path ? source->foreign_path : path, problem);
-    else if (process->end != END_RUNNING && g_bytes_get_size(bytes) <= sys_file_size_limit())
+             is_foreign ? source->foreign_path : path, problem);
+    else if (is_foreign && process->end != END_RUNNING && g_bytes_get_size(bytes) <= sys_file_size_limit())
         g_file_set_contents_full(path, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
                                  G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
     return bytes;
@@ -86,6 +89,11 @@ struct jit_code *jit_files_load(const struct profile *profile, const struct prof
                  damage);
     }
     jit_code_add_perf_map(code, process->perf_map->str, process->perf_map->len);
+    /* A torn end is normal while the process runs, and after a kill. */
+    if (process->end == END_EXIT && jit_code_lacks_tail(code))
+        warn(warnings,
+             "The perf map or jitdump of process %u is cut short, so some generated code may be unnamed.",
+             process->pid);
     jit_code_finish(code);
     return code;
 }

@@ -12,4 +12,4 @@
         "\"\n"                                     \
         ".byte 0\n"                                \
         ".popsection\n");                          \
-    extern const char symbol[] __attribute__((visibility("hidden")))
+    extern const char(symbol)[] __attribute__((visibility("hidden")))

@@ -15,6 +15,7 @@ struct load {
 };
 
 struct jit_code {
+    bool dump_torn, map_torn;
     uint16_t machine;
     GStringChunk *names;   /* interned: equal names are one pointer */
     GHashTable *eh_frames; /* a set of GBytes; all of Python's trampolines share one */
@@ -104,6 +105,7 @@ const char *jit_code_add_jitdump(struct jit_code *code, const void *data, size_t
         load->eh_frame = eh_frame;
         g_hash_table_replace(by_start, &load->symbol.start, load);
     }
+    code->dump_torn |= reader.torn;
     return reader.damage;
 }
 
@@ -115,7 +117,12 @@ const char *jit_code_add_perf_map(struct jit_code *code, const void *data, size_
         const char *name = intern_name(code, entry.name, entry.name_length);
         add_load(code->mapped, (struct jit_symbol){entry.start, entry.size, name}, 0);
     }
+    code->map_torn |= size && ((const char *)data)[size - 1] != '\n';
     return reader.damage;
+}
+
+bool jit_code_lacks_tail(const struct jit_code *code) {
+    return code->map_torn || (code->dump_torn && !code->mapped->len);
 }
 
 static int compare_times(const void *left, const void *right) {

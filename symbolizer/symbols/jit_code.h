@@ -45,6 +45,8 @@ void jit_code_free(struct jit_code *code);
 const char *jit_code_add_jitdump(struct jit_code *code, const void *data, size_t size);
 const char *jit_code_add_perf_map(struct jit_code *code, const void *data, size_t size);
 void jit_code_finish(struct jit_code *code);
+/* Whether symbols may be missing after a torn end: of a perf map, or of a jitdump without one beside it. */
+bool jit_code_lacks_tail(const struct jit_code *code);
 
 struct jit_lookup jit_code_find(const struct jit_code *code, uint64_t address, uint64_t time);
 /* The symbol's own unwind data, at run-time addresses; NULL if it has none, or only an empty stub. */

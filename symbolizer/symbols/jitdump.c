@@ -24,6 +24,7 @@ void jitdump_reader_init(struct jitdump_reader *reader, const void *data, size_t
     cursor_take(&header, 16);                   /* padding, pid, wall-clock time */
     reader->has_times = !(cursor_u64(&header) & FLAG_ARCH_TIMESTAMP);
 
+    reader->torn = header.failed && size > 0;
     if (header.failed)
         give_up(reader, NULL); /* killed before the first flush */
     else if (header_size < FILE_HEADER_SIZE || !cursor_take(&reader->input, header_size))
@@ -73,7 +74,8 @@ bool jitdump_next(struct jitdump_reader *reader, struct jitdump_record *record) 
             return false;
         }
         const void *bytes = cursor_take(&reader->input, size - RECORD_HEADER_SIZE);
-        if (!bytes) return false; /* torn by a kill */
+        reader->torn = !bytes;
+        if (!bytes) return false;
 
         struct cursor body = cursor_over(bytes, size - RECORD_HEADER_SIZE);
         struct jitdump_record found = {.time = reader->has_times ? time : 0,
@@ -95,5 +97,6 @@ bool jitdump_next(struct jitdump_reader *reader, struct jitdump_record *record) 
             return true;
         }
     }
+    reader->torn |= cursor_left(&reader->input) > 0;
     return false;
 }

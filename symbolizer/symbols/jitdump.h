@@ -18,6 +18,7 @@ struct jitdump_record {
 struct jitdump_reader {
     struct cursor input;
     bool has_times;
+    bool torn;          /* at the end: the last record is not whole */
     const char *damage; /* NULL, or a static sentence */
 };
 
