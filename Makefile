@@ -2,7 +2,9 @@
 # make demo    profiles the samples
 # make test    runs all tests; TESTS='-k node' passes options to pytest
 # make lint    runs all linters
-# The last three first install the packages that are missing. CI adds WERROR=1.
+# make test-sanitized   runs the symbolizer's tests and the fuzz corpus under ASan and UBSan
+# make fuzz    builds the fuzz targets, for scripts/fuzz
+# demo, the tests and lint first install the packages that are missing. CI adds WERROR=1.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -12,7 +14,7 @@ MAKEFLAGS += --no-print-directory
 
 PACKAGE_TOOL = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' PYTHON='$(PYTHON)' scripts/packages
 
-ifneq ($(filter-out clean demo test lint,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean demo test test-sanitized lint,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell $(PACKAGE_TOOL) missing build)
 ifneq ($(MISSING),)
 $(error These Debian packages are missing: $(MISSING). Install them, or let `make demo` do it)
@@ -38,12 +40,13 @@ SAMPLES := $(patsubst %,$(BUILD)/%,$(basename $(wildcard samples/*.c samples/*.c
 SAMPLE_FLAGS := -O1 -g -fomit-frame-pointer -fno-inline -fno-builtin -fno-optimize-sibling-calls -pthread \
 	-Wall -Wextra $(if $(WERROR),-Werror)
 
-.PHONY: all clean demo test lint samples unit-tests run-lint
+.PHONY: all clean demo test test-sanitized lint samples unit-tests run-lint
 .DELETE_ON_ERROR:
 all: $(BUILD)/libmemtrack.so $(BUILD)/memtrack-symbolize $(BUILD)/memtrack
 
 include preload/build.mk
 include symbolizer/report/build.mk
+include tests/fuzz/build.mk
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -88,6 +91,19 @@ test:
 	@$(PACKAGE_TOOL) install build demo test
 	@$(MAKE) all samples unit-tests $(NODE_MODULES)
 	@MEMTRACK_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(TESTS)
+
+# Recording is left to the usual build. The fuzz targets need no coverage counters to replay their corpus.
+SANITIZED := $(BUILD)/sanitized
+SANITIZED_TESTS := tests/unit tests/fuzz $(patsubst %,tests/e2e/test_%.py,damage native_samples symbolize_command)
+test-sanitized:
+	@$(PACKAGE_TOOL) install build demo test
+	@$(MAKE) all samples
+	@$(MAKE) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' sanitized-programs
+	@cp -R $(BUILD)/libmemtrack.so $(BUILD)/memtrack $(BUILD)/samples $(SANITIZED)
+	@G_SLICE=always-malloc MEMTRACK_BUILD=$(abspath $(SANITIZED)) $(PYTHON) -m pytest $(SANITIZED_TESTS) $(TESTS)
+
+.PHONY: sanitized-programs
+sanitized-programs: $(BUILD)/memtrack-symbolize unit-tests $(FUZZERS)
 
 lint:
 	@$(PACKAGE_TOOL) install build demo test lint
