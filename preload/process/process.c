@@ -124,6 +124,7 @@ static COLD void start(void) {
 
 static COLD void start_in_child(void) {
     process.threads = 0;
+    started_the_run = false;
     aside_after_fork();
     rings_after_fork();
     recorder_after_fork();
@@ -162,6 +163,12 @@ void process_note_exit(void) {
     if (!process_ready() || process.identity.pid != (uint32_t)sys_getpid()) return;
     record_clock();
     record_note(&(struct note){.kind = NOTE_EXIT});
+    /* A program that never filled a ring has not noticed yet. Its root may have changed, so /proc must be
+     * there. */
+    struct stat status;
+    if (started_the_run && sys_stat(process.run.folder, &status) == -ENOENT &&
+        !sys_stat("/proc/self", &status) && !atomic_exchange(&process.run.control->loss_reported, 1))
+        log_line("the profile folder was removed, so nothing is left of this run");
 }
 
 __attribute__((constructor)) static void library_start(void) {

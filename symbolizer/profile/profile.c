@@ -90,6 +90,13 @@ struct profile_thread *profile_thread(const struct profile_process *process, uin
     return g_hash_table_lookup(process->threads, GUINT_TO_POINTER(serial));
 }
 
+/* One that has been stopped leaves an old sign of life. One that is finishing has withdrawn it. */
+static bool collector_is_stopped(const char *run_folder) {
+    struct run_control control;
+    return run_control_read(run_folder, &control, NULL) && control.collector_beat_ns &&
+           !run_has_collector(&control);
+}
+
 /* A collector holds a lock on the control file for as long as it works. */
 void profile_await_collector(const char *run_folder) {
     g_autofree char *path = g_build_filename(run_folder, RUN_CONTROL_FILE, NULL);
@@ -97,7 +104,8 @@ void profile_await_collector(const char *run_folder) {
     int fd = open_regular(path, &size);
     if (fd < 0) return;
     if (flock(fd, LOCK_SH | LOCK_NB) && !run_is_recording(run_folder))
-        for (int waited = 0; waited < COLLECTOR_PATIENCE_MS && flock(fd, LOCK_SH | LOCK_NB);
+        for (int waited = 0; waited < COLLECTOR_PATIENCE_MS && flock(fd, LOCK_SH | LOCK_NB) &&
+                             !collector_is_stopped(run_folder);
              waited += COLLECTOR_POLL_MS)
             g_usleep(COLLECTOR_POLL_MS * 1000UL);
     close(fd);

@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from programs.collectors import collector_of, preload, with_and_without_collector
-from support import ROOT, SYMBOLIZE, Profile, compile_program, run
+from support import ROOT, SYMBOLIZE, Profile, compile_program, record, run
 
 THREADS, BLOCK_BYTES = 3, 100
 MANY_RINGS = 400_000  # allocations that fill each thread's ring several times over
@@ -118,6 +118,14 @@ def test_the_folder_is_removed(allocator, collector):
         churn.advance(4 * MANY_RINGS)
         [line] = churn.finish().splitlines()
     assert "the profile folder was removed" in line
+
+
+def test_a_quiet_program_reports_its_removed_folder_too():
+    script = 'import shutil; shutil.rmtree("profile")'
+    process = record(
+        ["/usr/bin/python3", "-S", "-c", script], env={**preload(False), "MEMTRACK_UNWIND": "none"}
+    ).process
+    assert "the profile folder was removed" in process.stderr
 
 
 @with_and_without_collector

@@ -143,7 +143,7 @@ def test_cpythons_own_tests(module):
 
     command = ["/usr/bin/python3", "-m", "unittest", f"test.{module}"]
     if not list(Path("/usr/lib").glob(f"python3*/test/{module}.py")):
-        runtime("libpython3-testsuite")
+        runtime("libpython3.11-testsuite")
     alone = run(command, status=None)
     profile = record(command, status=None)
     assert (outcomes(profile.process), profile.process.status) == (outcomes(alone), alone.status)
