@@ -1,6 +1,7 @@
 # make         builds into $(BUILD), and installs nothing
 # make demo    profiles the samples
 # make test    runs all tests; TESTS='-k node' passes options to pytest
+# make bench   compares with heaptrack and memray; BENCH='--only tsc' passes options
 # make lint    runs all linters
 # make test-sanitized   runs the symbolizer's tests and the fuzz corpus under ASan and UBSan
 # make fuzz    builds the fuzz targets, for scripts/fuzz
@@ -14,7 +15,7 @@ MAKEFLAGS += --no-print-directory
 
 PACKAGE_TOOL = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' PYTHON='$(PYTHON)' scripts/packages
 
-ifneq ($(filter-out clean demo test test-sanitized lint,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean bench demo test test-sanitized lint,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell $(PACKAGE_TOOL) missing build)
 ifneq ($(MISSING),)
 $(error These Debian packages are missing: $(MISSING). Install them, or let `make demo` do it)
@@ -40,7 +41,7 @@ SAMPLES := $(patsubst %,$(BUILD)/%,$(basename $(wildcard samples/*.c samples/*.c
 SAMPLE_FLAGS := -O1 -g -fomit-frame-pointer -fno-inline -fno-builtin -fno-optimize-sibling-calls -pthread \
 	-Wall -Wextra $(if $(WERROR),-Werror)
 
-.PHONY: all clean demo test test-sanitized lint samples unit-tests run-lint
+.PHONY: all bench clean demo test test-sanitized lint samples unit-tests run-lint
 .DELETE_ON_ERROR:
 all: $(BUILD)/libmemtrack.so $(BUILD)/memtrack-symbolize $(BUILD)/memtrack
 
@@ -65,7 +66,7 @@ unit-tests: $(UNIT_TESTS)
 
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libtools.a
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS) $(shell $(PKG_CONFIG) --libs check)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(BUILD)/libtools.a $(TOOL_LIBS) $(shell $(PKG_CONFIG) --libs check)
 
 samples: $(SAMPLES)
 
@@ -104,6 +105,16 @@ test-sanitized:
 
 .PHONY: sanitized-programs
 sanitized-programs: $(BUILD)/memtrack-symbolize unit-tests $(FUZZERS)
+
+bench:
+	@$(PACKAGE_TOOL) install build demo test bench
+	@scripts/install-runtimes py313
+	@$(MAKE) all $(BUILD)/bench/churn $(NODE_MODULES)
+	@MEMTRACK_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+
+$(BUILD)/bench/churn: tests/bench/churn.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 $(SAMPLE_FLAGS) -o $@ $<
 
 lint:
 	@$(PACKAGE_TOOL) install build demo test lint

@@ -110,7 +110,6 @@ static inline struct event event_read(struct cursor *c, struct event_context *co
 enum entry_kind {
     ENTRY_ADDRESS, /* 0 clears the word: it holds nothing that the unwinder can use */
     ENTRY_LINK,    /* an address on the stack, as the distance from the word itself */
-    ENTRY_LINE,    /* the running line of a Python frame */
     ENTRY_CONTROL,
 };
 
@@ -126,8 +125,12 @@ enum stack_control {
 
 enum { ENTRY_GAP_MAX = (1 << 14) - 1 };
 
-/* A line is kept on the stack as this tag and the number. No address and no text looks like it. */
-#define LINE_WORD_TAG UINT64_C(0xf9c1fe9300000000)
+/*
+ * The running line of a Python frame is kept on the stack as this tag plus the number. That looks like an
+ * address in a part of the address space that is never used, and is recorded like one.
+ */
+#define LINE_WORD_TAG UINT64_C(0xc1fe00000000)
+enum { LINE_LIMIT = 1 << 24 };
 
 static inline uint64_t stack_entry(enum entry_kind kind, uint64_t gap, uint64_t value) {
     return value << 16 | gap << 2 | kind;

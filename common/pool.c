@@ -35,7 +35,7 @@ struct lane pool_lane(const struct pool *pool, uint32_t ring, void *ring_memory,
 /* The usual rings, or smaller and fewer under a limit on the size of files. */
 static bool choose_geometry(struct pool_geometry *out) {
     static const struct pool_geometry choices[] = {
-        {POOL_RINGS_MAX, 64, {128, 32}}, {126, 4, {16, 8}}, {126, 4, {4, 6}}};
+        {POOL_RINGS_MAX, 64, {256, 32}}, {126, 4, {16, 8}}, {126, 4, {4, 8}}};
     uint64_t limit = sys_file_size_limit();
     size_t page = getauxval(AT_PAGESZ);
     for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {

@@ -22,3 +22,5 @@ $(BUILD)/obj-preload/%.o: %.S
 $(BUILD)/libmemtrack.so: $(PRELOAD_OBJECTS)
 	$(PRELOAD_LINK) -o $@ $^ -Wl,-Bstatic $(ZSTD_LIBS) -Wl,-Bdynamic -pthread 2>/dev/null || \
 		$(PRELOAD_LINK) -o $@ $^ $(ZSTD_LIBS) -pthread
+
+$(BUILD)/tests/test_stack_replay: $(call objects,preload/stack/shadow.c preload/stack/code_map.c preload/arch/$(ARCH)/compare.c)

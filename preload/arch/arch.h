@@ -5,33 +5,42 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { STACK_BLOCK_BYTES = 1024, STACK_BLOCK_WORDS = STACK_BLOCK_BYTES / 8 };
+enum {
+    STACK_BLOCK_BYTES = 1024,
+    STACK_BLOCK_WORDS = STACK_BLOCK_BYTES / 8,
+    WINDOW_BLOCKS = 64,
+    WINDOW_WORDS = WINDOW_BLOCKS * STACK_BLOCK_WORDS,
+};
 
 struct stack_block {
-    _Alignas(32) uint64_t words[STACK_BLOCK_WORDS];
+    _Alignas(64) uint64_t words[STACK_BLOCK_WORDS];
 };
 
+/* A zeroed one is unknown. */
 struct fingerprint {
-    _Alignas(32) uint64_t bits[4];
+    _Alignas(64) uint64_t bits[8];
 };
 
-/* A bit for each word of a block. */
-struct word_mask {
-    uint64_t half[2];
+/* Up to WINDOW_BLOCKS blocks of a stack, with their shadow. */
+struct stack_window {
+    const struct stack_block *stack;
+    struct stack_block *shadow;
+    struct fingerprint *prints; /* for comparers that keep them; the first block's is not used */
+    size_t count;
+    size_t first_word; /* the words of the first block below this one are left alone */
+};
+
+/* A comparer may write a little past the indices that it returns. */
+struct changed_words {
+    uint16_t indices[WINDOW_WORDS + 64];
 };
 
 /* One way of comparing a stack with its shadow. */
 struct stack_comparer {
     const char *name;
     bool (*usable)(void);
-    /*
-     * Returns the index of the first of `count` blocks that may differ from its shadow, or `count`. It can
-     * keep a fingerprint for each block, and takes a zeroed one as unknown.
-     */
-    size_t (*skip_equal)(const struct stack_block *stack, const struct stack_block *shadow,
-                         struct fingerprint *prints, size_t count);
-    /* Copies a block's words from `first` on into the shadow, and returns those that differed. */
-    struct word_mask (*update)(const struct stack_block *stack, struct stack_block *shadow, size_t first);
+    /* Brings the shadow up to date. Lists the words that differed, in rising order, and returns how many. */
+    size_t (*find_changes)(const struct stack_window *window, struct changed_words *out);
 };
 
 /* The fastest comes first. The last is always usable, and is followed by an entry with no name. */

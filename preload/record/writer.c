@@ -64,8 +64,7 @@ static struct segment *obtain_segment(struct writer *writer, struct lane_writer 
     uint32_t free_count;
     struct segment *segment = best_segment(&lane->lane, &free_count);
     bool stalled = lane->retry_at_ns && clock_ticks(false) < lane->retry_at_ns;
-    if (free_count <= lane->lane.segments / 2 && !stalled && control->collector_beat_ns)
-        run_ring_doorbell(control);
+    if (!stalled && control->collector_beat_ns) run_ring_doorbell(control);
     if (free_count) return segment;
     if (stalled) return NULL;
 

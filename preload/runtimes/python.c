@@ -9,6 +9,7 @@
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/python_lines.h"
 #include "preload/runtimes/python_trampolines.h"
+#include "preload/stack/code_map.h"
 
 enum { DEFAULT_STACK_BYTES = 8 << 20, EVALUATION_UNITS = 2 };
 
@@ -78,6 +79,7 @@ static void install(void) {
             log_line("Python has a frame evaluator already, so its frames get no lines");
     } else if (python_trampolines_init() &&
                (deep_trampoline = python_trampoline_named("[deeper Python frames]", ""))) {
+        code_map_add(LINE_WORD_TAG, LINE_LIMIT);
         interpreter = main_interpreter;
         python.set_evaluator(interpreter, evaluate);
         if (process.settings.debug) log_line("installed trampolines for Python's frames");

@@ -32,7 +32,7 @@ static uint32_t running_line(const struct python_call *call) {
         return (uint32_t)value;
 
     int line = python_line_at(call->code, (int)offset);
-    value = (uint64_t)offset << 32 | (uint32_t)(line > 0 ? line : 0);
+    value = (uint64_t)offset << 32 | (uint32_t)(line > 0 && line < LINE_LIMIT ? line : 0);
     atomic_store_explicit(&entry->value, value, memory_order_relaxed);
     atomic_store_explicit(&entry->check, call->trampoline ^ value, memory_order_relaxed);
     return (uint32_t)value;

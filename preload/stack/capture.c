@@ -69,7 +69,7 @@ INLINE uint8_t *put_own_stack(struct record_sink *sink, uint8_t *at, uint64_t fr
 }
 
 /* Starts afresh when the shadow must grow, or when words that were cleared may have become code addresses. */
-static COLD bool prepare_shadow(struct writer *writer, uint64_t bytes) {
+static __attribute__((noinline)) bool prepare_shadow(struct writer *writer, uint64_t bytes) {
     writer->code_generation = code_map.generation;
     writer->shadow.comparer = comparer;
     return (shadow_fits(&writer->shadow, bytes) || shadow_reserve(&writer->shadow, bytes)) &&

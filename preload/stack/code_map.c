@@ -20,8 +20,7 @@ bool code_map_add(uint64_t start, uint64_t size) {
     for (uint64_t address = start & -STEP_BYTES; address < start + size && address < ADDRESS_END;
          address += STEP_BYTES) {
         if (!address || code_map_holds(address)) continue;
-        uint32_t step = (uint32_t)address >> CODE_STEP_BITS;
-        code_map.leaves[leaf_for(address)][step / 64] |= UINT64_C(1) << step % 64;
+        code_map.leaves[leaf_for(address)][(uint32_t)address >> CODE_STEP_BITS] = 1;
         grew = true;
     }
     if (grew) code_map.generation++;

@@ -21,7 +21,8 @@ struct shadow {
     /* For each block; the last is at the top of the stack. */
     struct stack_block *blocks;
     struct fingerprint *prints;
-    struct word_mask *recorded; /* the words that the reader holds a value for */
+    uint8_t *recorded; /* for each word: whether the reader holds a value for it */
+    struct changed_words *changed;
     size_t capacity, in_use;
 };
 
@@ -37,6 +38,11 @@ INLINE void shadow_forget(struct shadow *shadow) { shadow->in_use = 0; }
 uint8_t *shadow_diff(struct shadow *shadow, uint64_t from, uint64_t limit, uint64_t top, uint8_t *at,
                      struct entry_sink *sink);
 
+/* Makes sure that a block's worth of entries fits. */
+INLINE uint8_t *entry_room(struct entry_sink *sink, uint8_t *at) {
+    return likely(sink->end - at >= ENTRY_ROOM) ? at : sink->make_room(sink, at);
+}
+
 INLINE uint8_t *put_entry(uint8_t *at, uint64_t entry) {
     memcpy(at, &entry, ENTRY_BYTES);
     return at + ENTRY_BYTES;
@@ -46,18 +52,12 @@ INLINE uint8_t *put_control(uint8_t *at, unsigned control, uint64_t value) {
     return put_entry(at, stack_entry(ENTRY_CONTROL, control, value));
 }
 
-/* Makes sure that a block's worth of entries fits. */
-INLINE uint8_t *entry_room(struct entry_sink *sink, uint8_t *at) {
-    return likely(sink->end - at >= ENTRY_ROOM) ? at : sink->make_room(sink, at);
-}
+/* A saved frame or stack pointer always points above the place where it is saved. */
+INLINE bool is_link(uint64_t word, uint64_t address, uint64_t top) { return top - word < top - address; }
 
-/*
- * The entry for a word, without its gap; 0 if the unwinder has no use for it. A saved frame or stack pointer
- * always points above the place where it is saved.
- */
+/* The entry for a word, without its gap; 0 if the unwinder has no use for it. */
 INLINE uint64_t entry_for_word(uint64_t word, uint64_t address, uint64_t top) {
-    uint64_t distance = word - address, code = arch_plain_address(word);
-    uint64_t entry = stack_entry(ENTRY_ADDRESS, 0, code) & -(uint64_t)code_map_holds(code);
-    entry = distance - 1 < top - address ? stack_entry(ENTRY_LINK, 0, distance) : entry;
-    return unlikely(is_line_word(word)) ? stack_entry(ENTRY_LINE, 0, (uint32_t)word) : entry;
+    if (is_link(word, address, top)) return stack_entry(ENTRY_LINK, 0, word - address);
+    return code_map_holds(arch_plain_address(word)) ? stack_entry(ENTRY_ADDRESS, 0, arch_plain_address(word))
+                                                    : 0;
 }

@@ -170,8 +170,12 @@ const struct named_frame *namer_frames(struct namer *namer, const struct stack_n
     return frames;
 }
 
-bool namer_is_generated(const struct namer *namer, const struct stack_node *node) {
-    return node->location < MARKER_FIRST && code_table_location(namer->code, node->location)->symbol;
+bool namer_is_script(struct namer *namer, const struct stack_node *node) {
+    if (node->location >= MARKER_FIRST || !code_table_location(namer->code, node->location)->symbol)
+        return false;
+    size_t count;
+    uint32_t frame = namer_frames(namer, &(struct stack_node){.location = node->location}, &count)->frame;
+    return g_array_index(namer->result->frames, struct frame, frame).kind != FRAME_NATIVE;
 }
 
 static int by_path(const void *a, const void *b) { return strcmp(module_path(a), module_path(b)); }

@@ -18,7 +18,7 @@ void namer_free(struct namer *namer);
 /* A node's frames, outermost first. They last until the next call. Counts named and unnamed locations. */
 const struct named_frame *namer_frames(struct namer *namer, const struct stack_node *node, size_t *count);
 
-bool namer_is_generated(const struct namer *namer, const struct stack_node *node);
+bool namer_is_script(struct namer *namer, const struct stack_node *node);
 uint32_t namer_marker(struct namer *namer, const char *label);
 
 /* Warns of each module that frames passed through and that could not be read. */

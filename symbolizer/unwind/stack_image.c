@@ -55,7 +55,6 @@ static inline bool set_word(struct stack_image *image, uint64_t entry) {
     uint64_t address = (image->own_from ? image->own_from : image->recorded.slot[REGISTER_SP]) + index * 8;
     enum entry_kind kind = stack_entry_kind(entry);
     value += kind == ENTRY_LINK ? address : 0;
-    value |= kind == ENTRY_LINE ? LINE_WORD_TAG : 0;
 
     if (G_UNLIKELY(image->writing_side)) {
         if (index >= SIDE_STACK_BYTES_MAX / 8) return false;

@@ -2,12 +2,13 @@
 
 #include <glib.h>
 
-enum { FIRST_BITS = 12, NODES_MAX = 1 << 27 };
+enum { FIRST_BITS = 12, ID_BITS = 27, NODES_MAX = 1 << ID_BITS };
 
 struct stack_table {
     GMutex lock;
     GArray *nodes;
-    uint32_t *slots; /* open addressing; 0 is empty */
+    uint32_t *slots; /* open addressing; 0 is empty. A few bits of the hash above the id save looking at most
+                        nodes */
     unsigned bits;
 };
 
@@ -33,26 +34,39 @@ const struct stack_node *stack_table_nodes(const struct stack_table *table) {
     return (const struct stack_node *)table->nodes->data;
 }
 
+static uint32_t tag_of(struct stack_node node) {
+    return (uint32_t)hash_index(stack_node_key(node), 37) << ID_BITS;
+}
+
 static uint32_t *slot_for(const struct stack_table *table, struct stack_node node) {
     size_t mask = ((size_t)1 << table->bits) - 1, index = hash_index(stack_node_key(node), table->bits);
-    while (table->slots[index] && !stack_node_equal(stack_table_nodes(table)[table->slots[index]], node))
-        index = (index + 1) & mask;
+    for (uint32_t tag = tag_of(node); table->slots[index]; index = (index + 1) & mask) {
+        uint32_t id = table->slots[index] ^ tag;
+        if (id < NODES_MAX && stack_node_equal(stack_table_nodes(table)[id], node)) break;
+    }
     return &table->slots[index];
 }
 
 static void grow(struct stack_table *table) {
+    enum { AHEAD = 16 };
+    const struct stack_node *nodes = stack_table_nodes(table);
     g_free(table->slots);
     table->slots = g_new0(uint32_t, (size_t)1 << ++table->bits);
-    for (uint32_t id = 1; id < table->nodes->len; id++) *slot_for(table, stack_table_nodes(table)[id]) = id;
+    for (uint32_t id = 1; id < table->nodes->len; id++) {
+        if (id + AHEAD < table->nodes->len)
+            __builtin_prefetch(&table->slots[hash_index(stack_node_key(nodes[id + AHEAD]), table->bits)]);
+        *slot_for(table, nodes[id]) = id | tag_of(nodes[id]);
+    }
 }
 
 uint32_t stack_table_add(struct stack_table *table, struct stack_node node) {
     g_mutex_lock(&table->lock);
-    uint32_t *slot = slot_for(table, node), id = *slot;
+    uint32_t *slot = slot_for(table, node), id = *slot % NODES_MAX;
     if (!id && table->nodes->len < NODES_MAX) {
-        id = *slot = table->nodes->len;
+        id = table->nodes->len;
+        *slot = id | tag_of(node);
         g_array_append_val(table->nodes, node);
-        if (table->nodes->len > (size_t)1 << (table->bits - 1)) grow(table);
+        if (table->nodes->len > (size_t)3 << (table->bits - 2)) grow(table);
     }
     g_mutex_unlock(&table->lock);
     return id ? id : node.parent;

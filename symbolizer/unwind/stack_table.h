@@ -24,7 +24,7 @@ enum stack_marker {
     MARKER_END,
 };
 
-enum { STACK_ROOT = 0, TRUNCATION_CAUSES = MARKER_END - TRUNCATED_STACK_SIZE, STACK_CACHE_BITS = 15 };
+enum { STACK_ROOT = 0, TRUNCATION_CAUSES = MARKER_END - TRUNCATED_STACK_SIZE, STACK_CACHE_BITS = 16 };
 
 struct stack_node {
     uint32_t parent;

@@ -82,7 +82,7 @@ static size_t write_events(uint8_t *start, uint32_t process, uint64_t pc, enum u
         stack_entry(ENTRY_CONTROL, REGISTER_PC, pc + 1),
         stack_entry(ENTRY_CONTROL, REGISTER_FP, 33),
         stack_entry(ENTRY_ADDRESS, 0, JIT_CODE + 0x110),
-        stack_entry(ENTRY_LINE, 0, 7),
+        stack_entry(ENTRY_ADDRESS, 0, LINE_WORD_TAG | 7),
         stack_entry(ENTRY_ADDRESS, 0, JIT_CODE + 0x210),
         stack_entry(ENTRY_LINK, 1, 32),
         stack_entry(ENTRY_ADDRESS, 0, pc + 20),

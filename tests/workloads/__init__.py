@@ -18,6 +18,11 @@ class Workload:
     stdin: Optional[Path] = None
     env: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def runtime(self) -> str:
+        first = self.programs[0] if self.programs else ""
+        return "python" if first.startswith("py") else "node" if first.startswith("node") else "native"
+
     def command(self, find: Callable[[str], str]) -> list[str]:
         return [*map(find, self.programs), *self.arguments]
 

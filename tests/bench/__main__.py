@@ -1,0 +1,189 @@
+"""Compares memtrack with heaptrack and memray, interleaved in one run, and prints tables in Markdown."""
+
+import argparse
+import sys
+from collections import defaultdict
+from statistics import geometric_mean, median
+
+from support import BUILD
+from workloads import WORKLOADS, Workload
+
+from .measure import MODES, Measurement, adopt_orphans, measure
+
+MB = 1e6
+CHURN_ALLOCATIONS = 3_200_000
+PROCESSES = 500
+LARGE_SITE_BYTES = 200e6
+
+
+def churn(threads: int, allocations: int) -> Workload:
+    return Workload(
+        f"churn {threads} x {allocations // threads}",
+        [],
+        [f"{BUILD}/bench/churn", str(threads), str(allocations)],
+    )
+
+
+CHURNS = [churn(1, CHURN_ALLOCATIONS), churn(64, CHURN_ALLOCATIONS)]
+LONG_CHURN = churn(1, 10 * CHURN_ALLOCATIONS)
+TREE = Workload("processes", ["sh"], ["-c", f"for i in $(seq {PROCESSES}); do /bin/ls / >/dev/null; done"])
+
+
+class Results:
+    def __init__(self) -> None:
+        self.runs: dict[tuple[str, str], list[Measurement]] = defaultdict(list)
+
+    def take(self, workload: Workload, tools: list[str], rounds: int, slow_rounds: int) -> None:
+        for number in range(rounds):
+            print(f"{workload.name}: round {number + 1} of {rounds}", file=sys.stderr)
+            for tool in tools[:: -1 if number % 2 else 1]:
+                if number < slow_rounds or tool in ("alone", "memtrack", "sample"):
+                    report = tool in ("memtrack", "heaptrack") and number < slow_rounds
+                    details = tool in ("memtrack", "sample") and number == 0
+                    self.runs[workload.name, tool].append(measure(workload, tool, report, details))
+
+    def has(self, workload: Workload, tool: str) -> bool:
+        return bool(self.runs[workload.name, tool])
+
+    def first(self, workload: Workload, tool: str = "memtrack") -> Measurement:
+        return self.runs[workload.name, tool][0]
+
+    def of(self, workload: Workload, tool: str, figure: str) -> float:
+        return float(median(filter(None, (getattr(run, figure) for run in self.runs[workload.name, tool]))))
+
+    def added(self, workload: Workload, tool: str, figure: str = "wall") -> float:
+        return self.of(workload, tool, figure) - self.of(workload, "alone", figure)
+
+    def to_flamegraph(self, workload: Workload, tool: str) -> float:
+        return self.of(workload, tool, "wall") + self.of(workload, tool, "report_wall")
+
+
+def table(title: str, header: list[str], rows: list[list[object]], means: tuple[int, ...] = ()) -> None:
+    if means:
+        # Noise can make an added time negative. It then counts as a hundredth of the peer's.
+        columns = [[max(cell, 0.01) for cell in column if isinstance(cell, float)] for column in zip(*rows)]
+        cells = [geometric_mean(column) if i in means and column else "" for i, column in enumerate(columns)]
+        rows = [*rows, ["geometric mean", *cells[1:]]]
+    print(f"\n### {title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row), "|")
+
+
+def print_comparison(r: Results, workloads: list[Workload]) -> None:
+    def wall(w: Workload, tool: str) -> object:
+        return r.of(w, tool, "wall") if r.has(w, tool) else ""
+
+    def share(w: Workload, peer: str) -> object:
+        return r.added(w, "memtrack") / r.added(w, peer) if r.has(w, peer) else ""
+
+    tools, peers = ["bare", "alone", "memtrack", "heaptrack", "memray"], ["heaptrack", "memray"]
+    header = ["Workload", "Allocations", *tools, "added / heaptrack's", "added / memray's"]
+    rows = [
+        [w.name, f"{r.first(w).allocations:,}", *(wall(w, t) for t in tools), *(share(w, p) for p in peers)]
+        for w in workloads
+    ]
+    table("Wall seconds", header, rows, (7, 8))
+
+    rows = []
+    for w in workloads:
+        cpu = [r.of(w, tool, "cpu") for tool in ("memtrack", "heaptrack")]
+        whole = [r.to_flamegraph(w, tool) for tool in ("memtrack", "heaptrack")]
+        rows.append([w.name, *cpu, cpu[0] / cpu[1], *whole, whole[0] / whole[1]])
+    header = ["Workload", "CPU", "heaptrack's", "ratio", "To a flamegraph", "heaptrack's", "ratio"]
+    table("CPU seconds, and wall seconds to a flamegraph", header, rows, (3, 6))
+
+    header = [
+        "Workload",
+        "Event bytes / allocation",
+        "Profile",
+        "heaptrack's",
+        "Added RSS",
+        "Symbolizer",
+        "heaptrack_print",
+    ]
+    rows = [
+        [
+            w.name,
+            r.first(w).event_bytes / r.first(w).allocations,
+            *(r.of(w, tool, "profile_bytes") / MB for tool in ("memtrack", "heaptrack")),
+            r.added(w, "memtrack", "rss") / MB,
+            *(round(r.of(w, tool, "report_rss") / MB) for tool in ("memtrack", "heaptrack")),
+        ]
+        for w in workloads
+    ]
+    table("Sizes and peak memory, in MB", header, rows, (1,))
+
+
+def print_modes(r: Results, workloads: list[Workload]) -> None:
+    rows: list[list[object]] = []
+    for w in workloads:
+        exact, estimate = r.first(w).allocated_by_site, r.first(w, "sample").allocated_by_site
+        errors = [abs(estimate[site] / size - 1) for site, size in exact.items() if size > LARGE_SITE_BYTES]
+        added = [
+            f"{r.added(w, mode) / r.of(w, 'alone', 'wall'):+.1%}" if r.has(w, mode) else "" for mode in MODES
+        ]
+        rows.append([w.name, *added, f"{max(errors):.1%} (of {len(errors)})" if errors else "none so large"])
+    table("Added wall time in each mode", ["Workload", *MODES, "Worst sampled site over 200 MB"], rows)
+
+
+def print_scaling(r: Results) -> None:
+    rows: list[list[object]] = [
+        [
+            w.name,
+            *(
+                round(r.added(w, tool, "cpu") / r.first(w).allocations * 1e9) if r.has(w, tool) else ""
+                for tool in ("memtrack", "heaptrack")
+            ),
+            r.added(w, "memtrack", "rss") / MB,
+            r.of(w, "memtrack", "report_wall"),
+            r.of(w, "memtrack", "report_rss") / MB,
+        ]
+        for w in [*CHURNS, LONG_CHURN]
+    ]
+    header = [
+        "Threads x allocations",
+        "Added CPU ns / allocation",
+        "heaptrack's",
+        "Added RSS, MB",
+        "Symbolizer, s",
+        "Symbolizer, MB",
+    ]
+    table("Threads and length", header, rows)
+    added = [r.added(TREE, "memtrack", figure) / PROCESSES * 1e3 for figure in ("wall", "cpu")]
+    table(
+        "Short processes",
+        ["Processes", "Added wall ms for each", "Added CPU ms for each"],
+        [[PROCESSES, *added]],
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
+    names = [w.name for w in WORKLOADS] + ["scaling"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument(
+        "--rounds", type=int, default=5, help="of the program alone, under memtrack, and sampled"
+    )
+    parser.add_argument(
+        "--slow-rounds", type=int, default=3, help="of the peers, the reports and the other modes"
+    )
+    parser.add_argument("--default-mode-only", action="store_true", help="leave out fp, none and capped")
+    options = parser.parse_args()
+    rounds = max(options.rounds, options.slow_rounds), options.slow_rounds
+
+    adopt_orphans()
+    results = Results()
+    workloads = [w for w in WORKLOADS if w.name in options.only]
+    for w in workloads:
+        tools = ["alone", *(list(MODES)[:2] if options.default_mode_only else MODES), "heaptrack"]
+        results.take(w, tools + {"python": ["bare", "memray"], "node": ["bare"]}.get(w.runtime, []), *rounds)
+    if workloads:
+        print_comparison(results, workloads)
+        print_modes(results, workloads)
+    if "scaling" in options.only:
+        for w in [*CHURNS, LONG_CHURN, TREE]:
+            results.take(w, ["alone", "memtrack"] + (["heaptrack"] if w in CHURNS else []), *rounds)
+        print_scaling(results)
+
+
+main()

@@ -1,0 +1,141 @@
+"""Runs one workload under one tool, and measures it."""
+
+import ctypes
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from support import LIBRARY, SYMBOLIZE, runtime
+from support.commands import UNSET_PREFIXES
+from workloads import Workload
+
+PR_SET_CHILD_SUBREAPER = 36
+NODE_FLAGS = ["--perf-prof", "--perf-basic-prof", "--interpreted-frames-native-stack"]
+MODES = {
+    "memtrack": {},
+    "sample": {"MEMTRACK_SAMPLE": "512k"},
+    "fp": {"MEMTRACK_UNWIND": "fp"},
+    "none": {"MEMTRACK_UNWIND": "none"},
+    "capped": {"MEMTRACK_STACK_SIZE": "4k"},
+}
+
+
+@dataclass
+class Measurement:
+    wall: float = 0
+    cpu: float = 0  # with the collector's, and every other descendant's
+    rss: int = 0
+    report_wall: float = 0
+    report_rss: int = 0
+    profile_bytes: int = 0
+    event_bytes: int = 0
+    allocations: int = 0
+    allocated_by_site: Counter[str] = field(default_factory=Counter)
+
+
+def adopt_orphans() -> None:
+    """The collector is detached, and its CPU time can be had only by waiting for it."""
+    if ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0):
+        raise OSError("cannot become a subreaper")
+
+
+def timed(
+    command: list[str], folder: Path, env: dict[str, str], stdin: Path | None = None
+) -> tuple[float, float, int]:
+    """Returns the wall seconds, CPU seconds and peak RSS of a command."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith(UNSET_PREFIXES)}
+    # A child's peak RSS starts at its parent's, so a small program stands in between.
+    launcher = [
+        runtime("time"),
+        "-f",
+        "%M",
+        "-o",
+        "rss",
+        "env",
+        *(f"{name}={value}" for name, value in env.items()),
+    ]
+    with open(stdin or os.devnull) as source, open(folder / "log", "w") as log:
+        start = time.perf_counter()
+        child = subprocess.Popen(
+            [*launcher, *command], cwd=folder, env=clean, stdin=source, stdout=log, stderr=log
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
+    child.returncode = status
+    if status:
+        raise RuntimeError(f"{command} failed:\n{(folder / 'log').read_text()}")
+    return wall, usage.ru_utime + usage.ru_stime, int((folder / "rss").read_text()) * 1024
+
+
+def cpu_of_orphans() -> float:
+    total = 0.0
+    while True:
+        try:
+            usage = os.wait4(-1, 0)[2]
+        except ChildProcessError:
+            return total
+        total += usage.ru_utime + usage.ru_stime
+
+
+def invocation(workload: Workload, tool: str) -> tuple[list[str], dict[str, str]]:
+    """memtrack switches on the runtimes' symbols by itself. All but `bare` get the same by their flags."""
+    command, env = workload.command(runtime), dict(workload.env)
+    if tool in MODES:
+        return command, {**env, **MODES[tool], "LD_PRELOAD": str(LIBRARY)}
+    if tool != "bare" and workload.runtime == "node":
+        command[1:1] = NODE_FLAGS
+    if tool != "bare" and workload.runtime == "python":
+        env["PYTHONPERFSUPPORT"] = "1"
+    if tool == "heaptrack":
+        command = [runtime("heaptrack"), "-o", "profile", *command]
+    if tool == "memray":
+        command[1:1] = ["-m", "memray", "run", "--native", "-q", "-o", "profile.bin"]
+    return command, env
+
+
+def size_of(paths: list[Path]) -> int:
+    return sum(path.stat().st_size for path in paths if path.is_file())
+
+
+def read_profile(folder: Path, result: Measurement) -> None:
+    def symbolize(*options: str) -> str:
+        command = [str(SYMBOLIZE), "profile", "--memory", "heap", *options]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+    report = json.loads(symbolize("--format", "json", "--metric", "allocated"))
+    if report["quality"]["events_lost"]:
+        raise RuntimeError("events were lost")
+    result.allocations = report["totals"]["allocations"]
+    result.event_bytes = size_of(
+        [path for path in folder.glob("profile/runs/*/*") if not path.name.startswith("jit-")]
+    )
+    for site in report["top_sites"]:
+        result.allocated_by_site[f"{site['name']} {site['file']}:{site['line']}"] += site["value"]
+
+
+def measure(workload: Workload, tool: str, with_report: bool, with_details: bool) -> Measurement:
+    result = Measurement()
+    maps_before = set(Path("/tmp").glob("perf-*.map"))
+    with tempfile.TemporaryDirectory(prefix="memtrack-bench-") as name:
+        folder = Path(name)
+        command, env = invocation(workload, tool)
+        result.wall, result.cpu, result.rss = timed(command, folder, env, workload.stdin)
+        if with_report and tool == "heaptrack":
+            report = [runtime("heaptrack_print"), "-F", "folded", *map(str, folder.glob("profile.*"))]
+            result.report_wall, _, result.report_rss = timed(report, folder, {})
+        elif with_report and tool in MODES:
+            result.report_wall, _, result.report_rss = timed([str(SYMBOLIZE), "profile"], folder, {})
+        result.cpu += cpu_of_orphans()
+        result.profile_bytes = size_of([*folder.glob("profile.*"), *folder.glob("profile/*/**/*")])
+        if with_details and tool in MODES:
+            read_profile(folder, result)
+    for path in set(Path("/tmp").glob("perf-*.map")) - maps_before:
+        if not Path("/proc", re.sub(r"\D", "", path.name)).exists():
+            path.unlink(missing_ok=True)
+    return result
