@@ -54,7 +54,8 @@ struct load_segment {
 typedef struct contents {
     struct module_identity identity;
     uint16_t machine;
-    GArray *segments; /* struct load_segment */
+    bool has_all_symbols; /* and not only the exported ones */
+    GArray *segments;     /* struct load_segment */
     struct part parts[PART_COUNT];
 } Contents;
 

@@ -42,7 +42,12 @@ static bool belongs_to(const struct elf_file *debug, const struct elf_file *file
     return source_crc32(debug->source, 0, debug->source->size, &crc) && crc == link_crc;
 }
 
-struct elf_file *debug_file_find(const struct elf_file *file, const char *path, char **found_path) {
+bool debug_file_has_symbols(const struct elf_file *file) {
+    return elf_file_section_of_type(file, SHT_SYMTAB) || elf_file_section(file, ".gnu_debugdata");
+}
+
+struct elf_file *debug_file_find(struct debug_search *search G_GNUC_UNUSED, const struct elf_file *file,
+                                 const char *path, char **found_path) {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     add_build_id_path(&file->identity, paths);
     uint32_t link_crc = add_debuglink_paths(file, path, paths);

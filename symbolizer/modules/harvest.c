@@ -69,6 +69,11 @@ static void add_symbols(struct contents *contents, const struct elf_file *file, 
 }
 
 struct contents *harvest_contents(const struct elf_file *file, const char *path, unsigned wanted) {
+    return harvest_searching(file, path, NULL, wanted);
+}
+
+struct contents *harvest_searching(const struct elf_file *file, const char *path, struct debug_search *places,
+                                   unsigned wanted) {
     struct contents *contents = contents_new();
     contents->identity = file->identity;
     contents->machine = file->machine;
@@ -83,7 +88,8 @@ struct contents *harvest_contents(const struct elf_file *file, const char *path,
 
     g_autofree char *debug_path = NULL;
     bool search = wanted && path && !elf_file_section(file, ".debug_info");
-    g_autoptr(ElfFile) debug = search ? debug_file_find(file, path, &debug_path) : NULL;
+    g_autoptr(ElfFile) debug = search ? debug_file_find(places, file, path, &debug_path) : NULL;
+    contents->has_all_symbols = debug_file_has_symbols(file) || (debug && debug_file_has_symbols(debug));
     if (wanted & PARTS_SYMBOLS) add_symbols(contents, file, debug, debug ? debug_path : path);
 
     /* The DWARF sections refer to each other, so they all come from one file. */

@@ -29,6 +29,8 @@ struct module {
     bool segments_tried, cfi_tried;
     GArray *segments;
     struct cfi_table *cfi;
+    struct module_sources sources;
+    GStringChunk *origins; /* their strings; NULL until they are known */
 };
 
 static guint identity_hash(const void *identity) { return (guint)module_identity_hash(identity); }
@@ -58,6 +60,7 @@ static void module_free(void *data) {
     if (module->attachment) module->destroy_attachment(module->attachment);
     g_clear_pointer(&module->cfi, cfi_table_free);
     g_clear_pointer(&module->segments, g_array_unref);
+    g_clear_pointer(&module->origins, g_string_chunk_free);
     g_ptr_array_unref(module->problems);
     g_ptr_array_unref(module->paths);
     g_mutex_clear(&module->lock);
@@ -118,6 +121,21 @@ void module_parts_deinit(struct module_parts *parts) {
     for (size_t i = 0; i < PART_COUNT; i++) g_clear_pointer(&parts->bytes[i], g_bytes_unref);
 }
 
+static const char *origin_of(struct module *module, const struct part *part) {
+    return part->source ? g_string_chunk_insert_const(module->origins, part->origin) : NULL;
+}
+
+static void note_sources(struct module *module, const struct contents *contents) {
+    if (!module->origins) module->origins = g_string_chunk_new(256);
+    const struct part *parts = contents->parts;
+    module->sources = (struct module_sources){
+        .symbols = origin_of(module, &parts[PART_SYMBOLS]),
+        .unwind = origin_of(module, &parts[parts[PART_EH_FRAME].source ? PART_EH_FRAME : PART_DEBUG_FRAME]),
+        .lines = origin_of(module, &parts[PART_DEBUG_LINE]),
+        .has_all_symbols = contents->has_all_symbols,
+    };
+}
+
 /* With a NULL `out` the parts are only checked. */
 static bool load_parts(struct module *module, const struct contents *contents, unsigned wanted,
                        struct module_parts *out) {
@@ -144,8 +162,10 @@ static bool load_stored(struct module *module, unsigned wanted, struct module_pa
         g_autoptr(Source) source = source_open(paths->pdata[i]);
         g_autoptr(Contents) contents = source ? stored_parse(source) : NULL;
         if (contents && identity_equal(&contents->identity, &module->identity) &&
-            load_parts(module, contents, wanted, out))
+            load_parts(module, contents, wanted, out)) {
+            note_sources(module, contents);
             return true;
+        }
     }
     return false;
 }
@@ -266,6 +286,16 @@ const char *module_problem(struct module *module) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&module->lock);
     need_segments(module);
     return module->problem;
+}
+
+struct module_sources module_sources(struct module *module) {
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&module->lock);
+    if (module->origins || load_stored(module, 0, NULL)) return module->sources;
+    const char *path;
+    g_autoptr(ElfFile) file = open_original(module, &path);
+    g_autoptr(Contents) contents = file ? harvest_contents(file, path, PARTS_ALL) : NULL;
+    if (contents) note_sources(module, contents);
+    return module->sources;
 }
 
 /* A mapping starts on a page boundary, which can lie before its segment. Pages have 4, 16 or 64 KiB. */

@@ -40,6 +40,14 @@ const char *module_file_name(const struct module *module);
 /* Why the module cannot be read (gone, changed since the run, damaged), as a sentence; or NULL. */
 const char *module_problem(struct module *module);
 
+/* The file that each kind of data came from, or NULL where the module has none. */
+struct module_sources {
+    const char *symbols, *unwind, *lines;
+    bool has_all_symbols; /* false with only .dynsym */
+};
+
+struct module_sources module_sources(struct module *module);
+
 /* Turns an offset in the file, inside an executable segment, into the address that the ELF file gives it. */
 bool module_address_at(struct module *module, uint64_t file_offset, uint64_t *address);
 /* NULL when the module has no unwind data. */

@@ -160,12 +160,13 @@ static bool unpack_part(const msgpack_object *map, struct source *source, struct
 }
 
 static void pack_table(msgpack_packer *packer, const struct contents *contents, const struct part *parts) {
-    msgpack_pack_map(packer, 7);
+    msgpack_pack_map(packer, 8);
     pack_number(packer, "version", VERSION);
     pack_bytes(packer, "build_id", contents->identity.build_id, contents->identity.build_id_size);
     pack_number(packer, "file_size", contents->identity.file_size);
     pack_number(packer, "modified_ns", contents->identity.modified_ns);
     pack_number(packer, "machine", contents->machine);
+    pack_number(packer, "has_all_symbols", contents->has_all_symbols);
 
     pack_key(packer, "segments");
     msgpack_pack_array(packer, contents->segments->len);
@@ -195,6 +196,7 @@ static struct contents *unpack_table(const msgpack_object *table, struct source 
     identity->file_size = number(table, "file_size");
     identity->modified_ns = number(table, "modified_ns");
     contents->machine = (uint16_t)number(table, "machine");
+    contents->has_all_symbols = number(table, "has_all_symbols");
     for (size_t i = 0; i < segments->via.array.size; i++) {
         struct load_segment segment = unpack_segment(&segments->via.array.ptr[i]);
         g_array_append_val(contents->segments, segment);

@@ -11,6 +11,7 @@
  *     version                            1
  *     build_id, file_size, modified_ns   the identity
  *     machine                            EM_*
+ *     has_all_symbols                    1, or 0 if only the exported ones were found
  *     segments                           for each PT_LOAD: {offset, file_size, address, memory_size, flags}
  *     parts                              for each part: {name, origin, address, size, encoding, offset,
  *                                        encoded_size, crc}, as in `struct part`
