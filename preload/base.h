@@ -8,6 +8,8 @@
 #include "common/sys.h"
 
 #define EXPORT __attribute__((visibility("default")))
+/* On a declaration, it saves a load from the global offset table. */
+#define HIDDEN __attribute__((visibility("hidden")))
 #define INLINE static inline __attribute__((always_inline))
 #define COLD __attribute__((cold, noinline))
 #define likely(condition) __builtin_expect(!!(condition), 1)

@@ -59,7 +59,18 @@ void *hook_pvalloc(size_t size, struct registers caller) {
     return heap_allocated(NEXT(pvalloc)(size), size, &caller);
 }
 
-EXPORT void free(void *block) {
-    heap_freeing(block, RETURN_ADDRESS());
+static __attribute__((noinline)) void record_and_free(void *block, uint64_t caller) {
+    heap_freeing(block, caller);
     NEXT(free)(block);
+}
+
+/* With sampling, nearly every call is passed on after these few instructions. */
+EXPORT void free(void *block) {
+    __typeof__(&free) next = next_functions[HOOK_free];
+    bool unsampled = process.settings.sample_bytes &&
+                     !atomic_load_explicit(sampler_filter_slot(block), memory_order_relaxed);
+    if ((unsampled || !block) && next && !range_holds(&loader_code, RETURN_ADDRESS()))
+        next(block);
+    else
+        record_and_free(block, RETURN_ADDRESS());
 }

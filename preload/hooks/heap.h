@@ -16,7 +16,7 @@ extern THREAD_LOCAL struct padded_request padded_request;
 /* Whether a call from `caller` is the program's, and is to be recorded. */
 INLINE bool heap_call_counts(uint64_t caller) {
     bool counts = recording();
-    if (unlikely(range_holds(&process.loader_code, caller))) mappings_check_loader();
+    if (unlikely(range_holds(&loader_code, caller))) mappings_check_loader();
     return counts && !range_holds(&allocator_code, caller);
 }
 

@@ -18,7 +18,7 @@
 #endif
 
 /* clang-format off */
-CAPTURING(malloc, 1)
+CAPTURING(malloc, 1) /* first, where its stub finds the next one */
 CAPTURING(calloc, 2)
 CAPTURING(realloc, 2)
 CAPTURING(reallocarray, 3)

@@ -11,10 +11,10 @@ enum hook {
 
 extern const char *const hook_names[HOOK_COUNT];
 /* NULL where no object that was loaded at start-up has one. */
-extern void *next_functions[HOOK_COUNT];
+extern HIDDEN void *next_functions[HOOK_COUNT];
 
 /* The code of the allocator, unless that is libc's. What it does in here is not the program's doing. */
-extern struct range allocator_code;
+extern HIDDEN struct range allocator_code;
 
 void *next_resolve(enum hook hook);
 

@@ -24,6 +24,8 @@ extern void *__libc_stack_end; /* points at the kernel's argc, argv and envp */
 static _Atomic uint32_t epoch_before_start;
 struct process process = {.epoch = &epoch_before_start};
 
+struct range loader_code;
+
 static enum { NOT_STARTED, STARTING, STARTED } phase;
 static bool started_the_run;
 static char command[NOTE_TEXT_MAX / 2];
@@ -114,7 +116,7 @@ static COLD void start(void) {
     for (char **argument = process_arguments(); *argument; argument++)
         text_add(&text, text.length ? " " : "", *argument);
     process.own_code = object_range(own_object());
-    process.loader_code = object_range(&(struct link_map){.l_addr = _r_debug.r_ldbase});
+    loader_code = object_range(&(struct link_map){.l_addr = _r_debug.r_ldbase});
     stack_bounds_init();
     capture_init();
     phase = STARTED;

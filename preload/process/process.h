@@ -16,13 +16,14 @@ struct process {
     bool use_counter;
     struct settings settings;
     struct process_identity identity;
-    struct range own_code, loader_code;
+    struct range own_code;
     _Atomic uint32_t threads; /* the last serial number given out */
     atomic_bool stopped;
     struct run run;
 };
 
-extern struct process process;
+extern HIDDEN struct process process;
+extern HIDDEN struct range loader_code; /* by itself, for the entry stubs */
 
 /* Starts, or starts again after a fork, if that is due. Returns whether the process records. */
 bool process_ready(void);

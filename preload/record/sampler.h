@@ -9,9 +9,10 @@
 
 enum { SAMPLER_FILTER_BITS = 14 };
 
+/* Never negative between calls, and 0 without sampling. malloc's entry stub counts it down too. */
 extern THREAD_LOCAL int64_t sampler_bytes_left;
 /* How many remembered addresses have each hash. Nearly every free stops at a zero here. */
-extern _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
+extern HIDDEN _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
 /* Call when `sampler_bytes_left` has gone below zero. */
 bool sampler_pick(const void *block, uint64_t mean);

@@ -58,17 +58,15 @@ static void *evaluate(void *thread_state, void *frame, int throwing) {
     if (unlikely(!trampoline)) return python.default_evaluator(thread_state, frame, throwing);
     call.trampoline = (uint64_t)trampoline;
 
-    /* 3.12 and 3.13 count native calls against a fixed limit, which this one would not have used. */
-    int units = python.minor == 12 || python.minor == 13 ? EVALUATION_UNITS : 0;
-    for (int i = 0; i < units; i++) python.leave_recursive_call();
-    /* From 3.12 on the frame lets go of its code before the evaluation returns. */
-    if (python.minor >= 12) python.take_reference(call.code);
+    int *native_calls_left =
+        python.native_calls_offset ? (int *)((char *)thread_state + python.native_calls_offset) : NULL;
+    /* Without memtrack this would not have been a native call, so it must not count as one. */
+    if (native_calls_left) *native_calls_left += EVALUATION_UNITS;
     python_innermost_call = &call;
     void *result =
         trampoline(thread_state, frame, throwing, python.default_evaluator, &call.line_slot, LINE_WORD_TAG);
     python_innermost_call = call.caller;
-    if (python.minor >= 12) python.drop_reference(call.code);
-    for (int i = 0; i < units; i++) python.enter_recursive_call("");
+    if (native_calls_left) *native_calls_left -= EVALUATION_UNITS;
     return result;
 }
 
@@ -77,9 +75,10 @@ static void install(void) {
     if (python.get_evaluator(main_interpreter) != python.default_evaluator) {
         if (process.settings.debug)
             log_line("Python has a frame evaluator already, so its frames get no lines");
-    } else if (python_trampolines_init() &&
+    } else if (python_trampolines_init(python_lines_forget_code) &&
                (deep_trampoline = python_trampoline_named("[deeper Python frames]", ""))) {
         code_map_add(LINE_WORD_TAG, LINE_LIMIT);
+        python_find_native_call_counter();
         interpreter = main_interpreter;
         python.set_evaluator(interpreter, evaluate);
         if (process.settings.debug) log_line("installed trampolines for Python's frames");

@@ -28,6 +28,7 @@ bool python_api_load(const char *version) {
     python.set_evaluator = find("_PyInterpreterState_SetEvalFrameFunc", NULL, &ok);
     python.add_audit_hook = find("PySys_AddAuditHook", NULL, &ok);
     python.is_finalizing = find("Py_IsFinalizing", "_Py_IsFinalizing", &ok);
+    python.thread_state = find("PyThreadState_Get", NULL, &ok);
     python.enter_recursive_call = find("Py_EnterRecursiveCall", NULL, &ok);
     python.leave_recursive_call = find("Py_LeaveRecursiveCall", NULL, &ok);
     python.request_extra =
@@ -38,7 +39,6 @@ bool python_api_load(const char *version) {
     python.get_attribute = find("PyObject_GetAttrString", NULL, &ok);
     python.encode = find("PyUnicode_AsEncodedString", NULL, &ok);
     python.bytes_data = find("PyBytes_AsString", NULL, &ok);
-    python.take_reference = find("Py_IncRef", NULL, &ok);
     python.drop_reference = find("Py_DecRef", NULL, &ok);
     python.fetch_error = find("PyErr_Fetch", NULL, &ok);
     python.restore_error = find("PyErr_Restore", NULL, &ok);
@@ -50,9 +50,16 @@ bool python_api_load(const char *version) {
 
 #define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
 
-/* From 3.14 on, the low bits of the pointer are tags. */
-void *python_frame_code(const void *frame) {
-    return (void *)(FIELD(uintptr_t, frame, python.minor >= 12 ? 0 : 32) & ~(uintptr_t)3);
+void python_find_native_call_counter(void) {
+    enum { SEARCHED = 24 };
+    if (python.minor != 12 && python.minor != 13) return;
+    const int *state = python.thread_state();
+    int before[SEARCHED];
+    memcpy(before, state, sizeof before);
+    python.leave_recursive_call();
+    for (size_t i = 0; i < SEARCHED; i++)
+        if (state[i] - 1L == before[i] && before[i] > 0) python.native_calls_offset = i * sizeof *state;
+    python.enter_recursive_call("");
 }
 
 int python_frame_offset(void *frame, const void *code) {

@@ -23,7 +23,7 @@ static struct cached_line {
 
 static uint32_t running_line(const struct python_call *call) {
     /* From 3.12 on a frame is cleared, which can run destructors, before its evaluation returns. */
-    if (python_frame_code(call->frame) != call->code) return 0;
+    if (!call->code || python_frame_code(call->frame) != call->code) return 0;
     uint32_t offset = (uint32_t)python_frame_offset(call->frame, call->code);
     struct cached_line *entry = &cache[hash_index(call->trampoline << 12 ^ offset, CACHE_BITS)];
     uint64_t value = atomic_load_explicit(&entry->value, memory_order_relaxed);
@@ -60,6 +60,12 @@ void python_lines_update(uint64_t sp) {
     if (!alone) readers++;
     set_lines(sp, alone || !python.is_finalizing());
     if (!alone) readers--;
+}
+
+void python_lines_forget_code(void *trampoline) {
+    struct python_call *call = python_innermost_call;
+    if (!stopped && is_in_use(call, (uint64_t)&call) && call->trampoline == (uint64_t)trampoline)
+        call->code = NULL;
 }
 
 void python_lines_stop(void) {

@@ -23,6 +23,9 @@ extern THREAD_LOCAL struct python_call *python_innermost_call;
 /* For `current_thread.before_capture`. */
 void python_lines_update(uint64_t sp);
 
+/* From 3.12 on, a frame lets go of its code before its evaluation returns. */
+void python_lines_forget_code(void *trampoline);
+
 /* For programs that swap parts of the native stack, where a call's record can be overwritten. */
 void python_lines_stop(void);
 /* Call once Python is finalizing, before it frees the frames of threads that are still running. */

@@ -10,7 +10,9 @@ static ssize_t extra_index;
 static atomic_bool lock; /* for free-threaded builds; never held across a call that can wait for Python */
 static uint8_t *next_free, *arena_end;
 
-bool python_trampolines_init(void) { return (extra_index = python.request_extra(NULL)) >= 0; }
+bool python_trampolines_init(void (*on_release)(void *trampoline)) {
+    return (extra_index = python.request_extra(on_release)) >= 0;
+}
 
 void python_trampolines_after_fork(void) { lock = false; }
 

@@ -11,5 +11,6 @@ typedef void *(*python_trampoline)(void *thread_state, void *frame, int throwing
 python_trampoline python_trampoline_for(void *code);
 python_trampoline python_trampoline_named(const char *function, const char *file);
 
-bool python_trampolines_init(void);
+/* `on_release` gets the trampoline of each code object that is being destroyed. */
+bool python_trampolines_init(void (*on_release)(void *trampoline));
 void python_trampolines_after_fork(void);

@@ -20,7 +20,7 @@ struct code_map {
     _Atomic uint32_t generation;
 };
 
-extern struct code_map code_map __attribute__((visibility("hidden")));
+extern HIDDEN struct code_map code_map;
 
 /* Returns whether the map grew. */
 bool code_map_add(uint64_t start, uint64_t size);

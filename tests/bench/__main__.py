@@ -37,7 +37,9 @@ class Results:
         for number in range(rounds):
             print(f"{workload.name}: round {number + 1} of {rounds}", file=sys.stderr)
             for tool in tools[:: -1 if number % 2 else 1]:
-                if number < slow_rounds or tool in ("alone", "memtrack", "sample"):
+                if number < {"alone": rounds, "memtrack": rounds, "sample": rounds, "memray": 1}.get(
+                    tool, slow_rounds
+                ):
                     report = tool in ("memtrack", "heaptrack") and number < slow_rounds
                     details = tool in ("memtrack", "sample") and number == 0
                     self.runs[workload.name, tool].append(measure(workload, tool, report, details))
@@ -53,6 +55,11 @@ class Results:
 
     def added(self, workload: Workload, tool: str, figure: str = "wall") -> float:
         return self.of(workload, tool, figure) - self.of(workload, "alone", figure)
+
+    def least_added(self, workload: Workload, tool: str) -> float:
+        """Noise only adds time, so the fastest runs show a small cost better than the medians do."""
+        fastest = [min(run.wall for run in self.runs[workload.name, name]) for name in (tool, "alone")]
+        return fastest[0] / fastest[1] - 1
 
     def to_flamegraph(self, workload: Workload, tool: str) -> float:
         return self.of(workload, tool, "wall") + self.of(workload, tool, "report_wall")
@@ -119,11 +126,13 @@ def print_modes(r: Results, workloads: list[Workload]) -> None:
     for w in workloads:
         exact, estimate = r.first(w).allocated_by_site, r.first(w, "sample").allocated_by_site
         errors = [abs(estimate[site] / size - 1) for site, size in exact.items() if size > LARGE_SITE_BYTES]
-        added = [
-            f"{r.added(w, mode) / r.of(w, 'alone', 'wall'):+.1%}" if r.has(w, mode) else "" for mode in MODES
-        ]
+        added = [f"{r.least_added(w, mode):+.1%}" if r.has(w, mode) else "" for mode in MODES]
         rows.append([w.name, *added, f"{max(errors):.1%} (of {len(errors)})" if errors else "none so large"])
-    table("Added wall time in each mode", ["Workload", *MODES, "Worst sampled site over 200 MB"], rows)
+    table(
+        "Added wall time in each mode, fastest run against fastest run",
+        ["Workload", *MODES, "Worst sampled site over 200 MB"],
+        rows,
+    )
 
 
 def print_scaling(r: Results) -> None:

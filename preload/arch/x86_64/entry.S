@@ -18,6 +18,19 @@
 /* A struct registers passed by value lies on the stack, whatever the other arguments are. */
 	.macro capturing name
 	function \name
+	.ifc \name, malloc
+	/* A block that the sampler skips goes straight on, unless the loader asks. Otherwise nothing is left. */
+	mov sampler_bytes_left@gottpoff(%rip), %rax
+	cmp %fs:(%rax), %rdi
+	jae 1f
+	mov (%rsp), %r11
+	sub loader_code(%rip), %r11
+	cmp loader_code + 8(%rip), %r11
+	jb 1f
+	sub %rdi, %fs:(%rax)
+	jmp *next_functions(%rip)
+1:
+	.endif
 	sub $72, %rsp
 	.cfi_adjust_cfa_offset 72
 	mov %rbp, 0(%rsp)
