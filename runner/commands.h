@@ -5,6 +5,7 @@
 #include <glib.h>
 
 int command_run(char **arguments);
+int command_inspect(char **arguments);
 
 /* Returns the words after the options, or NULL once it has said what is wrong. */
 char **parse_command_line(GOptionContext *context, char **arguments);

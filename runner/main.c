@@ -18,6 +18,7 @@ static const struct command {
     int (*run)(char **arguments);
 } commands[] = {
     {"run", "Record a command, then report on it", command_run},
+    {"inspect", "Explain a profile: runs, processes, placements, symbols and flaws", command_inspect},
     {"collect", NULL, command_collect},
 };
 

@@ -3,6 +3,7 @@
 #include "symbolizer/analysis/call_tree.h"
 #include "symbolizer/analysis/caveats.h"
 #include "symbolizer/analysis/ledger.h"
+#include "symbolizer/analysis/module_gaps.h"
 #include "symbolizer/analysis/rss.h"
 #include "symbolizer/error.h"
 
@@ -128,8 +129,9 @@ struct result *analyse(struct profile *profile, struct module_store *store,
 
     if (options->progress) options->progress("naming", -1);
     struct namer *namer = namer_new(code, result);
+    g_autofree uint64_t *bytes = allocated_below(result, stacks);
     call_tree_build(result, stacks, namer, options->all_frames);
-    namer_warn_of_modules(namer);
+    module_gaps_find(result, stacks, bytes, code, namer);
     namer_free(namer);
     stack_table_free(stacks);
     code_table_free(code);

@@ -8,6 +8,7 @@ struct result *result_new(void) {
     result->sites = g_array_new(FALSE, TRUE, sizeof(struct site));
     result->threads = g_array_new(FALSE, TRUE, sizeof(struct result_thread));
     result->processes = g_array_new(FALSE, TRUE, sizeof(struct result_process));
+    result->bare_modules = g_array_new(FALSE, TRUE, sizeof(struct bare_module));
     result->warnings = g_ptr_array_new_with_free_func(g_free);
     result->strings = g_string_chunk_new(1 << 16);
     g_array_set_size(result->nodes, 1);
@@ -21,6 +22,7 @@ void result_free(struct result *result) {
     g_array_unref(result->sites);
     g_array_unref(result->threads);
     g_array_unref(result->processes);
+    g_array_unref(result->bare_modules);
     g_ptr_array_unref(result->warnings);
     g_string_chunk_free(result->strings);
     g_free(result);

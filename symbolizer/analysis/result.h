@@ -81,6 +81,14 @@ struct quality {
     uint64_t events_lost;
 };
 
+/* An ELF file that stacks pass through and that lacks names or lines. */
+struct bare_module {
+    const char *path;
+    uint64_t allocated; /* bytes, in the stacks that pass through it */
+    uint64_t unnamed;   /* code locations */
+    bool is_readable, has_all_symbols;
+};
+
 struct result {
     const char *run_id;
     const char *command;
@@ -92,12 +100,13 @@ struct result {
     struct quality quality;
     uint64_t truncated_by[TRUNCATION_CAUSES], stacks_with_gaps; /* counted in allocations */
 
-    GArray *frames;      /* struct frame */
-    GArray *nodes;       /* struct call_node */
-    GArray *sites;       /* struct site */
-    GArray *threads;     /* struct result_thread */
-    GArray *processes;   /* struct result_process */
-    GPtrArray *warnings; /* sentences: what is missing or doubtful, and what to do about it */
+    GArray *frames;       /* struct frame */
+    GArray *nodes;        /* struct call_node */
+    GArray *sites;        /* struct site */
+    GArray *threads;      /* struct result_thread */
+    GArray *processes;    /* struct result_process */
+    GArray *bare_modules; /* struct bare_module, by falling share */
+    GPtrArray *warnings;  /* sentences: what is missing or doubtful, and what to do about it */
     GStringChunk *strings;
 };
 

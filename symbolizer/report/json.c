@@ -93,6 +93,19 @@ static json_t *top_sites_json(const struct result *result, enum metric metric) {
     return array;
 }
 
+static json_t *bare_modules_json(const GArray *modules) {
+    json_t *array = json_array();
+    for (guint i = 0; i < modules->len; i++) {
+        const struct bare_module *module = &g_array_index(modules, struct bare_module, i);
+        json_t *object = json_object();
+        set_string(object, "path", module->path);
+        set_integer(object, "allocated_bytes", module->allocated);
+        set_integer(object, "frames_unnamed", module->unnamed);
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
 static json_t *warnings_json(const GPtrArray *warnings) {
     json_t *array = json_array();
     for (guint i = 0; i < warnings->len; i++)
@@ -114,6 +127,7 @@ void report_json(const struct result *result, const struct report_options *optio
     json_object_set_new(root, "processes", processes_json(result->processes));
     set_string(root, "metric", metric_name(options->metric));
     json_object_set_new(root, "top_sites", top_sites_json(result, options->metric));
+    json_object_set_new(root, "modules_without_debug_data", bare_modules_json(result->bare_modules));
     json_object_set_new(root, "warnings", warnings_json(result->warnings));
     /* ASCII, because a terminal obeys some control characters that JSON lets through. */
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);

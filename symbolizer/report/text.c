@@ -10,6 +10,7 @@ enum {
     SITES_SHOWN = 10,
     EXTRA_LEAKS_SHOWN = 5,
     PROCESSES_SHOWN = 5,
+    MODULES_SHOWN = 8,
     MAX_NAME = 120,
     MAX_PATH = 300,
     MAX_COMMAND = 200,
@@ -122,6 +123,24 @@ static void write_quality(const struct quality *quality, FILE *out) {
     fprintf(out, "Events lost  %s\n", display_count(quality->events_lost).text);
 }
 
+static void write_bare_modules(const struct result *result, FILE *out) {
+    const GArray *modules = result->bare_modules;
+    if (!modules->len) return;
+    fputs("\nWithout debug data, and the share of allocated bytes that passes through:\n", out);
+    for (guint i = 0; i < MIN(modules->len, MODULES_SHOWN); i++) {
+        const struct bare_module *module = &g_array_index(modules, struct bare_module, i);
+        g_autofree char *path = escape_terminal(module->path, MAX_PATH);
+        fprintf(out, "  %6s  %s (%s)\n",
+                display_percent(module->allocated, result->total[METRIC_ALLOCATED]).text, path,
+                !module->is_readable      ? "not readable"
+                : module->has_all_symbols ? "no lines"
+                                          : "stripped");
+    }
+    if (modules->len > MODULES_SHOWN)
+        fprintf(out, "  and %u more; `memtrack inspect` lists them all\n", modules->len - MODULES_SHOWN);
+    fputs("  Build with -g, install the -dbgsym package, or pass --search-path DIR or --debuginfod.\n", out);
+}
+
 void report_text(const struct result *result, const struct report_options *options, FILE *out) {
     write_heading(result, out);
     write_totals(result, out);
@@ -129,5 +148,6 @@ void report_text(const struct result *result, const struct report_options *optio
     write_sites(result, options->metric, SITES_SHOWN, out);
     if (options->metric == METRIC_PEAK && result->total[METRIC_LEAKED])
         write_sites(result, METRIC_LEAKED, EXTRA_LEAKS_SHOWN, out);
+    write_bare_modules(result, out);
     write_quality(&result->quality, out);
 }

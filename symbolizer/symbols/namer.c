@@ -2,13 +2,13 @@
 
 #include <inttypes.h>
 
-#include "symbolizer/error.h"
 #include "symbolizer/symbols/frame_kinds.h"
 #include "symbolizer/symbols/jit_name.h"
 #include "symbolizer/symbols/native.h"
 
 struct frame_run {
     uint32_t first, count; /* in `named`; a count of 0 is not named yet */
+    bool lacks_name;
 };
 
 struct namer {
@@ -18,7 +18,6 @@ struct namer {
     struct frame_run *by_location;
     GArray *named, *native_frames;
     GHashTable *python_lines; /* frame << 32 | line, to the frame with that line */
-    GHashTable *modules;
     struct named_frame single;
 };
 
@@ -46,7 +45,6 @@ struct namer *namer_new(const struct code_table *code, struct result *result) {
         .named = g_array_new(FALSE, FALSE, sizeof(struct named_frame)),
         .native_frames = g_array_new(FALSE, FALSE, sizeof(struct native_frame)),
         .python_lines = g_hash_table_new(hash_key, NULL),
-        .modules = g_hash_table_new(NULL, NULL),
     };
     return namer;
 }
@@ -57,7 +55,6 @@ void namer_free(struct namer *namer) {
     g_array_unref(namer->named);
     g_array_unref(namer->native_frames);
     g_hash_table_unref(namer->python_lines);
-    g_hash_table_unref(namer->modules);
     g_free(namer);
 }
 
@@ -108,7 +105,6 @@ static bool name_native(struct namer *namer, const struct location *location) {
     const char *path = location->path ? location->path : "[unknown]";
     g_autofree char *module = g_path_get_basename(path);
     g_array_set_size(namer->native_frames, 0);
-    if (location->module) g_hash_table_add(namer->modules, location->module);
     if (location->module && location->method != STEP_UNREADABLE)
         native_frames_at(location->module, location->address, namer->native_frames);
     /* V8's deoptimizer makes up return addresses that are the first instruction of a builtin. */
@@ -157,8 +153,8 @@ const struct named_frame *namer_frames(struct namer *namer, const struct stack_n
         run->first = namer->named->len;
         if (location->symbol) name_generated(namer, location);
         struct quality *quality = &namer->result->quality;
-        ++*(location->symbol || name_native(namer, location) ? &quality->frames_named
-                                                             : &quality->frames_unnamed);
+        run->lacks_name = !location->symbol && !name_native(namer, location);
+        ++*(run->lacks_name ? &quality->frames_unnamed : &quality->frames_named);
         run->count = namer->named->len - run->first;
     }
     const struct named_frame *frames = &g_array_index(namer->named, struct named_frame, run->first);
@@ -178,12 +174,6 @@ bool namer_is_script(struct namer *namer, const struct stack_node *node) {
     return g_array_index(namer->result->frames, struct frame, frame).kind != FRAME_NATIVE;
 }
 
-static int by_path(const void *a, const void *b) { return strcmp(module_path(a), module_path(b)); }
-
-void namer_warn_of_modules(struct namer *namer) {
-    g_autoptr(GList) modules = g_list_sort(g_hash_table_get_keys(namer->modules), by_path);
-    for (GList *each = modules; each; each = each->next) {
-        const char *problem = module_problem(each->data);
-        if (problem) warn(namer->result->warnings, "%s", problem);
-    }
+bool namer_lacks_name(const struct namer *namer, uint32_t location) {
+    return namer->by_location[location].lacks_name;
 }

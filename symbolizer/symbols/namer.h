@@ -21,5 +21,5 @@ const struct named_frame *namer_frames(struct namer *namer, const struct stack_n
 bool namer_is_script(struct namer *namer, const struct stack_node *node);
 uint32_t namer_marker(struct namer *namer, const char *label);
 
-/* Warns of each module that frames passed through and that could not be read. */
-void namer_warn_of_modules(struct namer *namer);
+/* Whether a location that has been named got no name but its address. */
+bool namer_lacks_name(const struct namer *namer, uint32_t location);
