@@ -48,6 +48,7 @@ all: $(BUILD)/libmemtrack.so $(BUILD)/memtrack-symbolize $(BUILD)/memtrack
 include preload/build.mk
 include symbolizer/report/build.mk
 include tests/fuzz/build.mk
+include tests/tools/build.mk
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
