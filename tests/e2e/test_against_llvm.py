@@ -23,7 +23,7 @@ from support import BUILD, ROOT, compile_program, run, runtime
 ADDRESSES = 10_000
 DISAGREEMENTS_MAX = ADDRESSES // 1000
 PROGRAMS = ROOT / "tests/programs"
-ADDED = re.compile(r"^__GI_|@.*|(\.(cold|part|isra|constprop|localalias|llvm)(\.\d+)*)+$|^([^.]+)\.\d+$")
+ADDED = re.compile(r"^__GI_|@.*|(\.(cold|part|isra|constprop|localalias|llvm)(\.\d+)*)+$|^([^.@]+)\.\d+$")
 
 
 def libc():
