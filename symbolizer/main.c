@@ -49,6 +49,10 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &out->to, "Stop at that time since the start of the run", "TIME"},
         {"all-frames", 0, 0, G_OPTION_ARG_NONE, &out->all_frames, "Show the interpreter's plumbing too",
          NULL},
+        {"search-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &out->search_paths,
+         "Look for binaries and debug files in this sysroot or folder; repeatable", "DIR"},
+        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &out->debuginfod,
+         "Download debug files from the servers in DEBUGINFOD_URLS", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &out->version, "Print the version and the format versions",
          NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &out->rest, NULL, "PROFILE"},
@@ -126,7 +130,7 @@ static bool run(const struct arguments *arguments, GError **error) {
     }
     struct symbolize_request request;
     struct report_options options = {0};
-    if (!make_request(arguments, &request, error) ||
+    if (!make_request(arguments, &request, error) || !module_search_check(&request.search, error) ||
         !choose_metric(arguments->metric, &options.metric, error))
         return false;
     const struct report_format *format = choose_format(arguments, error);

@@ -4,11 +4,14 @@
 
 #include "symbolizer/modules/folder.h"
 #include "symbolizer/modules/harvest.h"
+#include "symbolizer/modules/improve.h"
+#include "symbolizer/modules/original.h"
 #include "symbolizer/modules/parts.h"
 #include "symbolizer/modules/stored.h"
 
 struct module_store {
     char *folder;
+    struct debug_search *search;
     GMutex lock;
     GHashTable *modules; /* struct module_identity -> struct module */
 };
@@ -16,6 +19,7 @@ struct module_store {
 /* No file stays open between calls: a profile can have more modules than a process has descriptors. */
 struct module {
     const char *folder;
+    struct debug_search *search;
     struct module_identity identity;
     const char *path; /* the first of `paths` */
     void *attachment;
@@ -26,6 +30,8 @@ struct module {
     GPtrArray *problems; /* kept, since callers hold on to them */
     const char *problem;
     bool store_tried; /* a full disk is not filled again for each part */
+    bool improve_tried;
+    bool improve_on_load; /* better data was found, but could not be stored */
     bool segments_tried, cfi_tried;
     GArray *segments;
     struct cfi_table *cfi;
@@ -35,17 +41,13 @@ struct module {
 
 static guint identity_hash(const void *identity) { return (guint)module_identity_hash(identity); }
 
-static gboolean identity_equal(const void *left, const void *right) {
-    const struct module_identity *a = left, *b = right;
-    if (a->build_id_size != b->build_id_size) return false;
-    if (a->build_id_size) return !memcmp(a->build_id, b->build_id, a->build_id_size);
-    return a->file_size == b->file_size && a->modified_ns == b->modified_ns;
-}
+static gboolean identity_equal(const void *left, const void *right) { return same_identity(left, right); }
 
-static struct module *module_new(const char *folder, const char *path,
+static struct module *module_new(const struct module_store *store, const char *path,
                                  const struct module_identity *identity) {
     struct module *module = g_new0(struct module, 1);
-    module->folder = folder;
+    module->folder = store->folder;
+    module->search = store->search;
     module->identity = *identity;
     g_mutex_init(&module->lock);
     module->paths = g_ptr_array_new_with_free_func(g_free);
@@ -67,10 +69,14 @@ static void module_free(void *data) {
     g_free(module);
 }
 
-struct module_store *module_store_new(const char *profile_folder,
-                                      const struct module_search *search G_GNUC_UNUSED) {
+bool module_search_check(const struct module_search *search, GError **error) {
+    return debug_search_check(search->paths, search->debuginfod, error);
+}
+
+struct module_store *module_store_new(const char *profile_folder, const struct module_search *search) {
     struct module_store *store = g_new0(struct module_store, 1);
     store->folder = g_build_filename(profile_folder, MODULES_FOLDER, NULL);
+    if (search) store->search = debug_search_new(search->paths, search->debuginfod);
     g_mutex_init(&store->lock);
     store->modules = g_hash_table_new_full(identity_hash, identity_equal, NULL, module_free);
     return store;
@@ -80,6 +86,7 @@ void module_store_free(struct module_store *store) {
     if (!store) return;
     g_hash_table_unref(store->modules);
     g_mutex_clear(&store->lock);
+    g_clear_pointer(&store->search, debug_search_free);
     g_free(store->folder);
     g_free(store);
 }
@@ -89,6 +96,7 @@ static void add_path(struct module *module, const char *path) {
     if (g_ptr_array_find_with_equal_func(module->paths, path, g_str_equal, NULL)) return;
     g_ptr_array_add(module->paths, g_strdup(path));
     /* What was missing under the other paths may be found under this one. */
+    module->improve_tried = false;
     if (module->segments) return;
     module->segments_tried = module->cfi_tried = false;
     module->problem = NULL;
@@ -99,7 +107,7 @@ struct module *module_store_get(struct module_store *store, const char *path,
     g_mutex_lock(&store->lock);
     struct module *module = g_hash_table_lookup(store->modules, identity);
     if (!module) {
-        module = module_new(store->folder, path, identity);
+        module = module_new(store, path, identity);
         g_hash_table_insert(store->modules, &module->identity, module);
     }
     g_mutex_unlock(&store->lock);
@@ -156,56 +164,47 @@ static bool load_parts(struct module *module, const struct contents *contents, u
     return true;
 }
 
+static bool improve(const struct module *module, struct contents *stored) {
+    if (!improve_is_possible(stored)) return false;
+    g_autofree char *path = NULL;
+    g_autoptr(ElfFile) file =
+        original_open(module->folder, &module->identity, module->paths, module->search, &path);
+    return improve_contents(stored, file, file ? path : module->path, module->search);
+}
+
+/* The old parts are checked before they are copied, since the copy gets new checksums. */
+static void improve_stored(struct module *module, const char *path, struct contents *stored) {
+    module->improve_tried = true;
+    module->improve_on_load = improve(module, stored) && !(load_parts(module, stored, PARTS_ALL, NULL) &&
+                                                           folder_store(module->folder, path, stored));
+}
+
 static bool load_stored(struct module *module, unsigned wanted, struct module_parts *out) {
     g_autoptr(GPtrArray) paths = folder_find(module->folder, &module->identity, "");
     for (size_t i = 0; i < paths->len; i++) {
         g_autoptr(Source) source = source_open(paths->pdata[i]);
         g_autoptr(Contents) contents = source ? stored_parse(source) : NULL;
-        if (contents && identity_equal(&contents->identity, &module->identity) &&
-            load_parts(module, contents, wanted, out)) {
-            note_sources(module, contents);
-            return true;
-        }
+        if (!contents || !same_identity(&contents->identity, &module->identity)) continue;
+        if (!module->improve_tried)
+            improve_stored(module, paths->pdata[i], contents);
+        else if (module->improve_on_load)
+            improve(module, contents);
+        if (!load_parts(module, contents, wanted, out)) continue;
+        note_sources(module, contents);
+        return true;
     }
     return false;
 }
 
-/* On failure errno is ESTALE for a file that is there, but is not the recorded one. */
-static struct elf_file *open_matching(const struct module *module, const char *path, bool pinned) {
-    g_autoptr(Source) source = source_open(path);
-    if (!source) return NULL;
-    struct elf_file *file = elf_file_parse(source);
-    if (file) {
-        if (pinned) file->identity.modified_ns = module->identity.modified_ns;
-        /* A file keeps its build-id when it is stripped, but also when it is truncated. */
-        bool truncated = file->cut_short && file->identity.file_size != module->identity.file_size;
-        if (!truncated && identity_equal(&file->identity, &module->identity)) return file;
-        elf_file_free(file);
-    }
-    errno = ESTALE;
-    return NULL;
-}
-
-/* Opens a pinned copy or the original, and gives the path that it ran under. On failure sets errno. */
-static struct elf_file *open_original(const struct module *module, const char **path) {
-    g_autoptr(GPtrArray) pinned = folder_find(module->folder, &module->identity, MODULE_PINNED_SUFFIX);
-    for (size_t i = 0; i < pinned->len; i++) {
-        struct elf_file *file = open_matching(module, pinned->pdata[i], true);
-        if (!file) continue;
-        *path = module->path;
-        return file;
-    }
-    int error = 0;
-    for (size_t i = 0; i < module->paths->len; i++) {
-        struct elf_file *file = open_matching(module, module->paths->pdata[i], false);
-        if (file) {
-            *path = module->paths->pdata[i];
-            return file;
-        }
-        if (!error) error = errno;
-    }
+/* On failure sets errno. */
+static struct elf_file *open_original(const struct module *module, char **path) {
+    struct elf_file *file =
+        original_open(module->folder, &module->identity, module->paths, module->search, path);
+    if (file) return file;
+    int error = errno;
+    file = original_download(&module->identity, module->search, path);
     errno = error;
-    return NULL;
+    return file;
 }
 
 static void explain_missing(struct module *module, int error) {
@@ -225,7 +224,7 @@ static bool store_module(struct module *module, const struct elf_file *file, con
     g_autoptr(GPtrArray) damaged = folder_find(module->folder, &module->identity, "");
     g_autofree char *target =
         damaged->len ? g_strdup(damaged->pdata[0]) : g_build_filename(module->folder, key, NULL);
-    g_autoptr(Contents) contents = harvest_contents(file, path, PARTS_ALL);
+    g_autoptr(Contents) contents = harvest_searching(file, path, module->search, PARTS_ALL);
     if (source_changed(file->source) || !folder_store(module->folder, target, contents)) return false;
     folder_remove_pinned(module->folder, &module->identity);
     return true;
@@ -233,7 +232,7 @@ static bool store_module(struct module *module, const struct elf_file *file, con
 
 static bool load(struct module *module, unsigned wanted, struct module_parts *out) {
     if (load_stored(module, wanted, out)) return true;
-    const char *path;
+    g_autofree char *path = NULL;
     g_autoptr(ElfFile) file = open_original(module, &path);
     if (!file) {
         int error = errno;
@@ -244,7 +243,7 @@ static bool load(struct module *module, unsigned wanted, struct module_parts *ou
     }
     if (!module->store_tried && store_module(module, file, path) && load_stored(module, wanted, out))
         return true;
-    g_autoptr(Contents) contents = harvest_contents(file, path, wanted);
+    g_autoptr(Contents) contents = harvest_searching(file, path, module->search, wanted);
     if (load_parts(module, contents, wanted, out)) return true;
     set_problem(module, g_strdup_printf("%s or its debug file has a damaged section.", path));
     return false;
@@ -263,7 +262,7 @@ bool module_harvest(struct module *module) {
         if (pinned->len) folder_remove_pinned(module->folder, &module->identity);
         return true;
     }
-    const char *path;
+    g_autofree char *path = NULL;
     g_autoptr(ElfFile) file = open_original(module, &path);
     return (file && store_module(module, file, path)) || load_stored(module, 0, NULL);
 }
@@ -291,9 +290,9 @@ const char *module_problem(struct module *module) {
 struct module_sources module_sources(struct module *module) {
     g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&module->lock);
     if (module->origins || load_stored(module, 0, NULL)) return module->sources;
-    const char *path;
+    g_autofree char *path = NULL;
     g_autoptr(ElfFile) file = open_original(module, &path);
-    g_autoptr(Contents) contents = file ? harvest_contents(file, path, PARTS_ALL) : NULL;
+    g_autoptr(Contents) contents = file ? harvest_searching(file, path, module->search, PARTS_ALL) : NULL;
     if (contents) note_sources(module, contents);
     return module->sources;
 }

@@ -2,7 +2,8 @@
  * The module store: what does not depend on a process (segments, unwind tables, symbols, lines), kept once
  * for each ELF file under `profile/modules/<file name>-<hash>`. A module that is not stored yet is harvested
  * from its pinned copy or its original path, if that file still has the recorded identity. In a profile
- * that cannot be written, it is read from there without being stored.
+ * that cannot be written, it is read from there without being stored. A stored module that lacks debug
+ * data takes up whatever has become available since.
  *
  * The store owns its modules and everything they return. Each part of a module is loaded on first use.
  * All functions are thread-safe.
@@ -23,6 +24,9 @@ struct module_search {
     char **paths; /* NULL-terminated, or NULL */
     bool debuginfod;
 };
+
+/* Fails for a folder that cannot be read, or a debuginfod that cannot be used. */
+bool module_search_check(const struct module_search *search, GError **error);
 
 /* `search` may be NULL. */
 struct module_store *module_store_new(const char *profile_folder, const struct module_search *search);

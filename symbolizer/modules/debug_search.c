@@ -1,0 +1,112 @@
+#include "symbolizer/modules/debug_search.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+#include "symbolizer/error.h"
+#include "symbolizer/modules/elf_file.h"
+
+struct indexed_file {
+    uint64_t identity_hash;
+    char *path;
+};
+
+struct debug_search {
+    char **folders;
+    struct debuginfod *debuginfod; /* or NULL */
+    GArray *index;                 /* struct indexed_file; made on first use */
+};
+
+bool debug_search_check(char **folders, bool debuginfod, GError **error) {
+    for (char **folder = folders; folder && *folder; folder++) {
+        DIR *dir = opendir(*folder);
+        if (!dir)
+            return fail(error, "--search-path %s is not a folder that can be read: %s", *folder,
+                        g_strerror(errno));
+        closedir(dir);
+    }
+    if (!debuginfod) return true;
+    struct debuginfod *client = debuginfod_new(error);
+    if (!client) return false;
+    debuginfod_free(client);
+    return true;
+}
+
+struct debug_search *debug_search_new(char **folders, bool debuginfod) {
+    struct debug_search *search = g_new0(struct debug_search, 1);
+    search->folders = folders ? g_strdupv(folders) : g_new0(char *, 1);
+    /* The paths are kept in the profile as origins, where a relative one would mean nothing. */
+    for (char **folder = search->folders; *folder; folder++) {
+        char *absolute = realpath(*folder, NULL);
+        if (!absolute) continue;
+        g_free(*folder);
+        *folder = absolute;
+    }
+    if (debuginfod) search->debuginfod = debuginfod_new(NULL);
+    return search;
+}
+
+void debug_search_free(struct debug_search *search) {
+    for (guint i = 0; search->index && i < search->index->len; i++)
+        g_free(g_array_index(search->index, struct indexed_file, i).path);
+    g_clear_pointer(&search->index, g_array_unref);
+    g_clear_pointer(&search->debuginfod, debuginfod_free);
+    g_strfreev(search->folders);
+    g_free(search);
+}
+
+void debug_search_add_path(struct debug_search *search, const char *path, GPtrArray *paths) {
+    if (!search) return;
+    g_autofree char *name = g_path_get_basename(path);
+    for (char **folder = search->folders; *folder; folder++) {
+        g_ptr_array_add(paths, g_build_filename(*folder, path, NULL));
+        g_ptr_array_add(paths, g_build_filename(*folder, name, NULL));
+    }
+}
+
+static void index_folder(const char *folder, GArray *index) {
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autoptr(Source) source = source_open(path);
+        g_autoptr(ElfFile) file = source ? elf_file_parse(source) : NULL;
+        if (!file) continue;
+        struct indexed_file entry = {module_identity_hash(&file->identity), g_steal_pointer(&path)};
+        g_array_append_val(index, entry);
+    }
+}
+
+void debug_search_add_matches(struct debug_search *search, const struct module_identity *identity,
+                              GPtrArray *paths) {
+    if (!search) return;
+    if (g_once_init_enter(&search->index)) {
+        GArray *index = g_array_new(false, false, sizeof(struct indexed_file));
+        for (char **folder = search->folders; *folder; folder++) index_folder(*folder, index);
+        g_once_init_leave(&search->index, index);
+    }
+    uint64_t hash = module_identity_hash(identity);
+    for (guint i = 0; i < search->index->len; i++) {
+        const struct indexed_file *entry = &g_array_index(search->index, struct indexed_file, i);
+        if (entry->identity_hash == hash) g_ptr_array_add(paths, g_strdup(entry->path));
+    }
+}
+
+void debug_search_add_build_id(struct debug_search *search, const struct module_identity *identity,
+                               GPtrArray *paths) {
+    if (identity->build_id_size < 2) return;
+    g_autoptr(GString) name = g_string_new(".build-id/");
+    for (size_t i = 0; i < identity->build_id_size; i++)
+        g_string_append_printf(name, i ? "%02x" : "%02x/", identity->build_id[i]);
+    g_string_append(name, ".debug");
+    g_ptr_array_add(paths, g_build_filename(DEBUG_ROOT, name->str, NULL));
+    if (!search) return;
+    for (char **folder = search->folders; *folder; folder++) {
+        g_ptr_array_add(paths, g_build_filename(*folder, DEBUG_ROOT, name->str, NULL));
+        g_ptr_array_add(paths, g_build_filename(*folder, name->str, NULL));
+    }
+}
+
+const char *debug_search_download(struct debug_search *search, enum download_kind kind,
+                                  const struct module_identity *identity) {
+    return search && search->debuginfod ? debuginfod_download(search->debuginfod, kind, identity) : NULL;
+}

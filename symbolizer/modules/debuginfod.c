@@ -1,0 +1,72 @@
+#include "symbolizer/modules/debuginfod.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "symbolizer/error.h"
+
+struct debuginfod {
+    void *session;
+    int (*find[DOWNLOAD_KIND_COUNT])(void *session, const unsigned char *id, int id_size, char **path);
+    void (*end)(void *session);
+    GMutex lock;
+    GHashTable *answers[DOWNLOAD_KIND_COUNT]; /* build-id as GBytes -> path or NULL */
+    bool failure_reported;
+};
+
+struct debuginfod *debuginfod_new(GError **error) {
+    const char *urls = g_getenv("DEBUGINFOD_URLS");
+    if (!urls || !urls[strspn(urls, " ")]) {
+        fail(error,
+             "--debuginfod needs a server, but DEBUGINFOD_URLS is not set; set it to the server's URL");
+        return NULL;
+    }
+    /* Never closed, since curl and its TLS library leave exit handlers behind. */
+    void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        fail(error, "--debuginfod needs libdebuginfod (Debian: libdebuginfod1): %s", dlerror());
+        return NULL;
+    }
+    g_autofree struct debuginfod *client = g_new0(struct debuginfod, 1);
+    void *(*begin)(void) = dlsym(library, "debuginfod_begin");
+    client->find[DOWNLOAD_DEBUG_FILE] = dlsym(library, "debuginfod_find_debuginfo");
+    client->find[DOWNLOAD_ORIGINAL] = dlsym(library, "debuginfod_find_executable");
+    client->end = dlsym(library, "debuginfod_end");
+    if (begin && client->find[DOWNLOAD_DEBUG_FILE] && client->find[DOWNLOAD_ORIGINAL] && client->end)
+        client->session = begin();
+    if (!client->session) {
+        fail(error, "--debuginfod cannot start libdebuginfod.so.1; reinstall it, or use --search-path");
+        return NULL;
+    }
+    g_mutex_init(&client->lock);
+    for (size_t i = 0; i < DOWNLOAD_KIND_COUNT; i++)
+        client->answers[i] =
+            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, free);
+    return g_steal_pointer(&client);
+}
+
+void debuginfod_free(struct debuginfod *client) {
+    client->end(client->session);
+    for (size_t i = 0; i < DOWNLOAD_KIND_COUNT; i++) g_hash_table_unref(client->answers[i]);
+    g_mutex_clear(&client->lock);
+    g_free(client);
+}
+
+const char *debuginfod_download(struct debuginfod *client, enum download_kind kind,
+                                const struct module_identity *identity) {
+    if (!identity->build_id_size) return NULL;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&client->lock);
+    g_autoptr(GBytes) id = g_bytes_new(identity->build_id, identity->build_id_size);
+    char *path = NULL;
+    if (g_hash_table_lookup_extended(client->answers[kind], id, NULL, (void **)&path)) return path;
+    int fd = client->find[kind](client->session, identity->build_id, (int)identity->build_id_size, &path);
+    if (fd >= 0) {
+        close(fd);
+    } else if (fd != -ENOENT && !client->failure_reported) {
+        client->failure_reported = true;
+        say("a download from debuginfod failed: %s; check DEBUGINFOD_URLS", g_strerror(-fd));
+    }
+    g_hash_table_insert(client->answers[kind], g_steal_pointer(&id), path);
+    return path;
+}

@@ -1,0 +1,55 @@
+#include "symbolizer/modules/improve.h"
+
+#include "symbolizer/modules/harvest.h"
+
+static bool has_lines(const struct contents *contents) { return contents->parts[PART_DEBUG_LINE].source; }
+
+bool improve_is_possible(const struct contents *stored) {
+    return !has_lines(stored) || !stored->has_all_symbols;
+}
+
+/* Looks at headers only, since most searches find nothing new and reading symbols is slow. */
+static bool offers_more(const struct elf_file *file, const struct contents *stored) {
+    return file && ((!has_lines(stored) && elf_file_section(file, ".debug_info")) ||
+                    (!stored->has_all_symbols && debug_file_has_symbols(file)));
+}
+
+/* Takes a set of parts whole or not at all: a damaged one would stand in the way of a good one later. */
+static bool take_parts(struct contents *stored, struct contents *found, unsigned set) {
+    bool any = false;
+    for (size_t i = 0; i < PART_COUNT; i++) {
+        if (!(set & 1u << i) || !found->parts[i].source) continue;
+        g_autoptr(GBytes) bytes = part_load(&found->parts[i]);
+        if (!bytes) return false;
+        any = true;
+    }
+    for (size_t i = 0; any && i < PART_COUNT; i++) {
+        if (!(set & 1u << i)) continue;
+        struct part old = stored->parts[i];
+        stored->parts[i] = found->parts[i];
+        found->parts[i] = old;
+    }
+    return any;
+}
+
+bool improve_contents(struct contents *stored, const struct elf_file *original, const char *path,
+                      struct debug_search *search) {
+    g_autofree char *debug_path = NULL;
+    g_autoptr(ElfFile) debug = original ? debug_file_find(search, original, path, &debug_path)
+                                        : debug_file_find_by_id(search, &stored->identity, path, &debug_path);
+    if (!offers_more(original, stored) && !offers_more(debug, stored)) return false;
+    g_autoptr(Contents) found =
+        harvest_searching(original ? original : debug, original ? path : debug_path, search, PARTS_ALL);
+
+    bool improved = !has_lines(stored) && has_lines(found) && take_parts(stored, found, PARTS_DWARF);
+    /* The symbols part also carries the split units and the dwz file that new DWARF refers to. */
+    bool better_symbols = found->has_all_symbols ? improved || !stored->has_all_symbols
+                                                 : improved && original && !stored->has_all_symbols;
+    if (better_symbols && take_parts(stored, found, PARTS_SYMBOLS)) {
+        stored->has_all_symbols = found->has_all_symbols;
+        improved = true;
+    }
+    if (!stored->parts[PART_DEBUG_FRAME].source)
+        improved |= take_parts(stored, found, 1u << PART_DEBUG_FRAME);
+    return improved;
+}

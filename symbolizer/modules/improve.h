@@ -1,0 +1,15 @@
+/* Adds debug data that has turned up since a module was stored. Nothing that it has already is lost. */
+#pragma once
+
+#include "symbolizer/modules/contents.h"
+#include "symbolizer/modules/debug_file.h"
+
+/* Whether debug data could add anything. */
+bool improve_is_possible(const struct contents *stored);
+
+/*
+ * `original` is the file at `path`, or NULL if that is gone. Returns whether `stored` gained anything; its
+ * new parts then refer to the files that were found.
+ */
+bool improve_contents(struct contents *stored, const struct elf_file *original, const char *path,
+                      struct debug_search *search);
