@@ -32,11 +32,15 @@ struct elf_file *elf_file_parse(struct source *source) {
     file->source = source_ref(source);
     Elf64_Ehdr header;
     if (!source_read(source, 0, sizeof header, &header) || !read_identity(source, &file->identity) ||
-        header.e_ident[EI_DATA] != ELFDATA2LSB || header.e_phentsize != sizeof(Elf64_Phdr))
+        header.e_ident[EI_DATA] != ELFDATA2LSB)
         return NULL;
     file->machine = header.e_machine;
-    file->segments = read_table(source, header.e_phoff, header.e_phnum, sizeof(Elf64_Phdr));
-    if (!file->segments) return NULL;
+    /* Files from -gsplit-dwarf and from dwz have no segments. */
+    if (header.e_phnum) {
+        if (header.e_phentsize != sizeof(Elf64_Phdr)) return NULL;
+        file->segments = read_table(source, header.e_phoff, header.e_phnum, sizeof(Elf64_Phdr));
+        if (!file->segments) return NULL;
+    }
     file->segment_count = header.e_phnum;
     read_sections(file, &header);
     return g_steal_pointer(&file);

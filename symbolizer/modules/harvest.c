@@ -3,9 +3,9 @@
 #include <dwarf.h>
 
 #include "symbolizer/modules/debug_file.h"
+#include "symbolizer/modules/elf_section.h"
+#include "symbolizer/modules/supplements.h"
 #include "symbolizer/modules/symbol_table.h"
-
-enum { SECTION_COMPRESSION_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which glibc has from 2.37 */
 
 static void set_part(struct part *out, struct part part, const char *origin) {
     if (!part_is_plausible(&part)) return;
@@ -21,21 +21,11 @@ static struct part plain_part(struct source *source, uint64_t offset, uint64_t s
 
 static void add_section(struct contents *contents, enum part_kind kind, const struct elf_file *file,
                         const char *origin) {
-    const Elf64_Shdr *section = elf_file_section(file, part_name(kind));
-    if (!section || contents->parts[kind].source) return;
-    struct part part = plain_part(file->source, section->sh_offset, section->sh_size, section->sh_addr);
-    if (section->sh_flags & SHF_COMPRESSED) {
-        Elf64_Chdr header;
-        if (part.size < sizeof header || !source_read(file->source, part.offset, sizeof header, &header) ||
-            (header.ch_type != ELFCOMPRESS_ZLIB && header.ch_type != SECTION_COMPRESSION_ZSTD))
-            return;
-        part.encoding = header.ch_type == ELFCOMPRESS_ZLIB ? ENCODING_ZLIB : ENCODING_ZSTD;
-        part.offset += sizeof header;
-        part.encoded_size -= sizeof header;
-        part.size = header.ch_size;
-    }
-    set_part(&contents->parts[kind], part, origin);
+    if (!contents->parts[kind].source)
+        set_part(&contents->parts[kind], elf_section_part(file, part_name(kind)), origin);
 }
+
+static bool has_dwarf(const struct elf_file *file) { return elf_section_part(file, ".debug_info").source; }
 
 /* Without section headers only the start of .eh_frame is known, so the rest of its segment is taken. */
 static void add_unwind_segment(struct contents *contents, const struct elf_file *file,
@@ -62,7 +52,10 @@ static void add_unwind_segment(struct contents *contents, const struct elf_file 
 
 static void add_symbols(struct contents *contents, const struct elf_file *file, const struct elf_file *debug,
                         const char *origin) {
-    g_autoptr(GBytes) symbols = symbol_table_encode(file, debug);
+    const struct elf_file *dwarf = debug ? debug : file;
+    g_autoptr(GByteArray) supplements = g_byte_array_new();
+    if (origin && has_dwarf(dwarf)) supplements_encode(dwarf, origin, supplements);
+    g_autoptr(GBytes) symbols = symbol_table_encode(file, debug, supplements);
     if (!symbols) return;
     g_autoptr(Source) source = source_of_bytes(symbols);
     set_part(&contents->parts[PART_SYMBOLS], plain_part(source, 0, source->size, 0), origin);
@@ -87,14 +80,14 @@ struct contents *harvest_searching(const struct elf_file *file, const char *path
     }
 
     g_autofree char *debug_path = NULL;
-    bool search = wanted && path && !elf_file_section(file, ".debug_info");
+    bool search = wanted && path && !has_dwarf(file);
     g_autoptr(ElfFile) debug = search ? debug_file_find(places, file, path, &debug_path) : NULL;
     contents->has_all_symbols = debug_file_has_symbols(file) || (debug && debug_file_has_symbols(debug));
     if (wanted & PARTS_SYMBOLS) add_symbols(contents, file, debug, debug ? debug_path : path);
 
     /* The DWARF sections refer to each other, so they all come from one file. */
     const struct elf_file *dwarf = debug ? debug : file;
-    if (!elf_file_section(dwarf, ".debug_info")) wanted &= ~(unsigned)PARTS_DWARF;
+    if (!has_dwarf(dwarf)) wanted &= ~(unsigned)PARTS_DWARF;
     for (enum part_kind kind = 0; kind < PART_COUNT; kind++) {
         unsigned bit = wanted & 1u << kind;
         if (bit & PARTS_UNWIND) add_section(contents, kind, file, path);

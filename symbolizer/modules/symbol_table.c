@@ -1,6 +1,7 @@
 #include "symbolizer/modules/symbol_table.h"
 
 #include "common/cursor.h"
+#include "symbolizer/modules/mini_debug.h"
 
 enum { NAME_LENGTH_MAX = UINT16_MAX, NAMES_SIZE_MAX = 1 << 30, VERSION_HIDDEN = 0x8000 };
 
@@ -19,7 +20,7 @@ struct symbol {
 
 struct symbol_table {
     GBytes *encoded;
-    size_t count;
+    size_t count, supplements_offset;
     struct symbol symbols[];
 };
 
@@ -127,7 +128,7 @@ static void emit(struct encoder *encoder, const struct candidate *symbol, uint64
     encoder->end = end;
 }
 
-static GBytes *encode(const struct candidate *symbols, size_t count) {
+static GBytes *encode(const struct candidate *symbols, size_t count, const GByteArray *supplements) {
     g_autoptr(GString) ranges = g_string_new(NULL);
     struct encoder encoder = {.ranges = ranges, .names = g_string_new(NULL)};
     const struct candidate *outer = NULL;
@@ -138,22 +139,26 @@ static GBytes *encode(const struct candidate *symbols, size_t count) {
         if (outer) emit(&encoder, outer, symbols[i].end, limit);
         if (symbols[i].sized && (!outer || symbols[i].end > outer->end)) outer = &symbols[i];
     }
+    g_string_append_len(encoder.names, (const char *)supplements->data, supplements->len);
     g_autoptr(GString) head = g_string_new(NULL);
     append_varint(head, encoder.count);
     g_string_append_len(head, ranges->str, (gssize)ranges->len);
     return g_string_free_to_bytes(g_string_prepend_len(encoder.names, head->str, (gssize)head->len));
 }
 
-GBytes *symbol_table_encode(const struct elf_file *file, const struct elf_file *debug_file) {
+GBytes *symbol_table_encode(const struct elf_file *file, const struct elf_file *debug_file,
+                            const GByteArray *supplements) {
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
     g_autoptr(GPtrArray) keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     collect(file, SHT_SYMTAB, candidates, keep);
     collect(file, SHT_DYNSYM, candidates, keep);
     if (debug_file) collect(debug_file, SHT_SYMTAB, candidates, keep);
-    if (!candidates->len) return NULL;
+    g_autoptr(ElfFile) mini = mini_debug_open(file);
+    if (mini) collect(mini, SHT_SYMTAB, candidates, keep);
+    if (!candidates->len && !supplements->len) return NULL;
     g_array_sort(candidates, by_start_then_merit);
-    struct candidate *symbols = &g_array_index(candidates, struct candidate, 0);
-    return encode(symbols, keep_best(symbols, candidates->len));
+    struct candidate *symbols = (struct candidate *)candidates->data;
+    return encode(symbols, keep_best(symbols, candidates->len), supplements);
 }
 
 struct symbol_table *symbol_table_parse(GBytes *encoded) {
@@ -180,12 +185,18 @@ struct symbol_table *symbol_table_parse(GBytes *encoded) {
     if (c.failed) return NULL;
     table->encoded = g_bytes_ref(encoded);
     table->count = count;
+    table->supplements_offset = (size_t)(c.at - data);
     return g_steal_pointer(&table);
 }
 
 void symbol_table_free(struct symbol_table *table) {
     g_bytes_unref(table->encoded);
     g_free(table);
+}
+
+GBytes *symbol_table_supplements(const struct symbol_table *table) {
+    size_t size = g_bytes_get_size(table->encoded) - table->supplements_offset;
+    return g_bytes_new_from_bytes(table->encoded, table->supplements_offset, size);
 }
 
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {

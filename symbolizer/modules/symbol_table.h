@@ -5,6 +5,7 @@
  *     varint count
  *     count times: varint gap after the previous range, varint size
  *     count times: name, NUL
+ *     the rest: the names that the module's DWARF keeps in other files (supplements.h)
  */
 #pragma once
 
@@ -12,12 +13,19 @@
 
 struct symbol_table;
 
-/* Merges the .symtab and .dynsym of a file and of its debug file, which may be NULL. NULL if none. */
-GBytes *symbol_table_encode(const struct elf_file *file, const struct elf_file *debug_file);
+/*
+ * Merges the .symtab, .dynsym and MiniDebugInfo of a file and the .symtab of its debug file, which may be
+ * NULL. Returns NULL if there are neither symbols nor supplements.
+ */
+GBytes *symbol_table_encode(const struct elf_file *file, const struct elf_file *debug_file,
+                            const GByteArray *supplements);
 
 /* Takes its own reference. Any bytes may be given; returns NULL if they are no table. */
 struct symbol_table *symbol_table_parse(GBytes *encoded);
 void symbol_table_free(struct symbol_table *table);
+
+/* Returns a new reference to the encoded supplements, which may be empty. */
+GBytes *symbol_table_supplements(const struct symbol_table *table);
 
 /* The name belongs to the table. NULL if no symbol covers the address. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);

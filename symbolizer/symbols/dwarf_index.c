@@ -3,7 +3,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "symbolizer/modules/elf_wrapper.h"
+#include "symbolizer/modules/split_unit.h"
+#include "symbolizer/modules/supplements.h"
 
 enum { DEPTH_MAX = 256 };
 
@@ -26,13 +27,14 @@ struct function {
 };
 
 struct unit {
-    Dwarf_Die die;
+    Dwarf_Die die;                       /* has the lines, even if it is a skeleton */
+    struct split_unit *split;            /* has the functions of a skeleton; or NULL */
     GArray *functions, *function_ranges; /* NULL until needed */
 };
 
 struct dwarf_index {
-    struct elf_wrapper *wrapper;
-    Dwarf *dwarf;
+    struct dwarf_image *image;
+    struct supplements *supplements;
     GArray *units, *unit_ranges;
     GHashTable *full_paths; /* libdw's string, by its address -> that path from the root */
 };
@@ -51,21 +53,35 @@ static void function_clear(void *data) {
 
 static void unit_clear(void *data) {
     struct unit *unit = data;
+    g_free(unit->split);
     g_clear_pointer(&unit->functions, g_array_unref);
     g_clear_pointer(&unit->function_ranges, g_array_unref);
 }
 
+struct range_sink {
+    GArray *ranges;
+    uint32_t owner;
+};
+
+static void add_range(uint64_t start, uint64_t end, void *context) {
+    const struct range_sink *sink = context;
+    struct range range = {.start = start, .end = end, .owner = sink->owner};
+    /* Linkers move the code that they discard to address 0. */
+    if (start && start < end) g_array_append_val(sink->ranges, range);
+}
+
 /* Returns the start of the first range, or 0 without any. */
-static uint64_t add_ranges(Dwarf_Die *die, uint32_t owner, GArray *ranges) {
-    Dwarf_Addr base, start, end, first = 0;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-        /* Linkers move the code that they discard to address 0. */
-        if (!start || start >= end) continue;
-        struct range range = {.start = start, .end = end, .owner = owner};
-        g_array_append_val(ranges, range);
-        if (!first) first = start;
+static uint64_t add_ranges(const struct unit *unit, Dwarf_Die *die, uint32_t owner, GArray *ranges) {
+    struct range_sink sink = {ranges, owner};
+    size_t first = ranges->len;
+    if (unit->split) {
+        split_unit_visit_ranges(unit->split, die, add_range, &sink);
+    } else {
+        Dwarf_Addr base, start, end;
+        for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+            add_range(start, end, &sink);
     }
-    return first;
+    return ranges->len > first ? g_array_index(ranges, struct range, first).start : 0;
 }
 
 /* Of equal ranges the first in the file ends up last, where the search meets it first. */
@@ -121,7 +137,7 @@ static void collect_functions(struct unit *unit, Dwarf_Die *parent, unsigned dep
         switch (dwarf_tag(&die)) {
         case DW_TAG_subprogram: {
             struct function function = {.die = dwarf_dieoffset(&die)};
-            function.entry = add_ranges(&die, unit->functions->len, unit->function_ranges);
+            function.entry = add_ranges(unit, &die, unit->functions->len, unit->function_ranges);
             if (function.entry) g_array_append_val(unit->functions, function);
         }
             /* GCC puts lambdas and nested functions inside their function. */
@@ -138,28 +154,39 @@ static void collect_functions(struct unit *unit, Dwarf_Die *parent, unsigned dep
     }
 }
 
-static void collect_calls(struct function *function, Dwarf_Die *parent, unsigned depth, uint32_t inline_depth,
-                          Dwarf_Off *seen) {
+static void collect_calls(const struct unit *unit, struct function *function, Dwarf_Die *parent,
+                          unsigned depth, uint32_t inline_depth, Dwarf_Off *seen) {
     if (depth > DEPTH_MAX) return;
     Dwarf_Die die;
     FOR_EACH_CHILD(&die, parent, seen) {
         int tag = dwarf_tag(&die);
         if (tag == DW_TAG_inlined_subroutine) {
             struct inlined_call call = {dwarf_dieoffset(&die), inline_depth};
-            add_ranges(&die, function->calls->len, function->call_ranges);
+            add_ranges(unit, &die, function->calls->len, function->call_ranges);
             g_array_append_val(function->calls, call);
-            collect_calls(function, &die, depth + 1, inline_depth + 1, seen);
+            collect_calls(unit, function, &die, depth + 1, inline_depth + 1, seen);
         } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block) {
-            collect_calls(function, &die, depth + 1, inline_depth, seen);
+            collect_calls(unit, function, &die, depth + 1, inline_depth, seen);
         }
     }
 }
 
-static struct function *find_function(struct unit *unit, uint64_t address) {
+static Dwarf_Die *root_of(struct unit *unit) { return unit->split ? &unit->split->die : &unit->die; }
+
+static void join_split_unit(struct dwarf_index *index, struct unit *unit) {
+    const struct dwarf_image *file =
+        supplements_split_file(index->supplements, dwarf_image_unit_id(unit->die.cu));
+    struct split_unit split;
+    if (file && split_unit_init(index->image, &unit->die, file, &split))
+        unit->split = g_memdup2(&split, sizeof split);
+}
+
+static struct function *find_function(struct dwarf_index *index, struct unit *unit, uint64_t address) {
     if (!unit->functions) {
         unit->functions = array_new(sizeof(struct function), function_clear);
         unit->function_ranges = array_new(sizeof(struct range), NULL);
-        collect_functions(unit, &unit->die, 0, &(Dwarf_Off){0});
+        join_split_unit(index, unit);
+        collect_functions(unit, root_of(unit), 0, &(Dwarf_Off){0});
         sort_ranges(unit->function_ranges);
     }
     const struct range *range = find_range(unit->function_ranges, address);
@@ -180,13 +207,23 @@ static const char *function_name(Dwarf_Die *die) {
     return name ? name : linkage;
 }
 
+/* Reproducible builds make the unit's folder relative. libdw has applied it only to the files right in it. */
+static char *under_relative_folder(const char *folder, const char *file) {
+    bool applied = g_str_has_prefix(file, folder) && file[strlen(folder)] == '/';
+    g_autofree char *joined = applied ? g_strdup(file) : g_build_filename(folder, file, NULL);
+    /* GLib removes dots only from absolute paths. */
+    static const char root[] = "/relative/";
+    g_autofree char *tidy = g_canonicalize_filename(joined, root);
+    return g_str_has_prefix(tidy, root) ? g_strdup(tidy + strlen(root)) : g_steal_pointer(&joined);
+}
+
 static const char *full_path(struct dwarf_index *index, struct unit *unit, const char *file) {
     if (!file || file[0] == '/') return file;
     char *path = g_hash_table_lookup(index->full_paths, file);
     if (path) return path;
     const char *folder = string_attribute(&unit->die, DW_AT_comp_dir);
-    /* Reproducible builds make the folder relative, and then libdw has applied it already. */
-    path = folder && folder[0] == '/' ? g_canonicalize_filename(file, folder) : g_strdup(file);
+    if (!folder) folder = ".";
+    path = folder[0] == '/' ? g_canonicalize_filename(file, folder) : under_relative_folder(folder, file);
     g_hash_table_insert(index->full_paths, (char *)file, path);
     return path;
 }
@@ -206,12 +243,13 @@ static void set_call_site(struct dwarf_index *index, struct unit *unit, Dwarf_Di
 /* Appends every scope but the innermost, which it returns without its line. */
 static struct dwarf_scope append_callers(struct dwarf_index *index, struct unit *unit,
                                          struct function *function, uint64_t address, GArray *out) {
+    Dwarf *dwarf = dwarf_cu_getdwarf(root_of(unit)->cu);
     Dwarf_Die die;
-    if (!dwarf_offdie(index->dwarf, function->die, &die)) return (struct dwarf_scope){0};
+    if (!dwarf_offdie(dwarf, function->die, &die)) return (struct dwarf_scope){0};
     if (!function->calls) {
         function->calls = array_new(sizeof(struct inlined_call), NULL);
         function->call_ranges = array_new(sizeof(struct range), NULL);
-        collect_calls(function, &die, 0, 0, &(Dwarf_Off){0});
+        collect_calls(unit, function, &die, 0, 0, &(Dwarf_Off){0});
     }
     struct dwarf_scope scope = {.name = function_name(&die)};
     uint32_t depth = 0;
@@ -219,7 +257,7 @@ static struct dwarf_scope append_callers(struct dwarf_index *index, struct unit 
         const struct range *range = &g_array_index(function->call_ranges, struct range, i);
         if (address - range->start >= range->end - range->start) continue;
         const struct inlined_call *call = &g_array_index(function->calls, struct inlined_call, range->owner);
-        if (call->depth != depth || !dwarf_offdie(index->dwarf, call->die, &die)) continue;
+        if (call->depth != depth || !dwarf_offdie(dwarf, call->die, &die)) continue;
         set_call_site(index, unit, &die, &scope);
         g_array_append_val(out, scope);
         scope = (struct dwarf_scope){.name = function_name(&die)};
@@ -232,7 +270,7 @@ uint64_t dwarf_index_find(struct dwarf_index *index, uint64_t address, GArray *o
     const struct range *range = find_range(index->unit_ranges, address);
     if (!range) return 0;
     struct unit *unit = &g_array_index(index->units, struct unit, range->owner);
-    struct function *function = find_function(unit, address);
+    struct function *function = find_function(index, unit, address);
     struct dwarf_scope scope = {0};
     if (function) scope = append_callers(index, unit, function, address, out);
 
@@ -249,44 +287,34 @@ uint64_t dwarf_index_find(struct dwarf_index *index, uint64_t address, GArray *o
 static void collect_units(struct dwarf_index *index) {
     struct unit unit = {0};
     uint8_t type;
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(index->dwarf, cu, &cu, NULL, &type, &unit.die, NULL) == 0;)
+    for (Dwarf_CU *cu = NULL;
+         dwarf_get_units(index->image->dwarf, cu, &cu, NULL, &type, &unit.die, NULL) == 0;)
         if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
-            add_ranges(&unit.die, index->units->len, index->unit_ranges))
+            add_ranges(&unit, &unit.die, index->units->len, index->unit_ranges))
             g_array_append_val(index->units, unit);
     sort_ranges(index->unit_ranges);
 }
 
-/* libdw reads a string up to its NUL, wherever that is. */
-static bool is_unterminated_strings(enum part_kind kind, GBytes *bytes) {
-    size_t size;
-    const char *data = g_bytes_get_data(bytes, &size);
-    return (kind == PART_DEBUG_STR || kind == PART_DEBUG_LINE_STR) && (!size || data[size - 1]);
-}
-
-struct dwarf_index *dwarf_index_new(struct module_parts *parts) {
+struct dwarf_index *dwarf_index_new(struct module_parts *parts, GBytes *supplements) {
     if (!parts->bytes[PART_DEBUG_INFO]) return NULL;
     struct loose_section sections[PART_COUNT];
     size_t count = 0;
     for (enum part_kind kind = 0; kind < PART_COUNT; kind++)
-        if (PARTS_DWARF & 1 << kind && parts->bytes[kind] &&
-            !is_unterminated_strings(kind, parts->bytes[kind]))
+        if (PARTS_DWARF & 1 << kind)
             sections[count++] =
                 (struct loose_section){part_name(kind), g_steal_pointer(&parts->bytes[kind]), 0};
-    struct elf_wrapper *wrapper = elf_wrapper_new(parts->machine, sections, count);
-    if (!wrapper) return NULL;
-    Dwarf *dwarf = dwarf_begin_elf(wrapper->elf, DWARF_C_READ, NULL);
-    if (!dwarf) {
-        elf_wrapper_free(wrapper);
-        return NULL;
-    }
+    struct dwarf_image *image = dwarf_image_new(parts->machine, sections, count);
+    if (!image) return NULL;
     struct dwarf_index *index = g_new(struct dwarf_index, 1);
     *index = (struct dwarf_index){
-        .wrapper = wrapper,
-        .dwarf = dwarf,
+        .image = image,
+        .supplements = supplements_parse(supplements, parts->machine),
         .units = array_new(sizeof(struct unit), unit_clear),
         .unit_ranges = array_new(sizeof(struct range), NULL),
         .full_paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
+    const struct dwarf_image *shared = supplements_dwz_file(index->supplements);
+    if (shared) dwarf_setalt(image->dwarf, shared->dwarf);
     collect_units(index);
     return index;
 }
@@ -295,7 +323,7 @@ void dwarf_index_free(struct dwarf_index *index) {
     g_hash_table_unref(index->full_paths);
     g_array_unref(index->unit_ranges);
     g_array_unref(index->units);
-    dwarf_end(index->dwarf);
-    elf_wrapper_free(index->wrapper);
+    dwarf_image_free(index->image);
+    supplements_free(index->supplements);
     g_free(index);
 }

@@ -16,8 +16,11 @@ struct dwarf_scope {
     uint32_t line;    /* of the call to the next scope, or in the last one of the address; or 0 */
 };
 
-/* Takes the DWARF sections out of `parts`. Returns NULL if there are none that libdw can read. */
-struct dwarf_index *dwarf_index_new(struct module_parts *parts);
+/*
+ * Takes the DWARF sections out of `parts`, and its own reference to the encoded supplements (supplements.h).
+ * Returns NULL if there are no sections that libdw can read.
+ */
+struct dwarf_index *dwarf_index_new(struct module_parts *parts, GBytes *supplements);
 void dwarf_index_free(struct dwarf_index *index);
 
 /*

@@ -36,8 +36,10 @@ static struct names *names_of(struct module *module) {
     g_auto(ModuleParts) symbols = {0};
     if (module_parts_init(module, PARTS_SYMBOLS, &symbols) && symbols.bytes[PART_SYMBOLS])
         names->symbols = symbol_table_parse(symbols.bytes[PART_SYMBOLS]);
+    g_autoptr(GBytes) supplements =
+        names->symbols ? symbol_table_supplements(names->symbols) : g_bytes_new(NULL, 0);
     g_auto(ModuleParts) dwarf = {0};
-    if (module_parts_init(module, PARTS_DWARF, &dwarf)) names->dwarf = dwarf_index_new(&dwarf);
+    if (module_parts_init(module, PARTS_DWARF, &dwarf)) names->dwarf = dwarf_index_new(&dwarf, supplements);
     return names;
 }
 
