@@ -93,8 +93,10 @@ static struct cursor range_list(const struct split_unit *unit, Dwarf_Attribute *
     size_t header_size = unit->offset_size == 8 ? 20 : 12;
     struct cursor table = skipping(unit->range_lists, header_size);
     struct cursor entry = skipping(table, MIN(number, UINT32_MAX) * unit->offset_size);
-    uint64_t offset = cursor_uint(&entry, unit->offset_size == 8 ? 8 : 4);
-    return skipping(table, entry.failed ? UINT64_MAX : offset);
+    if (cursor_left(&entry) < unit->offset_size) return cursor_over(NULL, 0);
+    uint64_t offset = 0;
+    memcpy(&offset, entry.at, MIN(unit->offset_size, sizeof offset));
+    return skipping(table, offset);
 }
 
 static bool is_address_index(unsigned form) {
