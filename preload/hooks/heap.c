@@ -7,14 +7,13 @@
 
 THREAD_LOCAL struct padded_request padded_request;
 
-void *heap_resized(struct resize resize, void *block, size_t size, const struct registers *caller) {
-    if (resize.ticks && (block || !size))
+void heap_resize_ended(struct resize resize, bool freed) {
+    if (resize.ticks && freed)
         record_event(
             (struct event){.type = RECORD_FREE, .ticks = resize.ticks, .address = (uint64_t)resize.old},
             NULL);
     else if (resize.ticks && process.settings.sample_bytes)
         sampler_remember(resize.old);
-    return heap_allocated(block, size, caller);
 }
 
 void *hook_malloc(size_t size, struct registers caller) {
@@ -27,7 +26,9 @@ void *hook_calloc(size_t count, size_t size, struct registers caller) {
 
 void *hook_realloc(void *block, size_t size, struct registers caller) {
     struct resize resize = heap_resizing(block, &caller);
-    return heap_resized(resize, NEXT(realloc)(block, size), size, &caller);
+    block = NEXT(realloc)(block, size);
+    heap_resize_ended(resize, block || !size);
+    return heap_allocated(block, size, &caller);
 }
 
 /* libc's own would call the realloc hook, and other allocators may not have one. */

@@ -17,18 +17,21 @@ extern THREAD_LOCAL struct padded_request padded_request;
 INLINE bool heap_call_counts(uint64_t caller) {
     bool counts = recording();
     if (unlikely(range_holds(&loader_code, caller))) mappings_check_loader();
-    return counts && !range_holds(&allocator_code, caller);
+    return counts && !current_thread.in_allocator && !range_holds(&allocator_code, caller);
 }
 
 INLINE void *heap_allocated(void *block, size_t size, const struct registers *caller) {
-    if (unlikely(!block || !heap_call_counts(caller->slot[REGISTER_PC]) || current_thread.ignoring))
-        return block;
+    bool counts = heap_call_counts(caller->slot[REGISTER_PC]) && block && !current_thread.ignoring;
     if (unlikely(padded_request.padded)) {
         if (size == padded_request.padded) size = padded_request.requested;
         padded_request.padded = 0;
     }
     uint64_t mean = process.settings.sample_bytes;
-    if (!mean || sampler_picks(block, size, mean)) record_allocation(block, size, caller);
+    /* The entry stub counts down for every call, so a call that does not count must be able to use a pick up.
+     */
+    if ((mean && !sampler_picks(size, mean)) || unlikely(!counts)) return block;
+    if (mean) sampler_remember(block);
+    record_allocation(block, size, caller);
     return block;
 }
 
@@ -51,4 +54,4 @@ INLINE struct resize heap_resizing(const void *block, const struct registers *ca
     return (struct resize){block, heap_free_counts(block, caller->slot[REGISTER_PC]) ? recorder_ticks() : 0};
 }
 
-void *heap_resized(struct resize resize, void *block, size_t size, const struct registers *caller);
+void heap_resize_ended(struct resize resize, bool freed);

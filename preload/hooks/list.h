@@ -6,12 +6,16 @@
  * BEFORE(name): a stub calls `before_<name>` with the first two arguments, then jumps to the function that it
  *     returns. For functions that look at their return address.
  * PLAIN(name): an ordinary C function.
+ * CALLBACK(name, arguments): like CAPTURING, but handed to a runtime and not exported.
  */
 #ifndef CAPTURING
 #define CAPTURING(name, arguments) PLAIN(name)
 #endif
 #ifndef BEFORE
 #define BEFORE(name) PLAIN(name)
+#endif
+#ifndef CALLBACK
+#define CALLBACK(name, arguments)
 #endif
 #ifndef PLAIN
 #define PLAIN(name)
@@ -74,8 +78,13 @@ PLAIN(open)
 PLAIN(open64)
 PLAIN(fopen)
 PLAIN(fopen64)
+
+CALLBACK(python_malloc, 2)
+CALLBACK(python_calloc, 3)
+CALLBACK(python_realloc, 3)
 /* clang-format on */
 
 #undef CAPTURING
 #undef BEFORE
+#undef CALLBACK
 #undef PLAIN

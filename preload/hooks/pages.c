@@ -35,7 +35,7 @@ static void *mapped(void *address, size_t size, int protection, int flags, const
     else if (flags & MAP_FIXED)
         mappings_removed((uint64_t)address, size);
 
-    bool reservation = (flags & MAP_NORESERVE) && size >= RESERVATION_BYTES;
+    bool reservation = ((flags & MAP_NORESERVE) && size >= RESERVATION_BYTES) || current_thread.in_allocator;
     enum page_use use = !anonymous                                  ? PAGES_OTHER
                         : is_read_write(protection) && !reservation ? PAGES_COUNTED
                                                                     : PAGES_RESERVED;
@@ -81,7 +81,7 @@ static int protected(int result, void *address, size_t size, int protection, con
     if (result || !counts(caller->slot[REGISTER_PC])) return result;
     /* JIT compilers switch the same pages back and forth, which needs no new scan. */
     if ((protection & PROT_EXEC) && code_map_add((uint64_t)address, size)) mappings_scan();
-    bool counted = is_read_write(protection);
+    bool counted = is_read_write(protection) && !current_thread.in_allocator;
     record_pages(RECORD_PROTECT, 0, address, size, counted ? PAGES_COUNTED : PAGES_RESERVED,
                  counted ? caller : NULL);
     return 0;

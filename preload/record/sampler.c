@@ -79,14 +79,13 @@ bool sampler_forget(const void *block) {
     return false;
 }
 
-bool sampler_pick(const void *block, uint64_t mean) {
+bool sampler_pick(uint64_t mean) {
     if (!random_state) {
         random_state = sys_clock_ns(CLOCK_MONOTONIC) << 22 ^ (uint64_t)SYS_CALL(SYS_gettid);
         random_state = next_random();
         if ((sampler_bytes_left += next_interval(mean)) >= 0) return false;
     }
     sampler_bytes_left = next_interval(mean);
-    sampler_remember(block);
     return true;
 }
 

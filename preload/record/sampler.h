@@ -15,14 +15,14 @@ extern THREAD_LOCAL int64_t sampler_bytes_left;
 extern HIDDEN _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
 /* Call when `sampler_bytes_left` has gone below zero. */
-bool sampler_pick(const void *block, uint64_t mean);
+bool sampler_pick(uint64_t mean);
 void sampler_remember(const void *block);
 bool sampler_forget(const void *block);
 /* Makes a forked child's picks independent of its parent's. */
 void sampler_after_fork(void);
 
-INLINE bool sampler_picks(const void *block, size_t size, uint64_t mean) {
-    return unlikely((sampler_bytes_left -= (int64_t)size) < 0) && sampler_pick(block, mean);
+INLINE bool sampler_picks(size_t size, uint64_t mean) {
+    return unlikely((sampler_bytes_left -= (int64_t)size) < 0) && sampler_pick(mean);
 }
 
 INLINE _Atomic uint16_t *sampler_filter_slot(const void *block) {

@@ -8,10 +8,11 @@
 #include "preload/record/recorder.h"
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/python_lines.h"
+#include "preload/runtimes/python_objects.h"
 #include "preload/runtimes/python_trampolines.h"
 #include "preload/stack/code_map.h"
 
-enum { DEFAULT_STACK_BYTES = 8 << 20, EVALUATION_UNITS = 2 };
+enum { DEFAULT_STACK_BYTES = 8 << 20, EVALUATION_UNITS = 2, SMALL_OBJECT_BYTES = 512 };
 
 static void *interpreter; /* set once the evaluator is installed */
 static python_trampoline deep_trampoline;
@@ -107,7 +108,10 @@ static int on_audit_event(const char *event, void *arguments, void *data) {
     done = true;
     if (audit_list && *audit_list && (*audit_list)->function == on_audit_event)
         *audit_list = (*audit_list)->next;
-    install();
+    if (process.settings.runtimes) install();
+    /* A free-threaded build takes even large objects from a reservation, and never from malloc. */
+    if (process.settings.python_objects || symbol_find("_Py_DecRefShared"))
+        python_objects_track(process.settings.python_objects ? 0 : SMALL_OBJECT_BYTES + 1);
     return 0;
 }
 
@@ -139,10 +143,10 @@ static void use_pythons_own_trampolines(void) {
 
 void python_activate(void) {
     const char *(*version)(void) = symbol_find("Py_GetVersion");
-    if (!version) return;
+    if (!version || !(process.settings.runtimes || process.settings.python_objects)) return;
     if (python_api_load(version()))
         await_interpreter();
-    else
+    else if (process.settings.runtimes)
         use_pythons_own_trampolines();
 }
 

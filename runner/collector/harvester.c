@@ -1,6 +1,7 @@
 #include "runner/collector/harvester.h"
 
 #include "symbolizer/profile/harvest.h"
+#include "symbolizer/profile/source_maps.h"
 
 struct harvester {
     char *run_folder;
@@ -35,6 +36,7 @@ void harvester_offer(struct harvester *harvester, const struct note *note) {
 void harvester_finish(struct harvester *harvester) {
     struct profile *profile = profile_open(harvester->run_folder, NULL);
     if (profile) profile_harvest(profile, harvester->store);
+    if (profile) source_maps_harvest(profile);
     profile_free(profile);
     g_thread_pool_free(harvester->worker, TRUE, TRUE);
     g_hash_table_unref(harvester->offered);

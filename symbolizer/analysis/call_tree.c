@@ -15,7 +15,9 @@ struct place {
 struct builder {
     struct result *result;
     struct stack_table *tree; /* its locations are frames of the result */
+    struct namer *namer;
     bool all_frames;
+    uint32_t import_frame, pool_frame;
 };
 
 static uint32_t child(struct builder *builder, uint32_t parent, uint32_t frame) {
@@ -25,17 +27,44 @@ static uint32_t child(struct builder *builder, uint32_t parent, uint32_t frame) 
 /* Which of its two places a node is needed in. */
 enum { AS_END = 1, AS_CALLER = 2 };
 
+static bool ends_in(const struct builder *builder, uint32_t node, uint32_t frame) {
+    return node != STACK_ROOT && stack_table_nodes(builder->tree)[node].location == frame;
+}
+
+static struct place both(uint32_t node) { return (struct place){node, node}; }
+
+static struct place new_root(struct builder *builder, const char *label) {
+    return both(child(builder, STACK_ROOT, namer_marker(builder->namer, label)));
+}
+
 static struct place descend(struct builder *builder, struct place place, struct named_frame named,
                             uint8_t needs) {
-    const struct frame *frame = &g_array_index(builder->result->frames, struct frame, named.frame);
     if (builder->all_frames) return (struct place){child(builder, place.as_end, named.frame), 0};
-    if (named.is_plumbing) return place;
-    if (frame->kind == FRAME_JS || frame->kind == FRAME_PYTHON) {
-        uint32_t node = child(builder, place.as_caller, named.frame);
-        return (struct place){node, node};
+    switch (named.role) {
+    case ROLE_PLUMBING:
+        return place;
+    case ROLE_IMPORT:
+        return both(ends_in(builder, place.as_caller, builder->import_frame)
+                        ? place.as_caller
+                        : child(builder, place.as_caller, builder->import_frame));
+    case ROLE_POOL_THREAD:
+        return both(child(builder, STACK_ROOT, builder->pool_frame));
+    case ROLE_ENGINE_THREAD:
+        return new_root(builder, "[V8 background threads]");
+    default:
+        break;
+    }
+    /* A copy, as a new marker can move the frames. */
+    struct frame frame = g_array_index(builder->result->frames, struct frame, named.frame);
+    if (frame.kind == FRAME_JS || frame.kind == FRAME_PYTHON)
+        return both(child(builder, place.as_caller, named.frame));
+    if (ends_in(builder, place.as_end, builder->pool_frame)) {
+        const char *root = pool_work_root(frame.name);
+        if (!root) return place;
+        place = new_root(builder, root);
     }
     if (needs & AS_END) place.as_end = child(builder, place.as_end, named.frame);
-    if ((needs & AS_CALLER) && (frame->kind == FRAME_MARKER || frame->owner != OWNER_RUNTIME))
+    if ((needs & AS_CALLER) && (frame.kind == FRAME_MARKER || frame.owner != OWNER_RUNTIME))
         place.as_caller = child(builder, place.as_caller, named.frame);
     return place;
 }
@@ -61,7 +90,12 @@ static void take_nodes(struct result *result, const struct stack_table *tree) {
 
 void call_tree_build(struct result *result, const struct stack_table *stacks, struct namer *namer,
                      bool all_frames) {
-    struct builder builder = {result, stack_table_new(), all_frames};
+    struct builder builder = {result,
+                              stack_table_new(),
+                              namer,
+                              all_frames,
+                              namer_marker(namer, "[import]"),
+                              namer_marker(namer, "[thread pool]")};
     g_autofree uint8_t *needs = find_needs(result, stacks, namer);
     struct place *places = g_new0(struct place, stack_table_count(stacks));
     for (uint32_t id = 1; id < stack_table_count(stacks); id++) {

@@ -128,3 +128,18 @@ void caveats_of_stacks(struct result *result, const struct stack_table *stacks) 
              " stacks may lack frames where they show [gap]: frame-pointer chains look broken there.",
              result->stacks_with_gaps);
 }
+
+/* They are told by their size, since a stripped Python does not name the function that maps them. */
+void caveats_of_python_arenas(struct result *result) {
+    enum { ARENA_BYTES = 1 << 20, OLD_ARENA_BYTES = 256 << 10 };
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = &g_array_index(result->sites, struct site, i);
+        if (site->memory != MEMORY_MAPPED || !site->node || !site->value[METRIC_ALLOCATIONS]) continue;
+        uint32_t frame = g_array_index(result->nodes, struct call_node, site->node).frame;
+        const struct frame *leaf = &g_array_index(result->frames, struct frame, frame);
+        uint64_t size = site->value[METRIC_ALLOCATED] / site->value[METRIC_ALLOCATIONS];
+        if ((size == ARENA_BYTES || size == OLD_ARENA_BYTES) && leaf->owner == OWNER_RUNTIME &&
+            leaf->module && strstr(leaf->module, "python3"))
+            result->peak_in_python_arenas += site->value[METRIC_PEAK];
+    }
+}

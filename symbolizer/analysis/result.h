@@ -96,7 +96,8 @@ struct result {
     uint64_t sample_bytes; /* not 0: every figure is an estimate, from one sample in so many bytes */
     uint64_t total[METRIC_COUNT];
     uint64_t peak_of[MEMORY_KIND_COUNT]; /* the parts of the peak */
-    uint64_t peak_rss;                   /* 0 if it was not sampled */
+    uint64_t peak_in_python_arenas;
+    uint64_t peak_rss; /* 0 if it was not sampled */
     struct quality quality;
     uint64_t truncated_by[TRUNCATION_CAUSES], stacks_with_gaps; /* counted in allocations */
 

@@ -36,6 +36,7 @@ static json_t *peak_json(const struct result *result) {
     json_t *object = json_object();
     set_integer(object, "heap_bytes", result->peak_of[MEMORY_HEAP]);
     set_integer(object, "mapped_bytes", result->peak_of[MEMORY_MAPPED]);
+    set_integer(object, "python_arena_bytes", result->peak_in_python_arenas);
     if (result->peak_rss)
         set_integer(object, "rss_bytes", result->peak_rss);
     else

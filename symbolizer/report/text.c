@@ -148,6 +148,12 @@ void report_text(const struct result *result, const struct report_options *optio
     write_sites(result, options->metric, SITES_SHOWN, out);
     if (options->metric == METRIC_PEAK && result->total[METRIC_LEAKED])
         write_sites(result, METRIC_LEAKED, EXTRA_LEAKS_SHOWN, out);
+    if (result->peak_in_python_arenas)
+        fprintf(out,
+                "\n%s of the peak is Python's arenas of small objects, each charged to the line that needed "
+                "a new one.\n"
+                "MEMTRACK_PYTHON_OBJECTS=1 tracks the objects themselves.\n",
+                display_bytes(result->peak_in_python_arenas).text);
     write_bare_modules(result, out);
     write_quality(&result->quality, out);
 }

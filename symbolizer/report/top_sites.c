@@ -49,12 +49,23 @@ static bool is_wrapper(const char *name) {
     return strcmp(name, "operator new") == 0;
 }
 
-/* A stack is charged to its innermost frame of the highest rank. Functions take three, by owner. */
-enum rank { RANK_NO_FRAME, RANK_MARKER, RANK_WRAPPER, RANK_NATIVE, RANK_SCRIPT = RANK_NATIVE + 3 };
+/*
+ * A stack is charged to its innermost frame of the highest rank. Functions take three, by owner. A root that
+ * names a kind of background work says more than the runtime's functions under it.
+ */
+enum rank {
+    RANK_NO_FRAME,
+    RANK_MARKER,
+    RANK_WRAPPER,
+    RANK_NATIVE,
+    RANK_WORK = RANK_NATIVE + 1,
+    RANK_SCRIPT = RANK_NATIVE + 3
+};
 
 static uint8_t rank_frame(const struct frame *frame) {
     int closeness = frame->owner == OWNER_USER ? 2 : frame->owner == OWNER_LIBRARY ? 1 : 0;
-    if (frame->kind == FRAME_MARKER) return RANK_MARKER;
+    if (frame->kind == FRAME_MARKER)
+        return g_str_has_prefix(frame->name, "[thread pool") ? RANK_WORK : RANK_MARKER;
     if (frame->kind != FRAME_NATIVE) return RANK_SCRIPT + closeness;
     return is_wrapper(frame->name) ? RANK_WRAPPER : RANK_NATIVE + closeness;
 }

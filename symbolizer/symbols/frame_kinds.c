@@ -43,7 +43,7 @@ enum frame_owner script_owner(const char *file) {
                : OWNER_USER;
 }
 
-bool is_plumbing(const char *function) {
+static bool is_plumbing(const char *function) {
     return STARTS_WITH(function, "Builtins_", "_PyEval_", "PyEval_Eval", "_PyFunction_Vectorcall",
                        "PyObject_Vectorcall", "_PyObject_Vectorcall", "PyObject_Call", "_PyObject_Call",
                        "_PyObject_FastCall", "_PyObject_MakeTpCall", "PyVectorcall_", "_PyVectorcall_",
@@ -53,4 +53,32 @@ bool is_plumbing(const char *function) {
                        "v8::internal::Builtin_HandleApi", "v8::internal::FunctionCallbackArguments::Call",
                        "v8::internal::Execution::", "v8::internal::(anonymous namespace)::Invoke") ||
            CONTAINS(function, "HandleApiCallHelper");
+}
+
+enum frame_role native_role(const char *module_name, const char *function) {
+    if (is_node_module(module_name) || STARTS_WITH(module_name, "libuv.")) {
+        if (!strcmp(function, "worker")) return ROLE_POOL_THREAD;
+        if (strstr(function, "PlatformWorkerThread")) return ROLE_ENGINE_THREAD;
+    }
+    return is_plumbing(function) ? ROLE_PLUMBING : ROLE_SHOWN;
+}
+
+enum frame_role script_role(const char *file) {
+    if (STARTS_WITH(file, "node:diagnostics_channel", "node:internal/main/run_main_module",
+                    "<frozen runpy>") ||
+        (CONTAINS(file, "/lib/python3") && g_str_has_suffix(file, "/runpy.py")))
+        return ROLE_PLUMBING;
+    return STARTS_WITH(file, "<frozen importlib.", "<frozen zipimport>", "node:internal/modules/",
+                       "node:internal/bootstrap/realm")
+               ? ROLE_IMPORT
+               : ROLE_SHOWN;
+}
+
+const char *pool_work_root(const char *function) {
+    if (CONTAINS(function, "uv__queue_work", "ScheduleWork")) return NULL;
+    if (CONTAINS(function, "Zlib", "Brotli", "Zstd", "Compression")) return "[thread pool: zlib]";
+    if (CONTAINS(function, "crypto::")) return "[thread pool: crypto]";
+    if (STARTS_WITH(function, "uv__fs_")) return "[thread pool: file system]";
+    if (STARTS_WITH(function, "uv__getaddrinfo", "uv__getnameinfo")) return "[thread pool: DNS]";
+    return STARTS_WITH(function, "node::") ? "[thread pool: other work]" : "[thread pool: native addon]";
 }

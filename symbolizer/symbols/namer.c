@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "symbolizer/symbols/frame_kinds.h"
+#include "symbolizer/profile/source_maps.h"
 #include "symbolizer/symbols/jit_name.h"
 #include "symbolizer/symbols/native.h"
 
@@ -14,6 +14,7 @@ struct frame_run {
 struct namer {
     const struct code_table *code;
     struct result *result;
+    struct source_maps *source_maps;
     GHashTable *frame_ids; /* struct frame, by value, to its index */
     struct frame_run *by_location;
     GArray *named, *native_frames;
@@ -35,11 +36,12 @@ static gboolean frame_equal(const void *left, const void *right) {
 
 static guint hash_key(const void *key) { return (guint)hash_index((uintptr_t)key, 32); }
 
-struct namer *namer_new(const struct code_table *code, struct result *result) {
+struct namer *namer_new(const struct profile *profile, const struct code_table *code, struct result *result) {
     struct namer *namer = g_new(struct namer, 1);
     *namer = (struct namer){
         .code = code,
         .result = result,
+        .source_maps = source_maps_new(profile, result->warnings),
         .frame_ids = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL),
         .by_location = g_new0(struct frame_run, code_table_count(code)),
         .named = g_array_new(FALSE, FALSE, sizeof(struct named_frame)),
@@ -51,6 +53,7 @@ struct namer *namer_new(const struct code_table *code, struct result *result) {
 
 void namer_free(struct namer *namer) {
     g_hash_table_unref(namer->frame_ids);
+    source_maps_free(namer->source_maps);
     g_free(namer->by_location);
     g_array_unref(namer->named);
     g_array_unref(namer->native_frames);
@@ -82,21 +85,24 @@ uint32_t namer_marker(struct namer *namer, const char *label) {
     return intern(namer, (struct frame){.name = label, .kind = FRAME_MARKER, .owner = OWNER_RUNTIME});
 }
 
-static void add(struct namer *namer, struct frame frame, bool plumbing) {
-    struct named_frame named = {intern(namer, frame), plumbing};
+static void add(struct namer *namer, struct frame frame, enum frame_role role) {
+    struct named_frame named = {intern(namer, frame), role};
     g_array_append_val(namer->named, named);
 }
 
 static void name_generated(struct namer *namer, const struct location *location) {
     struct jit_name name;
     jit_name_init(&name, location->symbol->name);
+    const struct source_map *map =
+        name.kind == JIT_JS ? source_maps_find(namer->source_maps, name.file) : NULL;
+    if (map) source_map_apply(map, &name);
     struct frame frame = {
         .name = name.function, .file = name.file && *name.file ? name.file : NULL, .line = name.line};
     frame.kind = name.kind == JIT_PYTHON                              ? FRAME_PYTHON
                  : name.kind == JIT_BUILTIN || name.kind == JIT_OTHER ? FRAME_NATIVE
                                                                       : FRAME_JS;
     frame.owner = name.kind == JIT_OTHER || name.kind == JIT_WASM ? OWNER_LIBRARY : script_owner(frame.file);
-    add(namer, frame, name.kind == JIT_BUILTIN);
+    add(namer, frame, name.kind == JIT_BUILTIN ? ROLE_PLUMBING : script_role(frame.file));
     jit_name_deinit(&name);
 }
 
@@ -118,7 +124,7 @@ static bool name_native(struct namer *namer, const struct location *location) {
                            .line = native->line,
                            .module = module,
                            .owner = native_owner(path, native->name, native->file)},
-            is_plumbing(native->name));
+            native_role(module, native->name));
     }
     if (namer->native_frames->len) return true;
     g_autofree char *label = g_strdup_printf("%s+0x%" PRIx64, module, location->address);
@@ -126,7 +132,7 @@ static bool name_native(struct namer *namer, const struct location *location) {
         (struct frame){.name = label,
                        .module = module,
                        .owner = location->path ? native_owner(path, "", NULL) : OWNER_LIBRARY},
-        false);
+        ROLE_SHOWN);
     return false;
 }
 
@@ -144,7 +150,7 @@ const struct named_frame *namer_frames(struct namer *namer, const struct stack_n
     *count = 1;
     if (node->location >= MARKER_FIRST) {
         namer->single = (struct named_frame){
-            namer_marker(namer, node->location == MARKER_GAP ? "[gap]" : "[truncated]"), false};
+            namer_marker(namer, node->location == MARKER_GAP ? "[gap]" : "[truncated]"), ROLE_SHOWN};
         return &namer->single;
     }
     struct frame_run *run = &namer->by_location[node->location];
@@ -159,7 +165,7 @@ const struct named_frame *namer_frames(struct namer *namer, const struct stack_n
     }
     const struct named_frame *frames = &g_array_index(namer->named, struct named_frame, run->first);
     if (node->line) {
-        namer->single = (struct named_frame){with_line(namer, frames->frame, node->line), false};
+        namer->single = (struct named_frame){with_line(namer, frames->frame, node->line), frames->role};
         return &namer->single;
     }
     *count = run->count;
@@ -170,8 +176,10 @@ bool namer_is_script(struct namer *namer, const struct stack_node *node) {
     if (node->location >= MARKER_FIRST || !code_table_location(namer->code, node->location)->symbol)
         return false;
     size_t count;
-    uint32_t frame = namer_frames(namer, &(struct stack_node){.location = node->location}, &count)->frame;
-    return g_array_index(namer->result->frames, struct frame, frame).kind != FRAME_NATIVE;
+    const struct named_frame *named =
+        namer_frames(namer, &(struct stack_node){.location = node->location}, &count);
+    return named->role != ROLE_PLUMBING &&
+           g_array_index(namer->result->frames, struct frame, named->frame).kind != FRAME_NATIVE;
 }
 
 bool namer_lacks_name(const struct namer *namer, uint32_t location) {

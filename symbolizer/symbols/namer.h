@@ -2,17 +2,18 @@
 #pragma once
 
 #include "symbolizer/analysis/result.h"
+#include "symbolizer/symbols/frame_kinds.h"
 #include "symbolizer/unwind/code.h"
 #include "symbolizer/unwind/stack_table.h"
 
 struct named_frame {
     uint32_t frame; /* an index into the result's frames */
-    bool is_plumbing;
+    enum frame_role role;
 };
 
 struct namer;
 
-struct namer *namer_new(const struct code_table *code, struct result *result);
+struct namer *namer_new(const struct profile *profile, const struct code_table *code, struct result *result);
 void namer_free(struct namer *namer);
 
 /* A node's frames, outermost first. They last until the next call. Counts named and unnamed locations. */

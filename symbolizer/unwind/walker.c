@@ -8,6 +8,7 @@ enum {
     LOADER_ENTRY_BYTES = 2048,
     SEARCH_BYTES = 1 << 16,
     LINKS_TO_TRUST = 3,
+    STALE_STEPS_MAX = 4,
     /* What a step can give besides a cause of truncation. */
     STEPPED = 0,
     REACHED_ROOT = 1,
@@ -189,6 +190,16 @@ static uint32_t step_by_frame_pointer(struct walker *walker, struct step *step, 
                           TRUNCATED_NO_UNWIND_DATA);
 }
 
+static bool is_in(const struct location *location, const char *file_prefix) {
+    return location->module && g_str_has_prefix(module_file_name(location->module), file_prefix);
+}
+
+/* Old toolchains give `_start` no CFI. It calls libc from the very top of the stack. */
+static bool is_program_entry(const struct walker *walker, const struct frame *frame) {
+    return walker->image->top - frame->sp < LOADER_ENTRY_BYTES && walker->step_count > 1 &&
+           is_in(walker->steps[walker->step_count - 2].location, "libc.so");
+}
+
 /* Replaces `frame` with its caller's. */
 static inline uint32_t step_out(struct walker *walker, struct step *step, struct frame *frame) {
     const struct location *location = step->location;
@@ -207,6 +218,7 @@ static inline uint32_t step_out(struct walker *walker, struct step *step, struct
     case STEP_AT_LOADER_ENTRY:
         return walker->image->top - frame->sp < LOADER_ENTRY_BYTES ? REACHED_ROOT : TRUNCATED_NO_UNWIND_DATA;
     case STEP_BY_GUESSED_FRAME_POINTER:
+        if (is_program_entry(walker, frame)) return REACHED_ROOT;
         step->gap_outside = true;
         return step_by_frame_pointer(walker, step, frame);
     case STEP_BY_FRAME_POINTER:
@@ -214,6 +226,28 @@ static inline uint32_t step_out(struct walker *walker, struct step *step, struct
     default:
         return TRUNCATED_MODULE;
     }
+}
+
+/*
+ * While V8 deoptimizes, its builtin's frame pointer can still lead to the frame that it has dropped and
+ * partly overwritten. That shows only a step or two later, so this goes back to the builtin and searches
+ * instead.
+ */
+static G_GNUC_NO_INLINE uint32_t step_over_dropped_frame(struct walker *walker, struct frame *frame,
+                                                         uint32_t outcome) {
+    if (outcome != TRUNCATED_BAD_FRAME && outcome != TRUNCATED_NO_UNWIND_DATA) return outcome;
+    size_t index = 0;
+    while (index < walker->step_count && walker->steps[index].location->method != STEP_BY_FRAME_POINTER)
+        index++;
+    if (index == walker->step_count || walker->step_count - index > STALE_STEPS_MAX) return outcome;
+    struct step *builtin = &walker->steps[index];
+    if (!builtin->location->module || builtin->gap_outside) return outcome;
+    *frame = builtin->frame;
+    frame->fp = 0;
+    if (step_by_frame_pointer(walker, builtin, frame) != STEPPED) return outcome;
+    walker->step_count = index + 1;
+    walker->others_at = SIZE_MAX;
+    return STEPPED;
 }
 
 static inline uint32_t add_node(struct walker *walker, uint32_t parent, uint32_t location, uint32_t line) {
@@ -275,6 +309,7 @@ static uint32_t walk_image(struct walker *walker) {
             step->line = is_line_word(word) ? (uint32_t)word : 0;
         }
         outcome = step_out(walker, step, &frame);
+        if (G_UNLIKELY(outcome > REACHED_ROOT)) outcome = step_over_dropped_frame(walker, &frame, outcome);
     } while (outcome == STEPPED && walker->step_count < STACK_DEPTH_MAX);
     walker->known_count = 0;
     return adopt_steps(walker, outcome == STEPPED ? TRUNCATED_DEPTH : outcome);
@@ -294,9 +329,7 @@ static uint32_t walk_chain(struct walker *walker) {
     for (guint i = 0; i < chain->len; i++) {
         const struct location *location = code_at(walker, g_array_index(chain, uint64_t, i) - 1)->location;
         if (i == 0) {
-            const char *file = location->module ? module_file_name(location->module) : "";
-            bool starts =
-                (g_str_has_prefix(file, "libc.so") || g_str_has_prefix(file, "ld-linux")) && chain->len > 1;
+            bool starts = (is_in(location, "libc.so") || is_in(location, "ld-linux")) && chain->len > 1;
             if (!starts && location->method != STEP_AT_ROOT)
                 stack = add_node(walker, stack, TRUNCATED_CHAIN, 0);
         } else if (!keeps_frame_pointer(location)) {

@@ -1,13 +1,31 @@
-/* What people type (sizes, durations, settings), and the names of functions. */
+/* What people type (sizes, durations, settings), the names of functions, and source maps. */
 #include "common/settings.h"
 #include "common/units.h"
 #include "symbolizer/report/escape.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/native.h"
+#include "symbolizer/symbols/source_map.h"
 #include "tests/fuzz/scratch.h"
+
+static void apply_as_source_map(const char *text) {
+    json_auto_t *json = json_loads(text, 0, NULL);
+    if (!json)
+        json = json_pack("{s:s?, s:[s], s:[s]}", "mappings", text, "sources", "/a.ts", "names", "grow");
+    struct source_map *map = source_map_new(json);
+    static const char *const functions[] = {"JS:~ /a.js:1:1", "JS:~g /a.js:1:11", "JS:*grow /a.js:2:3"};
+    for (size_t i = 0; map && i < G_N_ELEMENTS(functions); i++) {
+        struct jit_name name;
+        jit_name_init(&name, functions[i]);
+        source_map_apply(map, &name);
+        g_assert(*name.function && name.file);
+        jit_name_deinit(&name);
+    }
+    source_map_free(map);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
+    apply_as_source_map(text);
     uint64_t value;
     parse_size(text, &value);
     parse_duration(text, &value);

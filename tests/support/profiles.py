@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .commands import Process, run
-from .paths import LIBRARY, SYMBOLIZE
+from .paths import BUILD, LIBRARY, SYMBOLIZE
 from .stacks import Stacks
 
 
@@ -20,6 +20,9 @@ class Profile:
 
     def stacks(self, metric, *options):
         return Stacks.parse(self.symbolize("--format", "folded", "-o", "-", "--metric", metric, *options))
+
+    def inspect(self, *options):
+        return run([BUILD / "memtrack", "inspect", self.folder, *options]).stdout
 
     def json(self, *options):
         return json.loads(self.symbolize("--format", "json", "-o", "-", *options))

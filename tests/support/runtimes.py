@@ -9,6 +9,8 @@ from .paths import ROOT, RUNTIMES
 
 
 def _locate(name):
+    if os.path.isabs(name):
+        return shutil.which(name)
     if (RUNTIMES / name).is_dir():
         return shutil.which("node" if name.startswith("node") else "python", path=RUNTIMES / name / "bin")
     if (package := ROOT / "node_modules" / name).exists():

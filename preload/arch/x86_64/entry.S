@@ -66,6 +66,7 @@
 	.endm
 
 #define CAPTURING(name, arguments) capturing name
+#define CALLBACK(name, arguments) .hidden name; capturing name
 #define BEFORE(name) before name
 #include "preload/hooks/list.h"
 

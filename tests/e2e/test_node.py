@@ -1,0 +1,163 @@
+"""Node, on every version: the right function, whatever is between it and the allocator."""
+
+import json
+import os
+import re
+import shutil
+import signal
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, compile_program, record, run, runtime
+from workloads import WORKLOADS
+
+PROGRAMS = ROOT / "tests/programs/node"
+# `node` is the system's, and the others have a shared libnode.
+every_version = pytest.mark.parametrize("node", ["node", "node20", "node22", "node24", "node26"])
+GRAB = "function grab() { return globalThis.kept = Buffer.alloc(1000000); }\ngrab();\n"
+
+
+def has_block(profile, size, *names):
+    return size in profile.stacks("allocated", "--memory", "heap").holding(*names).values()
+
+
+@every_version
+def test_exact_bytes_are_under_their_function(node):
+    compile_program(PROGRAMS / "addon.c", "-shared", "-fPIC", output="addon.node")
+    profile = record([runtime(node), PROGRAMS / "shapes.mjs"])
+    assert (profile.process.stdout, profile.process.stderr) == ("", "")
+    assert sorted(os.listdir()) == ["addon.node", "profile"]
+    stacks = profile.stacks("allocated", "--memory", "heap")
+    paths = [
+        ["inModule"],
+        ["inWorker"],
+        ["inChild"],
+        ["throughWasm", "relay", "fromWasm"],
+        ["throughAddon", "addon_grab"],
+    ]
+    assert [max(stacks.holding(*path).values(), default=0) for path in paths] == [
+        n * 1_000_000 for n in range(1, 6)
+    ]
+    assert f"inModule ({PROGRAMS}/shapes.mjs:11)" in stacks.frames()
+    assert any(frame.startswith("RegExp /^(?:a|ab)*c/") for frame in stacks.below("throughRegExp").frames())
+    assert sum(value for stack, value in stacks.items() if stack[0] == "[thread pool: zlib]") > 200_000
+
+
+@every_version
+def test_reused_code_addresses_are_never_misnamed(node):
+    profile = record(
+        [runtime(node), "--expose-gc", "--stress-flush-code", "--no-compilation-cache", PROGRAMS / "reuse.js"]
+    )
+    blocks = {}
+    for stack, value in profile.stacks("allocated", "--memory", "heap").items():
+        if 100_000 <= value < 101_200 and any("ArrayBuffer" in frame for frame in stack):
+            blocks[value] = [frame.split(" ")[0] for frame in stack if frame.startswith("grab")]
+    assert blocks == {100_000 + n: [f"grab{n}"] for n in range(1200)}
+    symbols = set(
+        re.findall(
+            r"^(\w+) \w+ JS:~(grab\d+)", profile.inspect("--perf-map", profile.process.pid), re.MULTILINE
+        )
+    )
+    assert max(Counter(address for address, _ in symbols).values()) > 1, "V8 reused no address"
+
+
+@every_version
+def test_names_survive_sigkill(node):
+    profile = record(
+        [runtime(node), "-e", GRAB + "process.kill(process.pid, 'SIGKILL')"], status=-signal.SIGKILL
+    )
+    assert has_block(profile, 1_000_000, "grab")
+
+
+@every_version
+def test_tsc_is_complete_and_named(node):
+    _, *arguments = next(workload for workload in WORKLOADS if workload.name == "tsc").command(runtime)
+    profile = record([runtime(node), *arguments])
+    quality = profile.json()["quality"]
+    print(quality)
+    assert quality["stacks_complete"] > 999 * quality["stacks_truncated"]
+    assert "covers them" not in profile.inspect()
+
+
+@pytest.mark.parametrize("node", ["node", "node26"])
+def test_the_users_own_flags_keep_their_files(node):
+    profile = record(
+        [runtime(node), "--perf-prof", "-e", GRAB], env={"NODE_OPTIONS": "--perf-basic-prof --no-warnings"}
+    )
+    profile.symbolize()
+    for path in (Path(f"/tmp/perf-{profile.process.pid}.map"), Path(f"jit-{profile.process.pid}.dump")):
+        data = path.read_bytes()
+        path.unlink()
+        assert b"grab" in data
+    assert has_block(profile, 1_000_000, "grab")
+
+
+@pytest.mark.parametrize("flag", ["--jitless", "--prof", "--cpu-prof"])
+def test_other_flags_work_as_before(flag):
+    command = [runtime("node"), flag, "-e", "console.log(process.execArgv.length)"]
+    alone = run(command)
+    files = len(os.listdir())
+    process = record(command).process
+    assert (process.stdout, process.stderr) == (alone.stdout, alone.stderr)
+    assert len(os.listdir()) == 2 * files + 1
+
+
+@pytest.mark.parametrize("command", [["npm", "run", "-s", "job"], ["npx", "--offline", "-c", "node job.js"]])
+def test_through_npm(command):
+    Path("job.js").write_text(GRAB)
+    Path("package.json").write_text(json.dumps({"scripts": {"job": "node job.js"}}))
+    profile = record([runtime(command[0]), *command[1:]], env={"npm_config_update_notifier": "false"})
+    assert has_block(profile, 1_000_000, "grab")
+
+
+ORIGINAL = """interface Unused {
+  field: number;
+}
+
+function keepUpload(size: number): ArrayBuffer {
+  return new ArrayBuffer(size);
+}
+const handleRequest = (size: number) => [keepUpload(size), keepUpload(1)];
+(globalThis as any).kept = [handleRequest(1000000), handleRequest(2)];
+"""
+
+
+@pytest.mark.parametrize("tool", ["tsc", "esbuild", "esbuild inline"])
+def test_source_maps_give_the_original_file_line_and_name(tool):
+    Path("src").mkdir()
+    source = Path("src/my app.ts").absolute()
+    source.write_text(ORIGINAL)
+    if tool == "tsc":
+        run(
+            [
+                runtime("node"),
+                runtime("typescript/bin/tsc"),
+                "--target",
+                "es2020",
+                "--sourceMap",
+                "--outDir",
+                "dist",
+                source,
+            ]
+        )
+    else:
+        kind = "--sourcemap=inline" if "inline" in tool else "--sourcemap"
+        run(
+            [
+                runtime("node"),
+                runtime("esbuild/bin/esbuild"),
+                "--bundle",
+                "--minify",
+                kind,
+                "--outdir=dist",
+                source,
+            ]
+        )
+        assert "keepUpload" not in Path("dist/my app.js").read_text()
+    profile = record([runtime("node"), "dist/my app.js"])
+    profile.inspect("--perf-map", profile.process.pid)  # waits for the collector, and harvests nothing
+    shutil.rmtree("dist")
+    stacks = profile.stacks("allocated", "--memory", "heap")
+    assert stacks.total(f"handleRequest ({source}:8)", f"keepUpload ({source}:5)") // 1_000_000 == 1
