@@ -2,6 +2,8 @@
 
 #include "common/cursor.h"
 
+#include "symbolizer/modules/elf_section.h"
+
 struct wanted_file {
     const struct module_identity *identity;
     const char *path;      /* of the file that ran */
@@ -25,7 +27,9 @@ static void add_debuglink_paths(struct debug_search *search, const struct wanted
     }
 }
 
-static bool has_dwarf(const struct elf_file *file) { return file && elf_file_section(file, ".debug_info"); }
+static bool has_dwarf(const struct elf_file *file) {
+    return file && elf_section_part(file, ".debug_info").source;
+}
 
 static bool is_wanted(const struct elf_file *debug, const struct wanted_file *wanted) {
     /* A debuglink may carry the file's own name, and so lead back to it. */

@@ -1,5 +1,6 @@
 #include "symbolizer/modules/improve.h"
 
+#include "symbolizer/modules/elf_section.h"
 #include "symbolizer/modules/harvest.h"
 
 static bool has_lines(const struct contents *contents) { return contents->parts[PART_DEBUG_LINE].source; }
@@ -10,7 +11,7 @@ bool improve_is_possible(const struct contents *stored) {
 
 /* Looks at headers only, since most searches find nothing new and reading symbols is slow. */
 static bool offers_more(const struct elf_file *file, const struct contents *stored) {
-    return file && ((!has_lines(stored) && elf_file_section(file, ".debug_info")) ||
+    return file && ((!has_lines(stored) && elf_section_part(file, ".debug_info").source) ||
                     (!stored->has_all_symbols && debug_file_has_symbols(file)));
 }
 

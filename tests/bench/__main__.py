@@ -191,7 +191,9 @@ def main() -> None:
         print_modes(results, workloads)
     if "scaling" in options.only:
         for w in [*CHURNS, LONG_CHURN, TREE]:
-            results.take(w, ["alone", "memtrack"] + (["heaptrack"] if w in CHURNS else []), *rounds)
+            results.take(
+                w, ["alone", "memtrack"] + (["heaptrack"] if w in CHURNS else []), rounds[1], rounds[1]
+            )
         print_scaling(results)
 
 

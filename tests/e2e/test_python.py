@@ -158,11 +158,11 @@ def test_a_merge_peaks_where_memray_says():
     assert comparable == pytest.approx(peak, rel=0.05)
 
     lines = [f"{file}:{line})" for _, file, line in reversed(python_frames)]
+    lines = lines[lines.index(f"{script}:8)") :]  # without memray's own launcher
     (same,) = [
         stack
         for stack, value in stacks.items()
         if value == size
         and [frame.split(" (")[-1] for frame in stack if frame.endswith(")") and ".py:" in frame] == lines
     ]
-    assert lines[0] == f"{script}:8)"
     assert same[-1] == frames[0][0]
