@@ -23,7 +23,7 @@ endif
 endif
 
 MSGPACK := $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-PACKAGES := glib-2.0 libdw libelf libunwind-generic libzstd liblzma jansson $(MSGPACK)
+PACKAGES := glib-2.0 libdw libelf libunwind-generic libzstd liblzma jansson yaml-0.1 $(MSGPACK)
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 TOOL_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
 
@@ -47,6 +47,7 @@ all: $(BUILD)/libmemtrack.so $(BUILD)/memtrack-symbolize $(BUILD)/memtrack
 
 include preload/build.mk
 include symbolizer/report/build.mk
+include bindings/build.mk
 include tests/fuzz/build.mk
 include tests/tools/build.mk
 

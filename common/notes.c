@@ -29,6 +29,9 @@ const struct note_layout note_layouts[NOTE_KIND_COUNT] = {
     [NOTE_GONE] = {2, {NUMBER(child.pid), NUMBER(child.pid_namespace)}},
     [NOTE_RSS] = {1, {NUMBER(rss.bytes)}},
     [NOTE_WARNING] = {1, {BYTES(text)}},
+    [NOTE_REGION_BEGIN] = {1, {BYTES(text)}},
+    [NOTE_REGION_END] = {1, {BYTES(text)}},
+    [NOTE_RUNTIME] = {1, {BYTES(text)}},
 };
 
 struct note_bytes note_string(const char *string) {

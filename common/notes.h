@@ -24,6 +24,9 @@ enum note_kind {
     NOTE_GONE, /* someone saw that the pid has ended */
     NOTE_RSS,
     NOTE_WARNING,
+    NOTE_REGION_BEGIN,
+    NOTE_REGION_END,
+    NOTE_RUNTIME, /* its name and version */
     NOTE_KIND_COUNT,
 };
 

@@ -28,6 +28,11 @@ static bool parse_output(const char *value, struct settings *settings) {
     return true;
 }
 
+static bool parse_v8_flags(const char *value, struct settings *settings) {
+    settings->v8_flags = value;
+    return true;
+}
+
 static bool parse_unwind(const char *value, struct settings *settings) {
     int word = choose(value, (const char *const[]){"dwarf", "fp", "none", NULL});
     if (word >= 0) settings->unwind = word;
@@ -68,6 +73,9 @@ const struct setting setting_table[] = {
      parse_runtimes},
     {"MEMTRACK_PYTHON_OBJECTS", "python-objects", "0|1", "1 also tracks each small Python object", "0 or 1",
      "0", parse_python_objects},
+    {"MEMTRACK_V8_FLAGS", "v8-flags", "FLAGS",
+     "V8 flags for every Node process, also those that NODE_OPTIONS refuses", "flags", "none",
+     parse_v8_flags},
     {"MEMTRACK_LOG", "log", "quiet|debug", "debug explains what happens", "quiet or debug", "quiet",
      parse_log},
     {0},

@@ -10,7 +10,8 @@
 enum unwind_mode { UNWIND_DWARF, UNWIND_FP, UNWIND_NONE };
 
 struct settings {
-    const char *output; /* NULL: the default */
+    const char *output;   /* NULL: the default */
+    const char *v8_flags; /* or NULL */
     enum unwind_mode unwind;
     uint64_t stack_size;   /* 0: the whole stack */
     uint64_t sample_bytes; /* 0: every allocation */

@@ -6,6 +6,8 @@
 
 int command_run(char **arguments);
 int command_inspect(char **arguments);
+int command_bench(char **arguments);
+int command_compare(char **arguments);
 
 /* Returns the words after the options, or NULL once it has said what is wrong. */
 char **parse_command_line(GOptionContext *context, char **arguments);

@@ -18,6 +18,8 @@ static const struct command {
     int (*run)(char **arguments);
 } commands[] = {
     {"run", "Record a command, then report on it", command_run},
+    {"bench", "Measure the memory of benchmarks", command_bench},
+    {"compare", "Compare two results or profiles, and fail on a regression", command_compare},
     {"inspect", "Explain a profile: runs, processes, placements, symbols and flaws", command_inspect},
     {"collect", NULL, command_collect},
 };

@@ -39,6 +39,19 @@ static bool add_preload(char ***environment, GError **error) {
     return true;
 }
 
+/* They come last, so that a module of the user's own wins. */
+static void add_bindings(char ***environment) {
+    static const char *const variables[][2] = {{"PYTHONPATH", "python"}, {"NODE_PATH", "node"}};
+    g_autofree char *folder =
+        find_own_file((const char *const[]){"share/memtrack", "../share/memtrack", NULL});
+    for (size_t i = 0; folder && i < G_N_ELEMENTS(variables); i++) {
+        const char *existing = g_environ_getenv(*environment, variables[i][0]);
+        g_autofree char *value = g_strconcat(existing ? existing : "", existing && *existing ? ":" : "",
+                                             folder, "/", variables[i][1], NULL);
+        *environment = g_environ_setenv(*environment, variables[i][0], value, TRUE);
+    }
+}
+
 static bool check_settings(char **environment, GError **error) {
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
         const char *value = g_environ_getenv(environment, setting->variable);
@@ -91,6 +104,7 @@ bool recording_start(const struct recording_request *request, struct recording *
     if (!check_settings(environment, error) || !find_program(request, path, error) ||
         !add_preload(&environment, error))
         return false;
+    add_bindings(&environment);
     struct settings settings = settings_read(environment, NULL);
     struct run run;
     int problem = run_create(&settings, &run);

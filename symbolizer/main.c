@@ -8,15 +8,15 @@
 #include "symbolizer/version.h"
 
 struct arguments {
-    char *format, *output, *metric, *memory, *run, *pid, *thread, *from, *to;
+    char *format, *output, *metric, *memory, *run, *pid, *thread, *region, *from, *to;
     char **search_paths, **rest;
     gboolean debuginfod, all_frames, version;
 };
 
 static void arguments_deinit(struct arguments *arguments) {
-    char *texts[] = {arguments->format, arguments->output, arguments->metric,
-                     arguments->memory, arguments->run,    arguments->pid,
-                     arguments->thread, arguments->from,   arguments->to};
+    char *texts[] = {arguments->region, arguments->format, arguments->output, arguments->metric,
+                     arguments->memory, arguments->run,    arguments->pid,    arguments->thread,
+                     arguments->from,   arguments->to};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
     g_strfreev(arguments->search_paths);
     g_strfreev(arguments->rest);
@@ -44,6 +44,8 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
         {"run", 0, 0, G_OPTION_ARG_FILENAME, &out->run, "Which run to read (default: the newest)", "ID"},
         {"pid", 0, 0, G_OPTION_ARG_FILENAME, &out->pid, "Only this process", "PID"},
         {"thread", 0, 0, G_OPTION_ARG_FILENAME, &out->thread, "Only what this thread allocated", "TID|NAME"},
+        {"region", 0, 0, G_OPTION_ARG_FILENAME, &out->region, "Only a region that the program marked",
+         "NAME"},
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &out->from,
          "Only what was allocated from then on, such as 1.5s", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &out->to, "Stop at that time since the start of the run", "TIME"},
@@ -83,10 +85,11 @@ static bool parse_time(const char *option, const char *text, uint64_t *ns, GErro
 
 static bool make_request(const struct arguments *arguments, struct symbolize_request *request,
                          GError **error) {
-    *request = (struct symbolize_request){arguments->rest[0],
-                                          arguments->run,
-                                          {arguments->search_paths, arguments->debuginfod},
-                                          {.thread = arguments->thread, .all_frames = arguments->all_frames}};
+    *request = (struct symbolize_request){
+        arguments->rest[0],
+        arguments->run,
+        {arguments->search_paths, arguments->debuginfod},
+        {.thread = arguments->thread, .region = arguments->region, .all_frames = arguments->all_frames}};
     struct analysis_options *options = &request->analysis;
     const char *memory = arguments->memory ? arguments->memory : "all";
     options->without_memory[MEMORY_HEAP] = !strcmp(memory, "mapped");

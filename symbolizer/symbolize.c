@@ -1,9 +1,9 @@
 #include "symbolizer/symbolize.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 #include "symbolizer/error.h"
+#include "symbolizer/output.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/runs.h"
 #include "symbolizer/progress.h"
@@ -46,29 +46,21 @@ struct result *symbolize(const struct symbolize_request *request, GError **error
     return result;
 }
 
-static bool write_stream(const struct result *result, const struct report_format *format,
-                         const struct report_options *options, FILE *out) {
-    format->write(result, options, out);
-    return fflush(out) == 0 && !ferror(out);
+struct report_job {
+    const struct result *result;
+    const struct report_format *format;
+    const struct report_options *options;
+};
+
+static void write_report(const void *data, FILE *out) {
+    const struct report_job *job = data;
+    job->format->write(job->result, job->options, out);
 }
 
 bool symbolize_write(const struct result *result, const struct report_format *format,
                      const struct report_options *options, const char *path, GError **error) {
-    if (!strcmp(path, "-"))
-        return write_stream(result, format, options, stdout) ||
-               fail(error, "cannot write to stdout: %s", g_strerror(errno));
-    struct stat status;
-    bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
-    g_autofree char *partial = in_place ? NULL : g_strconcat(path, ".XXXXXX", NULL);
-    int fd = in_place ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
-                      : g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, options->private_files ? 0600 : 0666);
-    FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-    bool written = out && write_stream(result, format, options, out);
-    if (out) written &= fclose(out) == 0;
-    if (written && (in_place || !rename(partial, path))) return true;
-    fail(error, "cannot write %s: %s", path, g_strerror(errno));
-    if (fd >= 0 && partial) unlink(partial);
-    return false;
+    return output_write(path, options->private_files, write_report,
+                        &(struct report_job){result, format, options}, error);
 }
 
 void symbolize_default_output(const struct result *result, const struct report_options *options,

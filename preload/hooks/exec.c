@@ -47,7 +47,8 @@ static struct launch launch_begin(const char *name, bool searches_path, char *co
 }
 
 static void note_launch(const struct launch *launch, enum note_kind kind, int pid) {
-    if (!launch->ticks) return;
+    /* What a paused process starts is not missed if it does not join. */
+    if (!launch->ticks || (is_paused() && launch->obstacle == OBSTACLE_ENVIRONMENT)) return;
     record_note(&(struct note){
         .kind = kind,
         .ticks = kind == NOTE_EXEC ? launch->ticks : 0,

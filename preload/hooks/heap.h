@@ -21,7 +21,8 @@ INLINE bool heap_call_counts(uint64_t caller) {
 }
 
 INLINE void *heap_allocated(void *block, size_t size, const struct registers *caller) {
-    bool counts = heap_call_counts(caller->slot[REGISTER_PC]) && block && !current_thread.ignoring;
+    bool counts =
+        heap_call_counts(caller->slot[REGISTER_PC]) && block && !current_thread.ignoring && !is_paused();
     if (unlikely(padded_request.padded)) {
         if (size == padded_request.padded) size = padded_request.requested;
         padded_request.padded = 0;

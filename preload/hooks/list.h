@@ -74,6 +74,7 @@ PLAIN(setns)
 PLAIN(pthread_setname_np)
 PLAIN(prctl)
 
+PLAIN(access)
 PLAIN(open)
 PLAIN(open64)
 PLAIN(fopen)

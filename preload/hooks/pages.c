@@ -21,6 +21,11 @@ static bool is_read_write(int protection) {
 
 static bool counts(uint64_t caller) { return recording() && !range_holds(&allocator_code, caller); }
 
+static enum page_use use_of(int protection) {
+    return is_read_write(protection) && !current_thread.in_allocator && !is_paused() ? PAGES_COUNTED
+                                                                                     : PAGES_RESERVED;
+}
+
 static void record_pages(enum record_type type, uint64_t ticks, const void *address, size_t size,
                          uint64_t use, const struct registers *caller) {
     record_event((struct event){ticks, (uint64_t)address, whole_pages(size), use, type}, caller);
@@ -35,10 +40,8 @@ static void *mapped(void *address, size_t size, int protection, int flags, const
     else if (flags & MAP_FIXED)
         mappings_removed((uint64_t)address, size);
 
-    bool reservation = ((flags & MAP_NORESERVE) && size >= RESERVATION_BYTES) || current_thread.in_allocator;
-    enum page_use use = !anonymous                                  ? PAGES_OTHER
-                        : is_read_write(protection) && !reservation ? PAGES_COUNTED
-                                                                    : PAGES_RESERVED;
+    bool reservation = (flags & MAP_NORESERVE) && size >= RESERVATION_BYTES;
+    enum page_use use = !anonymous ? PAGES_OTHER : reservation ? PAGES_RESERVED : use_of(protection);
     record_pages(RECORD_MAP, 0, address, size, use, use == PAGES_COUNTED ? caller : NULL);
     return address;
 }
@@ -81,9 +84,11 @@ static int protected(int result, void *address, size_t size, int protection, con
     if (result || !counts(caller->slot[REGISTER_PC])) return result;
     /* JIT compilers switch the same pages back and forth, which needs no new scan. */
     if ((protection & PROT_EXEC) && code_map_add((uint64_t)address, size)) mappings_scan();
-    bool counted = is_read_write(protection) && !current_thread.in_allocator;
-    record_pages(RECORD_PROTECT, 0, address, size, counted ? PAGES_COUNTED : PAGES_RESERVED,
-                 counted ? caller : NULL);
+    /* Pages that were writable already must stay counted, so a call that is left out is not recorded at all.
+     */
+    enum page_use use = use_of(protection);
+    if (use == PAGES_COUNTED || !is_read_write(protection))
+        record_pages(RECORD_PROTECT, 0, address, size, use, use == PAGES_COUNTED ? caller : NULL);
     return 0;
 }
 

@@ -180,7 +180,7 @@ __attribute__((constructor)) static void library_start(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     environment_publish();
     if (started_the_run) collector_start();
-    if (process.settings.runtimes) node_activate();
+    node_activate();
     python_activate();
     current_thread.ignoring--;
     errno = saved_errno;

@@ -18,6 +18,7 @@ struct process {
     struct process_identity identity;
     struct range own_code;
     _Atomic uint32_t threads; /* the last serial number given out */
+    _Atomic uint32_t pauses;  /* not 0: allocations are left out */
     atomic_bool stopped;
     struct run run;
 };

@@ -180,6 +180,14 @@ void record_warning(const char *sentence) {
     record_note(&(struct note){.kind = NOTE_WARNING, .text = note_string(sentence)});
 }
 
+void record_runtime(const char *name, const char *version) {
+    char buffer[96];
+    struct text text = text_over(buffer, sizeof buffer);
+    text_add(&text, name, " ");
+    text_add_bytes(&text, version, strcspn(version, " "));
+    record_note(&(struct note){.kind = NOTE_RUNTIME, .text = note_string(buffer)});
+}
+
 void record_clock(void) {
     if (!recording()) return;
     put_clock(enter(&current_thread));

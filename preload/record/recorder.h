@@ -37,6 +37,8 @@ void record_event(struct event event, const struct registers *caller);
 /* Fills in the process, and the time unless it is set. */
 void record_note(struct note *note);
 void record_warning(const char *sentence);
+/* Notes the version of a runtime, up to its first space. */
+void record_runtime(const char *name, const char *version);
 void record_clock(void);
 
 uint32_t thread_id_of(pthread_t thread);
@@ -49,5 +51,7 @@ INLINE bool recording(void) {
     return likely(current_thread.epoch == atomic_load_explicit(process.epoch, memory_order_relaxed)) ||
            recorder_start_thread();
 }
+
+INLINE bool is_paused(void) { return atomic_load_explicit(&process.pauses, memory_order_relaxed); }
 
 INLINE uint64_t recorder_ticks(void) { return clock_ticks(process.use_counter); }

@@ -41,6 +41,10 @@ void node_activate(void) {
     const char *(*version)(void) = symbol_find("_ZN2v82V810GetVersionEv");
     if (!set_flags || !version || !symbol_find("_ZN4node5StartEiPPc")) return;
 
+    record_runtime("V8", version());
+    if (process.settings.v8_flags) set_flags(process.settings.v8_flags);
+    if (!process.settings.runtimes) return;
+
     /* V8 prints an error for a flag that it does not know, so another version gets only the oldest ones. */
     long major = strtol(version(), NULL, 10);
     bool known = major >= OLDEST_V8 && major <= NEWEST_V8;

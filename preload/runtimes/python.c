@@ -143,7 +143,9 @@ static void use_pythons_own_trampolines(void) {
 
 void python_activate(void) {
     const char *(*version)(void) = symbol_find("Py_GetVersion");
-    if (!version || !(process.settings.runtimes || process.settings.python_objects)) return;
+    if (!version) return;
+    record_runtime(symbol_find("_Py_DecRefShared") ? "free-threaded Python" : "Python", version());
+    if (!process.settings.runtimes && !process.settings.python_objects) return;
     if (python_api_load(version()))
         await_interpreter();
     else if (process.settings.runtimes)

@@ -8,6 +8,7 @@ void accounts_init(struct accounts *accounts) {
     *accounts = (struct accounts){
         .sites = g_array_new(FALSE, FALSE, sizeof(struct account)),
         .processes = g_array_new(FALSE, TRUE, sizeof(struct process_account)),
+        .in_window = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .index = g_hash_table_new(hash_key, NULL),
         .first_of_stack = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
     };
@@ -16,6 +17,7 @@ void accounts_init(struct accounts *accounts) {
 void accounts_deinit(struct accounts *accounts) {
     g_array_unref(accounts->sites);
     g_array_unref(accounts->processes);
+    g_array_unref(accounts->in_window);
     g_hash_table_unref(accounts->index);
     g_array_unref(accounts->first_of_stack);
 }
@@ -36,6 +38,17 @@ uint32_t accounts_add_site(struct accounts *accounts, uint32_t stack, uint32_t t
                               .process = process};
     g_array_append_val(accounts->sites, account);
     return site;
+}
+
+void accounts_end_window(struct accounts *accounts) {
+    for (guint i = 0; i < accounts->in_window->len; i++) {
+        struct account *account = account_at(accounts, g_array_index(accounts->in_window, uint32_t, i));
+        account->site.value[METRIC_LEAKED] += account->live;
+        account->in_window = false;
+        accounts_release(accounts, account, account->live);
+    }
+    g_array_set_size(accounts->in_window, 0);
+    accounts->window++;
 }
 
 void accounts_close(struct accounts *accounts) {

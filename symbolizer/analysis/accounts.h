@@ -4,11 +4,13 @@
  */
 #pragma once
 
+#include "symbolizer/analysis/charge.h"
 #include "symbolizer/analysis/result.h"
 
 struct account {
     struct site site; /* its node is an id in the stack table */
     uint32_t process;
+    bool in_window; /* it has allocated in the present one */
     uint64_t live;
     uint64_t peak_serial; /* of the peak that its share belongs to */
 };
@@ -23,6 +25,9 @@ struct accounts {
     GHashTable *index; /* the sites that are not the first of their stack */
     GArray *first_of_stack;
     uint64_t live, peak, peak_serial;
+    uint32_t window;
+    GArray *in_window;    /* sites */
+    uint64_t older_freed; /* in this window, of what was live at its start; the peak is counted above that */
 };
 
 void accounts_init(struct accounts *accounts);
@@ -30,6 +35,8 @@ void accounts_deinit(struct accounts *accounts);
 
 uint32_t accounts_add_site(struct accounts *accounts, uint32_t stack, uint32_t thread, uint32_t process,
                            enum memory_kind memory);
+/* Counts what the window allocated and left live as leaked, and goes on to the next. */
+void accounts_end_window(struct accounts *accounts);
 /* Brings every site's share of the peak up to date. */
 void accounts_close(struct accounts *accounts);
 
@@ -59,7 +66,20 @@ static inline void accounts_release(struct accounts *accounts, struct account *a
     g_array_index(accounts->processes, struct process_account, account->process).live -= bytes;
 }
 
-static inline void accounts_allocate(struct accounts *accounts, struct account *account, uint64_t bytes) {
+/* Returns the account that it was charged to, if that was in the present window. */
+static inline struct account *accounts_free(struct accounts *accounts, struct charge charge, uint64_t bytes) {
+    if (G_UNLIKELY(charge.site >= OUTSIDE_SITE || charge.window != accounts->window)) {
+        if (charge.site != NO_SITE) accounts->older_freed += bytes;
+        return NULL;
+    }
+    accounts_release(accounts, account_at(accounts, charge.site), bytes);
+    return account_at(accounts, charge.site);
+}
+
+static inline void accounts_allocate(struct accounts *accounts, uint32_t site, uint64_t bytes) {
+    struct account *account = account_at(accounts, site);
+    if (G_UNLIKELY(!account->in_window)) g_array_append_val(accounts->in_window, site);
+    account->in_window = true;
     account_save_share(accounts, account);
     account->live += bytes;
     account->site.value[METRIC_ALLOCATED] += bytes;
@@ -68,6 +88,8 @@ static inline void accounts_allocate(struct accounts *accounts, struct account *
     process->live += bytes;
     process->peak = MAX(process->peak, process->live);
     accounts->live += bytes;
-    accounts->peak_serial += accounts->live > accounts->peak;
-    accounts->peak = MAX(accounts->peak, accounts->live);
+    uint64_t above_start =
+        accounts->live > accounts->older_freed ? accounts->live - accounts->older_freed : 0;
+    accounts->peak_serial += above_start > accounts->peak;
+    accounts->peak = MAX(accounts->peak, above_start);
 }

@@ -11,12 +11,39 @@ static bool takes_process(const struct profile_process *process, const struct an
     return !options->pid || process->pid == options->pid;
 }
 
-static bool takes_thread(const struct profile_thread *thread, const void *context) {
-    const struct analysis_options *options = context;
+static bool takes_thread(const struct profile_thread *thread, const struct analysis_options *options) {
     char tid[16];
     g_snprintf(tid, sizeof tid, "%u", thread->tid);
     return takes_process(thread->process, options) &&
            (!options->thread || !strcmp(options->thread, tid) || !strcmp(options->thread, thread->name));
+}
+
+struct scope {
+    const struct analysis_options *options;
+    const bool *in_region; /* for the first so many processes; or NULL */
+    guint process_count;
+};
+
+static bool is_in_scope(const struct profile_thread *thread, const void *context) {
+    const struct scope *scope = context;
+    guint index = thread->process->index;
+    return takes_thread(thread, scope->options) &&
+           (!scope->in_region || (index < scope->process_count && scope->in_region[index]));
+}
+
+static bool check_region(const struct profile *profile, const char *name, GError **error) {
+    enum { NAMES_LISTED = 10 };
+    g_autoptr(GPtrArray) names = profile_region_names(profile);
+    if (!name || g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL)) return true;
+    if (!names->len)
+        return fail(error, "run %s has no regions; mark one with memtrack.h or its Python or Node module",
+                    profile->run_id);
+    bool more = names->len > NAMES_LISTED;
+    g_ptr_array_set_size(names, MIN(names->len, NAMES_LISTED));
+    g_ptr_array_add(names, NULL);
+    g_autofree char *list = g_strjoinv(", ", (char **)names->pdata);
+    return fail(error, "run %s has no region \"%s\"; it has %s%s", profile->run_id, name, list,
+                more ? ", ..." : "");
 }
 
 static bool check_filters(const struct profile *profile, const struct analysis_options *options,
@@ -79,6 +106,14 @@ static void take_accounts(struct result *result, const struct profile *profile,
         result->peak_of[account->site.memory] += account->site.value[METRIC_PEAK];
         g_array_index(result->sites, struct site, i) = account->site;
     }
+    uint64_t older_freed = result->total[METRIC_PEAK] - accounts->peak;
+    if (older_freed)
+        warn(result->warnings,
+             "By its peak the region had freed %" G_GUINT64_FORMAT
+             " bytes that were live at its start, so its sites "
+             "add up to that much more than the peak.",
+             older_freed);
+    result->total[METRIC_PEAK] = accounts->peak;
 }
 
 static uint64_t ticks_after_start(const struct profile *profile, uint64_t ns, uint64_t otherwise) {
@@ -87,13 +122,19 @@ static uint64_t ticks_after_start(const struct profile *profile, uint64_t ns, ui
 
 static void count_events(struct result *result, struct profile *profile, struct code_table *code,
                          struct stack_table *stacks, const struct analysis_options *options) {
+    struct window bounds = {ticks_after_start(profile, options->from_ns, 0),
+                            ticks_after_start(profile, options->to_ns, UINT64_MAX)};
+    g_autoptr(GArray) windows = windows_find(profile, options->region, bounds);
+    g_autofree bool *in_region = options->region ? region_processes(profile, options->region) : NULL;
     struct selection selection = {
         .memory = {!options->without_memory[MEMORY_HEAP], !options->without_memory[MEMORY_MAPPED]},
-        .from_ticks = ticks_after_start(profile, options->from_ns, 0),
-        .takes_thread = takes_thread,
-        .context = options,
+        .windows = windows,
+        .above_start = options->region != NULL,
+        .takes_thread = is_in_scope,
+        .context = &(struct scope){options, in_region, profile->processes->len},
     };
-    uint64_t to_ticks = ticks_after_start(profile, options->to_ns, UINT64_MAX);
+    uint64_t from_ticks = windows->len ? g_array_index(windows, struct window, 0).from : 0;
+    uint64_t to_ticks = windows->len ? g_array_index(windows, struct window, windows->len - 1).to : 0;
     struct accounts accounts;
     accounts_init(&accounts);
     struct ledger *ledger = ledger_new(&accounts, &selection, result->sample_bytes);
@@ -111,13 +152,14 @@ static void count_events(struct result *result, struct profile *profile, struct 
 
     uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_note_ticks));
     result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
-    result->peak_rss = rss_peak(profile, options->pid, selection.from_ticks, to_ticks);
+    result->peak_rss = rss_peak(profile, options->pid, from_ticks, to_ticks);
     caveats_of_recording(result, profile, &summary);
 }
 
 struct result *analyse(struct profile *profile, struct module_store *store,
                        const struct analysis_options *options, GError **error) {
-    if (!check_filters(profile, options, error)) return NULL;
+    if (!check_filters(profile, options, error) || !check_region(profile, options->region, error))
+        return NULL;
     struct result *result = result_new();
     result->run_id = g_string_chunk_insert(result->strings, profile->run_id);
     result->sample_bytes = profile->control.sample_bytes;

@@ -8,7 +8,8 @@
 struct analysis_options {
     bool without_memory[MEMORY_KIND_COUNT];
     uint32_t pid;
-    const char *thread;      /* a tid or a name */
+    const char *thread; /* a tid or a name */
+    const char *region;
     uint64_t from_ns, to_ns; /* since the start of the run */
     bool all_frames;
     struct walker_options walker;

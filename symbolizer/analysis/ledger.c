@@ -25,6 +25,8 @@ struct ledger {
     struct selection selection;
     double sample_bytes;
     GArray *processes, *threads, *pieces;
+    bool in_window;
+    uint64_t next_edge; /* the ticks at which that changes */
 };
 
 /* Whose event is being applied. */
@@ -42,7 +44,9 @@ struct ledger *ledger_new(struct accounts *accounts, const struct selection *sel
                               (double)sample_bytes,
                               g_array_new(FALSE, TRUE, sizeof(struct process_memory)),
                               g_array_new(FALSE, TRUE, sizeof(struct thread_history)),
-                              g_array_new(FALSE, FALSE, sizeof(struct page_range))};
+                              g_array_new(FALSE, FALSE, sizeof(struct page_range)),
+                              false,
+                              0};
     return ledger;
 }
 
@@ -53,22 +57,42 @@ static struct process_memory *memory_of(struct ledger *ledger, uint32_t process)
     return memory;
 }
 
-static inline uint32_t site_for(struct ledger *ledger, const struct actor *actor,
-                                const struct decoded_event *event, enum memory_kind memory) {
+static G_GNUC_NO_INLINE void cross_edges(struct ledger *ledger, uint64_t ticks) {
+    struct accounts *accounts = ledger->accounts;
+    const GArray *windows = ledger->selection.windows;
+    for (; accounts->window < windows->len; accounts_end_window(accounts)) {
+        const struct window *window = &g_array_index(windows, struct window, accounts->window);
+        if (ticks > window->to) continue;
+        ledger->in_window = ticks >= window->from;
+        ledger->next_edge = ledger->in_window ? MAX(window->to, window->to + 1) : window->from;
+        accounts->older_freed = 0;
+        return;
+    }
+    ledger->in_window = false;
+    ledger->next_edge = UINT64_MAX;
+}
+
+static inline void move_to(struct ledger *ledger, uint64_t ticks) {
+    if (G_UNLIKELY(ticks >= ledger->next_edge)) cross_edges(ledger, ticks);
+}
+
+static inline struct charge charge_for(struct ledger *ledger, const struct actor *actor,
+                                       const struct decoded_event *event, enum memory_kind memory) {
     uint64_t *recent = actor->history->recent[memory];
     recent[1] = recent[0];
     recent[0] = event->address;
-    if (!actor->history->selected || !ledger->selection.memory[memory] ||
-        event->ticks < ledger->selection.from_ticks)
-        return NO_SITE;
-    return accounts_site(ledger->accounts, event->stack, actor->thread, actor->process, memory);
+    if (!actor->history->selected || !ledger->selection.memory[memory]) return (struct charge){NO_SITE, 0};
+    if (!ledger->in_window) return (struct charge){ledger->selection.above_start ? OUTSIDE_SITE : NO_SITE, 0};
+    return (struct charge){
+        accounts_site(ledger->accounts, event->stack, actor->thread, actor->process, memory),
+        ledger->accounts->window};
 }
 
 static inline void allocate_block(struct ledger *ledger, const struct actor *actor,
                                   const struct decoded_event *event) {
-    struct live_block block = {event->address, event->size, site_for(ledger, actor, event, MEMORY_HEAP)},
+    struct live_block block = {event->address, event->size, charge_for(ledger, actor, event, MEMORY_HEAP)},
                       replaced;
-    if (block.site == NO_SITE || !block.address) return;
+    if (block.charge.site == NO_SITE || !block.address) return;
     uint64_t count = 1;
     if (G_UNLIKELY(ledger->sample_bytes)) {
         double size = (double)MAX(block.size, 1), chance = -expm1(-size / ledger->sample_bytes);
@@ -77,28 +101,26 @@ static inline void allocate_block(struct ledger *ledger, const struct actor *act
     }
     /* Its free was lost, or bypassed the hooks. */
     if (G_UNLIKELY(live_blocks_put(&actor->memory->blocks, block, &replaced)))
-        accounts_release(ledger->accounts, account_at(ledger->accounts, replaced.site), replaced.size);
-    struct account *account = account_at(ledger->accounts, block.site);
-    account->site.value[METRIC_ALLOCATIONS] += count;
-    accounts_allocate(ledger->accounts, account, block.size);
+        accounts_free(ledger->accounts, replaced.charge, replaced.size);
+    if (block.charge.site == OUTSIDE_SITE) return;
+    account_at(ledger->accounts, block.charge.site)->site.value[METRIC_ALLOCATIONS] += count;
+    accounts_allocate(ledger->accounts, block.charge.site, block.size);
 }
 
 static inline void free_block(struct ledger *ledger, const struct actor *actor, uint64_t address) {
     struct live_block block;
     if (!live_blocks_take(&actor->memory->blocks, address, &block)) return;
-    struct account *account = account_at(ledger->accounts, block.site);
+    struct account *account = accounts_free(ledger->accounts, block.charge, block.size);
     const uint64_t *recent = actor->history->recent[MEMORY_HEAP];
-    account->site.value[METRIC_TEMPORARY] +=
-        (account->site.thread == actor->thread) & ((recent[0] == address) | (recent[1] == address));
-    accounts_release(ledger->accounts, account, block.size);
+    if (G_LIKELY(account))
+        account->site.value[METRIC_TEMPORARY] +=
+            (account->site.thread == actor->thread) & ((recent[0] == address) | (recent[1] == address));
 }
 
 static void release_pages(struct ledger *ledger, const struct actor *actor, const struct page_range *piece) {
-    if (piece->site == NO_SITE) return;
-    struct account *account = account_at(ledger->accounts, piece->site);
-    accounts_release(ledger->accounts, account, piece->end - piece->start);
+    struct account *account = accounts_free(ledger->accounts, piece->charge, piece->end - piece->start);
     struct thread_history *history = actor->history;
-    for (int i = 0; i < 2 && account->site.thread == actor->thread; i++) {
+    for (int i = 0; i < 2 && account && account->site.thread == actor->thread; i++) {
         if (history->recent[MEMORY_MAPPED][i] != piece->start || history->recent_pages_end[i] != piece->end)
             continue;
         account->site.value[METRIC_TEMPORARY]++;
@@ -108,21 +130,21 @@ static void release_pages(struct ledger *ledger, const struct actor *actor, cons
 }
 
 /* One call is one allocation, however many pieces it makes writable. */
-static uint32_t start_page_allocation(struct ledger *ledger, const struct actor *actor,
-                                      const struct decoded_event *event) {
+static struct charge start_page_allocation(struct ledger *ledger, const struct actor *actor,
+                                           const struct decoded_event *event) {
     uint64_t *ends = actor->history->recent_pages_end;
     ends[1] = ends[0];
     ends[0] = event->address + event->size;
-    uint32_t site = site_for(ledger, actor, event, MEMORY_MAPPED);
-    if (site != NO_SITE) account_at(ledger->accounts, site)->site.value[METRIC_ALLOCATIONS]++;
-    return site;
+    struct charge charge = charge_for(ledger, actor, event, MEMORY_MAPPED);
+    if (charge.site < OUTSIDE_SITE)
+        account_at(ledger->accounts, charge.site)->site.value[METRIC_ALLOCATIONS]++;
+    return charge;
 }
 
 static void add_pages(struct ledger *ledger, const struct actor *actor, struct page_range range) {
     page_ranges_add(actor->memory->pages, range);
-    if (range.site != NO_SITE)
-        accounts_allocate(ledger->accounts, account_at(ledger->accounts, range.site),
-                          range.end - range.start);
+    if (range.charge.site < OUTSIDE_SITE)
+        accounts_allocate(ledger->accounts, range.charge.site, range.end - range.start);
 }
 
 static const struct page_range *take_pieces(struct ledger *ledger, const struct actor *actor,
@@ -137,25 +159,27 @@ static void map_pages(struct ledger *ledger, const struct actor *actor, const st
     const struct page_range *pieces = take_pieces(ledger, actor, event);
     for (guint i = 0; i < ledger->pieces->len; i++) release_pages(ledger, actor, &pieces[i]);
     if (use == PAGES_OTHER) return;
-    uint32_t site = use == PAGES_COUNTED ? start_page_allocation(ledger, actor, event) : NO_SITE;
-    add_pages(ledger, actor,
-              (struct page_range){event->address, event->address + event->size, site, use == PAGES_COUNTED});
+    struct charge charge =
+        use == PAGES_COUNTED ? start_page_allocation(ledger, actor, event) : (struct charge){NO_SITE, 0};
+    add_pages(
+        ledger, actor,
+        (struct page_range){event->address, event->address + event->size, charge, use == PAGES_COUNTED});
 }
 
 static void protect_pages(struct ledger *ledger, const struct actor *actor,
                           const struct decoded_event *event) {
     const struct page_range *pieces = take_pieces(ledger, actor, event);
     bool writable = event->use == PAGES_COUNTED, started = false;
-    uint32_t site = NO_SITE;
+    struct charge charge = {NO_SITE, 0};
     for (guint i = 0; i < ledger->pieces->len; i++) {
         if (pieces[i].is_writable == writable) {
             page_ranges_add(actor->memory->pages, pieces[i]);
             continue;
         }
         release_pages(ledger, actor, &pieces[i]);
-        if (writable && !started) site = start_page_allocation(ledger, actor, event);
+        if (writable && !started) charge = start_page_allocation(ledger, actor, event);
         started = true;
-        add_pages(ledger, actor, (struct page_range){pieces[i].start, pieces[i].end, site, writable});
+        add_pages(ledger, actor, (struct page_range){pieces[i].start, pieces[i].end, charge, writable});
     }
 }
 
@@ -188,6 +212,7 @@ static void on_events(void *context, const struct profile_thread *thread, const 
     for (size_t i = 0; i < count; i++) {
         if (i + PREFETCH_AHEAD < count && blocks->slots)
             __builtin_prefetch(&blocks->slots[live_blocks_home(blocks, events[i + PREFETCH_AHEAD].address)]);
+        move_to(ledger, events[i].ticks);
         if (events[i].type == RECORD_ALLOCATE)
             allocate_block(ledger, &actor, &events[i]);
         else if (events[i].type == RECORD_FREE)
@@ -208,27 +233,26 @@ static void on_forked(void *context, const struct profile_process *child) {
     g_tree_unref(pages);
 }
 
-static void drop(struct ledger *ledger, uint32_t site, uint64_t bytes, bool leaked) {
-    if (site == NO_SITE) return;
-    struct account *account = account_at(ledger->accounts, site);
-    if (leaked) account->site.value[METRIC_LEAKED] += bytes;
-    accounts_release(ledger->accounts, account, bytes);
+static void drop(struct ledger *ledger, struct charge charge, uint64_t bytes, bool leaked) {
+    struct account *account = accounts_free(ledger->accounts, charge, bytes);
+    if (account && leaked) account->site.value[METRIC_LEAKED] += bytes;
 }
 
 static void drop_all(struct ledger *ledger, struct process_memory *memory, bool leaked) {
     for (size_t i = 0; memory->blocks.count && i <= memory->blocks.mask; i++)
         if (memory->blocks.slots[i].address)
-            drop(ledger, memory->blocks.slots[i].site, memory->blocks.slots[i].size, leaked);
+            drop(ledger, memory->blocks.slots[i].charge, memory->blocks.slots[i].size, leaked);
     live_blocks_deinit(&memory->blocks);
     for (GTreeNode *node = memory->pages ? g_tree_node_first(memory->pages) : NULL; node;
          node = g_tree_node_next(node)) {
         const struct page_range *range = g_tree_node_key(node);
-        drop(ledger, range->site, range->end - range->start, leaked);
+        drop(ledger, range->charge, range->end - range->start, leaked);
     }
     g_clear_pointer(&memory->pages, g_tree_unref);
 }
 
 static void on_ended(void *context, const struct profile_process *process) {
+    move_to(context, process->ended_at);
     drop_all(context, memory_of(context, process->index), process->end != END_EXEC);
 }
 

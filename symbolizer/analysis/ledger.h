@@ -4,10 +4,12 @@
 
 #include "symbolizer/analysis/accounts.h"
 #include "symbolizer/analysis/replay.h"
+#include "symbolizer/analysis/windows.h"
 
 struct selection {
     bool memory[MEMORY_KIND_COUNT];
-    uint64_t from_ticks;
+    const GArray *windows; /* struct window */
+    bool above_start;      /* the peak is counted above what was live when the window began */
     bool (*takes_thread)(const struct profile_thread *thread, const void *context);
     const void *context;
 };

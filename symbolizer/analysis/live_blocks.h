@@ -9,11 +9,12 @@
 #include <stdint.h>
 
 #include "common/hash.h"
+#include "symbolizer/analysis/charge.h"
 
 struct live_block {
     uint64_t address; /* 0 in an empty slot */
     uint64_t size;
-    uint32_t site;
+    struct charge charge;
 };
 
 /* A zeroed one is empty. */

@@ -16,7 +16,7 @@ GTree *page_ranges_inherit(GTree *parent) {
     GTree *ranges = page_ranges_new();
     for (GTreeNode *node = g_tree_node_first(parent); node; node = g_tree_node_next(node)) {
         struct page_range range = *(struct page_range *)g_tree_node_key(node);
-        range.site = NO_SITE;
+        range.charge.site = NO_SITE;
         page_ranges_add(ranges, range);
     }
     return ranges;

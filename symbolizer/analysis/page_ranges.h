@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define NO_SITE UINT32_MAX
+#include "symbolizer/analysis/charge.h"
 
 struct page_range {
     uint64_t start, end;
-    uint32_t site; /* NO_SITE if it is not counted here: reserved, inherited or filtered out */
+    struct charge charge;
     bool is_writable;
 };
 

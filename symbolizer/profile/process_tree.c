@@ -2,6 +2,8 @@
 
 #include "symbolizer/error.h"
 
+enum { RUNTIMES_MAX = 64 };
+
 /* What is known of a pid at the time of the note being read. */
 struct pid_state {
     struct profile_process *image;
@@ -12,6 +14,7 @@ struct pid_state {
 struct builder {
     struct profile *profile;
     GHashTable *pids;
+    GArray *open_regions; /* indices into the profile's */
 };
 
 static void process_free(void *data) {
@@ -151,6 +154,28 @@ static void read_child_note(struct builder *builder, struct profile_process *wri
     }
 }
 
+static void read_region_note(struct builder *builder, struct profile_process *process,
+                             const struct note *note) {
+    enum { LOOK_BACK = 4096 };
+    GArray *regions = builder->profile->regions, *open = builder->open_regions;
+    if (note->kind == NOTE_REGION_BEGIN) {
+        struct profile_region region = {note->text.data, process, note->ticks, UINT64_MAX};
+        g_array_append_val(open, regions->len);
+        g_array_append_val(regions, region);
+        return;
+    }
+    for (guint i = open->len; i > 0 && i + LOOK_BACK > open->len; i--) {
+        struct profile_region *region =
+            &g_array_index(regions, struct profile_region, g_array_index(open, guint, i - 1));
+        if (region->process != process || region->name != note->text.data) continue;
+        region->end = note->ticks;
+        g_array_remove_index(open, i - 1);
+        return;
+    }
+    if (!process->forked_from)
+        warn(builder->profile->warnings, "The region \"%s\" was ended but not begun.", note->text.data);
+}
+
 static void read_note(struct builder *builder, const struct note *note) {
     struct profile *profile = builder->profile;
     if (note->kind == NOTE_GONE || note->kind == NOTE_EXEC || note->kind == NOTE_EXEC_FAILED) {
@@ -192,6 +217,15 @@ static void read_note(struct builder *builder, const struct note *note) {
         g_array_append_val(process->rss, sample);
         break;
     }
+    case NOTE_REGION_BEGIN:
+    case NOTE_REGION_END:
+        read_region_note(builder, process, note);
+        break;
+    case NOTE_RUNTIME:
+        if (profile->runtimes->len < RUNTIMES_MAX &&
+            !g_ptr_array_find(profile->runtimes, note->text.data, NULL))
+            g_ptr_array_add(profile->runtimes, (char *)note->text.data);
+        break;
     case NOTE_WARNING:
         warn(profile->warnings, "%s", note->text.data);
         break;
@@ -213,7 +247,10 @@ void process_tree_build(struct profile *profile, const struct note *notes, size_
     profile->identities =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GHashTable) pids = g_hash_table_new_full(NULL, NULL, NULL, pid_state_free);
-    struct builder builder = {profile, pids};
+    profile->regions = g_array_new(FALSE, FALSE, sizeof(struct profile_region));
+    profile->runtimes = g_ptr_array_new();
+    g_autoptr(GArray) open_regions = g_array_new(FALSE, FALSE, sizeof(guint));
+    struct builder builder = {profile, pids, open_regions};
     for (size_t i = 0; i < count; i++) {
         read_note(&builder, &notes[i]);
         if (notes[i].kind != NOTE_GONE) profile->last_note_ticks = notes[i].ticks;
@@ -228,6 +265,11 @@ void process_tree_build(struct profile *profile, const struct note *notes, size_
             end_process(state->image, END_RUNNING, UINT64_MAX);
     }
     g_array_sort(profile->unfollowed, by_pid);
+    for (guint i = 0; i < open_regions->len; i++) {
+        struct profile_region *region =
+            &g_array_index(profile->regions, struct profile_region, g_array_index(open_regions, guint, i));
+        if (region->process->end != END_UNSEEN) region->end = region->process->ended_at;
+    }
 }
 
 void process_tree_free(struct profile *profile) {
@@ -235,5 +277,7 @@ void process_tree_free(struct profile *profile) {
     g_hash_table_unref(profile->process_by_id);
     g_ptr_array_unref(profile->threads);
     g_array_unref(profile->unfollowed);
+    g_array_unref(profile->regions);
+    g_ptr_array_unref(profile->runtimes);
     g_hash_table_unref(profile->identities);
 }

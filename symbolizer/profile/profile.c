@@ -90,6 +90,16 @@ struct profile_thread *profile_thread(const struct profile_process *process, uin
     return g_hash_table_lookup(process->threads, GUINT_TO_POINTER(serial));
 }
 
+GPtrArray *profile_region_names(const struct profile *profile) {
+    GPtrArray *names = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < profile->regions->len; i++) {
+        char *name = (char *)g_array_index(profile->regions, struct profile_region, i).name;
+        if (g_hash_table_add(seen, name)) g_ptr_array_add(names, name);
+    }
+    return names;
+}
+
 /* One that has been stopped leaves an old sign of life. One that is finishing has withdrawn it. */
 static bool collector_is_stopped(const char *run_folder) {
     struct run_control control;

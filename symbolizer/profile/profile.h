@@ -58,6 +58,13 @@ struct unfollowed {
     enum exec_obstacle obstacle;
 };
 
+/* One turn of a region. One that was never ended lasts until its process does. */
+struct profile_region {
+    const char *name;
+    struct profile_process *process;
+    uint64_t begin, end;
+};
+
 struct profile {
     char *folder, *run_id;
     struct run_control control;
@@ -67,6 +74,8 @@ struct profile {
     GHashTable *process_by_id;
     GPtrArray *threads;
     GArray *unfollowed;
+    GArray *regions;
+    GPtrArray *runtimes;    /* each name and version once */
     GHashTable *identities; /* each once */
     GPtrArray *warnings;
     GStringChunk *strings;
@@ -80,6 +89,9 @@ void profile_free(struct profile *profile);
 /* NULL if the note that announced it is lost. */
 struct profile_process *profile_process(const struct profile *profile, uint32_t id);
 struct profile_thread *profile_thread(const struct profile_process *process, uint32_t serial);
+
+/* Each name once, in order of first use. */
+GPtrArray *profile_region_names(const struct profile *profile);
 
 /* Gives a collector that is finishing the run a few seconds to do so. */
 void profile_await_collector(const char *run_folder);

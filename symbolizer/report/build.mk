@@ -1,2 +1,3 @@
 # The assembler reads these files (see asset.h), so -MMD does not list them.
 $(BUILD)/obj/symbolizer/report/svg.o: symbolizer/report/assets/flamegraph.css symbolizer/report/assets/flamegraph.js
+$(BUILD)/obj/runner/compare/document.o: symbolizer/report/assets/compare.css

@@ -71,7 +71,7 @@ static uint8_t rank_frame(const struct frame *frame) {
 }
 
 /* Frames are numbered from one here, and 0 is none. */
-struct charge {
+struct blame {
     uint32_t site, allocator;
 };
 
@@ -104,18 +104,18 @@ static uint32_t *number_places(const struct result *result) {
 }
 
 /* One charge for each node, derived from its parent's, so that no stack is walked. */
-static struct charge *charge_nodes(const struct result *result) {
+static struct blame *charge_nodes(const struct result *result) {
     g_autofree uint32_t *places = number_places(result);
     g_autofree uint8_t *ranks = g_new0(uint8_t, (size_t)result->frames->len + 1);
     for (uint32_t i = 1; i <= result->frames->len; i++) ranks[i] = rank_frame(frame_numbered(result, i));
 
-    struct charge *charges = g_new0(struct charge, result->nodes->len);
+    struct blame *charges = g_new0(struct blame, result->nodes->len);
     for (uint32_t i = 1; i < result->nodes->len; i++) {
         const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
         uint32_t frame = places[node->frame + 1];
         charges[i] = charges[node->parent];
         if (ranks[frame] >= ranks[charges[i].site])
-            charges[i] = (struct charge){.site = frame};
+            charges[i] = (struct blame){.site = frame};
         else if (ranks[frame] >= RANK_SCRIPT)
             charges[i].allocator = 0; /* the native frames so far only called this script */
         else if (ranks[frame] >= RANK_NATIVE)
@@ -138,12 +138,12 @@ static void offer(GArray *top, guint limit, struct top_site site) {
 }
 
 /* Sums by function, since one function may allocate on several lines. */
-static void find_allocator(const struct result *result, enum metric metric, const struct charge *charges,
+static void find_allocator(const struct result *result, enum metric metric, const struct blame *charges,
                            struct top_site *top) {
     g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        struct charge charge = charges[site->node];
+        struct blame charge = charges[site->node];
         if (!charge.allocator || frame_numbered(result, charge.site) != top->frame) continue;
         const struct frame *allocator = frame_numbered(result, charge.allocator);
         uint64_t *sum = g_hash_table_lookup(sums, allocator->label);
@@ -157,7 +157,7 @@ static void find_allocator(const struct result *result, enum metric metric, cons
 }
 
 GArray *top_sites(const struct result *result, enum metric metric, guint limit) {
-    g_autofree struct charge *charges = charge_nodes(result);
+    g_autofree struct blame *charges = charge_nodes(result);
     g_autofree uint64_t *values = g_new0(uint64_t, (size_t)result->frames->len + 1);
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);

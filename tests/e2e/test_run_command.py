@@ -61,6 +61,7 @@ def test_every_variable_has_a_flag():
         "runtimes": "0",
         "python-objects": "1",
         "log": "debug",
+        "v8-flags": "--expose-gc",
         "output": "out",
     }
     known = set(re.findall(r"MEMTRACK_[A-Z_]+", LIBRARY.read_bytes().decode("latin1"))) - {"MEMTRACK_RUN"}

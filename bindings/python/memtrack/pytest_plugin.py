@@ -1,0 +1,90 @@
+"""`@pytest.mark.memory_limit("10 MB")` fails a test whose own peak is higher."""
+
+import itertools
+import json
+import os
+import re
+import shutil
+import subprocess
+import warnings
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import memtrack
+
+_SITES_SHOWN = 3
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)(b?)|b|bytes?)?\s*", re.IGNORECASE)
+_attempts = itertools.count(2)
+_measured: set[str] = set()
+
+
+def pytest_configure(config: Any) -> None:
+    config.addinivalue_line(
+        "markers", "memory_limit(size): under memtrack, fail if the test's peak is above size"
+    )
+
+
+def _limit_in_bytes(arguments: tuple[object, ...]) -> int:
+    found = _SIZE.fullmatch(str(arguments[0])) if len(arguments) == 1 else None
+    if not found:
+        raise pytest.UsageError(f'memory_limit takes one size, such as "10 MB", and got {arguments}')
+    number, prefix, binary, byte = found.groups()
+    base = 1000 if byte and not binary else 1024
+    return round(float(number) * int(base ** ("kmgt".index(prefix.lower()) + 1 if prefix else 0)))
+
+
+def _measure(region: str) -> Any:
+    prefix = Path(__file__).resolve().parents[4]
+    places = os.pathsep.join([str(prefix), str(prefix / "bin"), os.environ.get("PATH", "")])
+    run = Path(os.environ["MEMTRACK_RUN"])
+    command = [shutil.which("memtrack-symbolize", path=places) or "memtrack-symbolize", str(run.parents[1])]
+    command += ["--run", run.name, f"--region={region}", "--format", "json"]
+    with memtrack.paused():
+        environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
+        process = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        if process.returncode:
+            pytest.fail(f"the test's memory could not be measured: {process.stderr}", pytrace=False)
+        return json.loads(process.stdout)
+
+
+def _check(region: str, limit: int) -> None:
+    report = _measure(region)
+    peak = report["totals"]["peak_bytes"]
+    if report["quality"]["events_lost"]:
+        pytest.fail("the test's memory could not be measured: events were lost", pytrace=False)
+    if peak > limit:
+        sites = [
+            f"  {site['value']:,} bytes in {site['name']} ({site['file'] or site['module']}:{site['line']})"
+            for site in report["top_sites"][:_SITES_SHOWN]
+        ]
+        pytest.fail(
+            "\n".join([f"peak of {peak:,} bytes is over the limit of {limit:,}", *sites]), pytrace=False
+        )
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
+    marker = item.get_closest_marker("memory_limit")
+    if not marker:
+        yield
+        return
+    run_test = item.runtest
+
+    def run_within_limit() -> None:
+        limit = _limit_in_bytes(marker.args)
+        if not memtrack.active():
+            warnings.warn("memory_limit is checked only under `memtrack run`", stacklevel=1)
+            run_test()
+            return
+        region = item.nodeid[-200:] + (f" #{next(_attempts)}" if item.nodeid[-200:] in _measured else "")
+        _measured.add(region)
+        with memtrack.region(region):
+            run_test()
+        _check(region, limit)
+
+    item.runtest = run_within_limit
+    yield
+    item.runtest = run_test

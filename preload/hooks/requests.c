@@ -1,0 +1,28 @@
+/* Takes the calls of memtrack.h and of the Python and Node modules. */
+#include "preload/hooks/next.h"
+#include "preload/memtrack.h"
+#include "preload/record/recorder.h"
+
+static bool serve(const char *request) {
+    const char *begun = text_after(request, "begin/"), *ended = text_after(request, "end/");
+    if (begun || ended) {
+        record_note(&(struct note){.kind = begun ? NOTE_REGION_BEGIN : NOTE_REGION_END,
+                                   .text = note_string(begun ? begun : ended)});
+    } else if (text_after(request, "pause/")) {
+        process.pauses++;
+    } else if (text_after(request, "resume/")) {
+        uint32_t pauses = process.pauses;
+        while (pauses && !atomic_compare_exchange_weak(&process.pauses, &pauses, pauses - 1)) {
+        }
+    } else {
+        return text_after(request, "active/");
+    }
+    return true;
+}
+
+/* The kernel has read the path by then, so it is safe to look at. */
+EXPORT int access(const char *path, int mode) {
+    int result = NEXT(access)(path, mode);
+    const char *request = result && errno == ENOTDIR ? text_after(path, MEMTRACK_PATH_PREFIX) : NULL;
+    return request && recording() && serve(request) ? 0 : result;
+}

@@ -1,0 +1,31 @@
+/* What to measure: the targets of a `memtrack.yml`, or of a `codspeed.yml`. */
+#pragma once
+
+#include "runner/results/gate.h"
+
+enum harness {
+    HARNESS_DETECT,
+    HARNESS_NONE,
+    HARNESS_CODSPEED, /* the command marks its own benchmarks, through CodSpeed's protocol */
+};
+
+struct target {
+    char *name;
+    char **command;
+    char *directory;        /* absolute */
+    GPtrArray *environment; /* NAME=value */
+    unsigned rounds;        /* 0: the default */
+    uint64_t timeout_ns;    /* 0: the default */
+    enum harness harness;
+    struct gate gate;
+};
+
+struct target *target_new(void);
+void target_free(struct target *target);
+
+/* The first of the usual names that is in the working directory, or NULL. */
+const char *config_find(void);
+
+/* An array of targets. An error names the file, the line and the cause. */
+GPtrArray *config_read(const char *path, GError **error);
+GPtrArray *config_parse(const char *text, size_t size, const char *path, GError **error);

@@ -1,0 +1,175 @@
+#include "runner/bench/round.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/personality.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runner/bench/codspeed.h"
+#include "runner/recording.h"
+#include "runner/results/summarise.h"
+#include "symbolizer/error.h"
+#include "symbolizer/report/display.h"
+
+enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16 };
+
+static int interruption;
+
+int round_interruption(void) { return interruption; }
+
+/* In a group of its own, so that all of it can be ended. Its output must not mix with results on stdout. */
+static void prepare_child(void *original_mask) {
+    setpgid(0, 0);
+    personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (nothing >= 0) dup2(nothing, STDIN_FILENO);
+    sigprocmask(SIG_SETMASK, original_mask, NULL);
+}
+
+static bool has_ended(pid_t child, siginfo_t *end) {
+    end->si_pid = 0;
+    return !child || waitid(P_PID, (id_t)child, end, WEXITED | WNOHANG | WNOWAIT) || end->si_pid;
+}
+
+/* The collector ends with the command's last descendant. Neither is reaped early, so their pids stay theirs.
+ */
+static bool await_tree(const struct recording *recording, int signals, struct codspeed *server,
+                       uint64_t timeout_ns, GError **error) {
+    uint64_t deadline = clock_ticks(false) + timeout_ns;
+    siginfo_t end, collector_end;
+    bool ended = false, timed_out = false;
+    while (!interruption && !timed_out) {
+        ended = has_ended(recording->command, &end);
+        if (ended && (end.si_status || has_ended(recording->collector, &collector_end))) break;
+        uint64_t now = clock_ticks(false);
+        struct pollfd waits[] = {{signals, POLLIN, 0}, {server ? codspeed_fd(server) : -1, POLLIN, 0}};
+        timed_out = now >= deadline ||
+                    !poll(waits, G_N_ELEMENTS(waits), (int)MIN((deadline - now) / NS_PER_MS + 1, INT_MAX));
+        struct signalfd_siginfo signal;
+        if (waits[0].revents && read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD)
+            interruption = (int)signal.ssi_signo;
+        if (waits[1].revents) codspeed_serve(server);
+    }
+    kill(-recording->command, SIGKILL);
+    kill(recording->command, SIGKILL);
+    waitpid(recording->command, NULL, 0);
+    if (recording->collector) {
+        kill(recording->collector, SIGKILL);
+        waitpid(recording->collector, NULL, 0);
+    }
+    if (interruption) return fail(error, "it was interrupted");
+    if (timed_out)
+        return fail(error, "%s timed out after %s", ended ? "a process that it left running" : "it",
+                    display_duration(timeout_ns).text);
+    if (end.si_code != CLD_EXITED)
+        return fail(error, "it was killed by signal %d (%s)", end.si_status, g_strsignal(end.si_status));
+    return !end.si_status || fail(error, "it exited with status %d", end.si_status);
+}
+
+static bool record(const struct target *target, char **environment, struct codspeed *server,
+                   struct recording *recording, GError **error) {
+    static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
+    sigset_t signals, original;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < G_N_ELEMENTS(awaited); i++) sigaddset(&signals, awaited[i]);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &original);
+    int fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    struct recording_request request = {target->command, environment, target->directory, prepare_child,
+                                        &original};
+    bool done = recording_start(&request, recording, error) &&
+                await_tree(recording, fd, server, target->timeout_ns, error);
+    close(fd);
+    sigprocmask(SIG_SETMASK, &original, NULL);
+    return done;
+}
+
+/* Replaces the profile's own regions. */
+static void take_turns_as_regions(struct profile *profile, const GArray *turns) {
+    g_array_set_size(profile->regions, 0);
+    for (guint i = 0; i < turns->len; i++) {
+        const struct codspeed_turn *turn = &g_array_index(turns, struct codspeed_turn, i);
+        struct profile_region region = {turn->name, NULL, timebase_ticks(&profile->timebase, turn->start_ns),
+                                        timebase_ticks(&profile->timebase, turn->stop_ns)};
+        for (guint p = 0; p < profile->processes->len; p++) {
+            struct profile_process *process = profile->processes->pdata[p];
+            if (!region.process || (process->pid == turn->pid && process->started_at <= region.begin))
+                region.process = process;
+        }
+        if (region.process) g_array_append_val(profile->regions, region);
+    }
+}
+
+static bool measure(const struct target *target, const char *folder, const char *run_folder,
+                    const GArray *turns, GPtrArray *results, GPtrArray *warnings, GError **error) {
+    bool is_suite = turns && turns->len;
+    if (!is_suite && target->harness == HARNESS_CODSPEED)
+        return fail(error, "it reported no benchmark; is CodSpeed's plugin set up?");
+    struct profile *profile = profile_open(run_folder, error);
+    if (!profile) return false;
+    struct module_store *store = module_store_new(folder, NULL);
+    if (is_suite)
+        take_turns_as_regions(profile, turns);
+    else
+        g_ptr_array_add(results, benchmark_from_profile(target->name, profile, store, NULL, warnings));
+    g_autoptr(GPtrArray) regions = profile_region_names(profile);
+    if (!is_suite && regions->len > REGIONS_MAX) {
+        warn(warnings, "%s: only the first %d of its %u regions are measured.", target->name, REGIONS_MAX,
+             regions->len);
+        g_ptr_array_set_size(regions, REGIONS_MAX);
+    }
+    for (guint i = 0; i < regions->len; i++) {
+        g_autofree char *name =
+            is_suite ? g_strdup(regions->pdata[i]) : g_strconcat(target->name, "::", regions->pdata[i], NULL);
+        g_ptr_array_add(results, benchmark_from_profile(name, profile, store, regions->pdata[i], warnings));
+    }
+    module_store_free(store);
+    profile_free(profile);
+    return true;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+    (void)status, (void)type, (void)walk;
+    remove(path);
+    return 0;
+}
+
+static bool run_in(const char *scratch, const struct target *target, char **settings, GPtrArray *results,
+                   GPtrArray *warnings, GError **error) {
+    if (!g_file_test(target->directory, G_FILE_TEST_IS_DIR))
+        return fail(error, "its working directory %s does not exist", target->directory);
+    bool serves = target->harness == HARNESS_CODSPEED ||
+                  (target->harness == HARNESS_DETECT && codspeed_detect(target->command, target->directory));
+    struct codspeed *server = serves ? codspeed_new(error) : NULL;
+    if (serves && !server) return false;
+    g_autofree char *folder = g_build_filename(scratch, "profile", NULL);
+    g_auto(GStrv) environment = g_environ_setenv(g_strdupv(settings), "MEMTRACK_OUTPUT", folder, TRUE);
+    environment = g_environ_setenv(environment, "PWD", target->directory, TRUE);
+    if (server) environment = codspeed_environment(environment, scratch);
+
+    struct recording recording;
+    bool done = record(target, environment, server, &recording, error) &&
+                measure(target, folder, recording.run_folder, server ? codspeed_turns(server) : NULL, results,
+                        warnings, error);
+    codspeed_free(server);
+    return done;
+}
+
+GPtrArray *round_run(const struct target *target, char **environment, GPtrArray *warnings) {
+    GPtrArray *results = results_new();
+    g_autoptr(GError) error = NULL;
+    g_autofree char *scratch = g_dir_make_tmp("memtrack-XXXXXX", &error);
+    if (!scratch || !run_in(scratch, target, environment, results, warnings, &error)) {
+        struct benchmark *failed = benchmark_new(target->name);
+        failed->error = g_strdup(error->message);
+        g_ptr_array_add(results, failed);
+    }
+    if (scratch) nftw(scratch, remove_entry, FOLDERS_OPEN_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    return results;
+}

@@ -1,0 +1,168 @@
+#include "runner/compare/comparison.h"
+
+#include <math.h>
+
+#include "symbolizer/error.h"
+
+enum { GROWTHS_KEPT = 5 };
+
+const char *verdict_name(enum verdict verdict) {
+    static const char *const names[] = {"unchanged",   "improved",  "new",   "missing",
+                                        "over budget", "regressed", "failed"};
+    return names[verdict];
+}
+
+static int by_falling_change(const void *left, const void *right) {
+    const struct growth *a = left, *b = right;
+    return a->change != b->change ? (a->change < b->change) - (a->change > b->change)
+                                  : strcmp(a->function, b->function);
+}
+
+/* Takes `key`. */
+static void add_change(GArray *growths, GHashTable *places, char *key, char **frames, uint64_t change) {
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
+    if (!place) {
+        struct growth growth = {frames[g_strv_length(frames) - 1], frames, 0};
+        place = g_array_append_val(growths, growth)->len;
+    }
+    g_hash_table_insert(places, key, GUINT_TO_POINTER(place));
+    struct growth *growth = &g_array_index(growths, struct growth, place - 1);
+    growth->change = (int64_t)((uint64_t)growth->change + change);
+}
+
+/* What is a hundredth of the largest is noise beside it. */
+static void keep_largest(GArray *growths) {
+    const struct growth *all = (const struct growth *)growths->data;
+    guint kept = 0;
+    while (kept < MIN(growths->len, GROWTHS_KEPT) && all[kept].change > 0 &&
+           all[kept].change >= all->change / 100)
+        kept++;
+    g_array_set_size(growths, kept);
+}
+
+static void find_growth(const struct pair *pair, enum metric metric, struct metric_change *change) {
+    change->paths = g_array_new(FALSE, FALSE, sizeof(struct growth));
+    change->functions = g_array_new(FALSE, FALSE, sizeof(struct growth));
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (int is_base = 0; is_base <= (pair->base != NULL); is_base++) {
+        const GPtrArray *paths = (is_base ? pair->base : pair->head)->paths;
+        for (guint i = 0; i < paths->len; i++) {
+            const struct call_path *path = paths->pdata[i];
+            add_change(change->paths, places, g_strjoinv("\n", path->frames), path->frames,
+                       is_base ? -path->value[metric] : path->value[metric]);
+        }
+    }
+    g_array_sort(change->paths, by_falling_change);
+    g_hash_table_remove_all(places);
+    for (guint i = 0; i < change->paths->len; i++) {
+        const struct growth *path = &g_array_index(change->paths, struct growth, i);
+        add_change(change->functions, places, g_strdup(path->function), path->frames, (uint64_t)path->change);
+    }
+    g_array_sort(change->functions, by_falling_change);
+    keep_largest(change->paths);
+    keep_largest(change->functions);
+}
+
+static struct metric_change judge(const struct pair *pair, enum metric metric) {
+    struct metric_change change = {.verdict = pair->base ? VERDICT_UNCHANGED : VERDICT_NEW};
+    double base = pair->base ? (double)pair->base->value[metric] : 0,
+           growth = (double)pair->head->value[metric] - base;
+    change.percent = growth ? (base ? growth * 100 / base : INFINITY) : 0;
+    if (pair->base && fabs(change.percent) > pair->gate.limits[LIMIT_THRESHOLD][metric].value &&
+        fabs(growth) > pair->gate.limits[LIMIT_FLOOR][metric].value)
+        change.verdict = growth > 0 ? VERDICT_REGRESSED : VERDICT_IMPROVED;
+    if (benchmark_is_over_budget(pair->head, metric))
+        change.verdict = MAX(change.verdict, VERDICT_OVER_BUDGET);
+    if (change.verdict >= VERDICT_OVER_BUDGET) find_growth(pair, metric, &change);
+    return change;
+}
+
+static char *only_in(const GPtrArray *these, const GPtrArray *others) {
+    GString *list = g_string_new(NULL);
+    for (guint i = 0; i < these->len; i++)
+        if (!g_ptr_array_find_with_equal_func((GPtrArray *)others, these->pdata[i], g_str_equal, NULL))
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", (char *)these->pdata[i]);
+    return g_string_free(list, FALSE);
+}
+
+static void check_conditions(struct comparison *comparison, const struct benchmark *base,
+                             const struct benchmark *head) {
+    g_autofree char *before = only_in(base->conditions, head->conditions),
+                    *now = only_in(head->conditions, base->conditions);
+    if (*before || *now)
+        warn(comparison->warnings,
+             "The runs' settings differ, so their figures may not compare. Only the base has: %s. Only the "
+             "head has: %s.",
+             *before ? before : "nothing", *now ? now : "nothing");
+}
+
+static struct pair make_pair(struct comparison *comparison, const struct benchmark *base,
+                             const struct benchmark *head, const struct gate *overrides) {
+    if (base && base->error) {
+        warn(comparison->warnings, "%s failed in the base, so it counts as new: %s", base->name, base->error);
+        base = NULL;
+    }
+    struct pair pair = {head->name, base, head, *overrides, head->error ? VERDICT_FAILED : VERDICT_UNCHANGED,
+                        {{0}}};
+    if (head->error) return pair;
+    struct gate defaults = gate_defaults();
+    gate_inherit(&pair.gate, &head->gate);
+    gate_inherit(&pair.gate, &defaults);
+    if (base) check_conditions(comparison, base, head);
+    for (int metric = 0; metric < GATED_METRICS; metric++) {
+        pair.metrics[metric] = judge(&pair, metric);
+        pair.verdict = MAX(pair.verdict, pair.metrics[metric].verdict);
+    }
+    return pair;
+}
+
+static double worst_percent(const struct pair *pair) {
+    double worst = 0;
+    for (int metric = 0; metric < GATED_METRICS; metric++)
+        if (pair->metrics[metric].verdict == VERDICT_REGRESSED)
+            worst = MAX(worst, pair->metrics[metric].percent);
+    return worst;
+}
+
+static int by_importance(const void *left, const void *right) {
+    const struct pair *a = left, *b = right;
+    if (a->verdict != b->verdict) return (int)b->verdict - (int)a->verdict;
+    return (worst_percent(a) < worst_percent(b)) - (worst_percent(a) > worst_percent(b));
+}
+
+void comparison_init(struct comparison *comparison, const GPtrArray *base, const GPtrArray *head,
+                     const struct gate *overrides) {
+    *comparison = (struct comparison){
+        g_array_new(FALSE, FALSE, sizeof(struct pair)), g_ptr_array_new_with_free_func(g_free), {0}};
+    for (guint i = 0; i < head->len; i++) {
+        const struct benchmark *benchmark = head->pdata[i];
+        struct pair pair = make_pair(comparison, results_find(base, benchmark->name), benchmark, overrides);
+        g_array_append_val(comparison->pairs, pair);
+    }
+    for (guint i = 0; i < base->len; i++) {
+        const struct benchmark *benchmark = base->pdata[i];
+        struct pair pair = {
+            .name = benchmark->name, .base = benchmark->error ? NULL : benchmark, .verdict = VERDICT_MISSING};
+        if (!results_find(head, benchmark->name)) g_array_append_val(comparison->pairs, pair);
+    }
+    g_array_sort(comparison->pairs, by_importance);
+    for (guint i = 0; i < comparison->pairs->len; i++)
+        comparison->counts[g_array_index(comparison->pairs, struct pair, i).verdict]++;
+}
+
+void comparison_deinit(struct comparison *comparison) {
+    for (guint i = 0; i < comparison->pairs->len; i++) {
+        for (int metric = 0; metric < GATED_METRICS; metric++) {
+            struct metric_change *change = &g_array_index(comparison->pairs, struct pair, i).metrics[metric];
+            g_clear_pointer(&change->functions, g_array_unref);
+            g_clear_pointer(&change->paths, g_array_unref);
+        }
+    }
+    g_array_unref(comparison->pairs);
+    g_ptr_array_unref(comparison->warnings);
+}
+
+int comparison_status(const struct comparison *comparison) {
+    if (comparison->counts[VERDICT_FAILED]) return EXIT_ERROR;
+    return comparison->counts[VERDICT_REGRESSED] || comparison->counts[VERDICT_OVER_BUDGET];
+}

@@ -1,0 +1,52 @@
+/* Two sets of results side by side, judged against their gates. It borrows from both. */
+#pragma once
+
+#include "runner/results/results.h"
+
+/* In rising order of importance. */
+enum verdict {
+    VERDICT_UNCHANGED,
+    VERDICT_IMPROVED,
+    VERDICT_NEW,
+    VERDICT_MISSING,
+    VERDICT_OVER_BUDGET,
+    VERDICT_REGRESSED,
+    VERDICT_FAILED
+};
+
+/* How much a function, or one call path to it, has grown. */
+struct growth {
+    const char *function;
+    char **frames; /* the path; for a function, the one that grew most */
+    int64_t change;
+};
+
+struct metric_change {
+    enum verdict verdict;
+    double percent; /* infinite from a base of 0 */
+    GArray *functions,
+        *paths; /* struct growth, the largest first; NULL unless it regressed or is over its budget */
+};
+
+struct pair {
+    const char *name;
+    const struct benchmark *base, *head; /* one may be NULL; `base` is also NULL if it failed */
+    struct gate gate;
+    enum verdict verdict;
+    struct metric_change metrics[GATED_METRICS];
+};
+
+struct comparison {
+    GArray *pairs; /* the most important first */
+    GPtrArray *warnings;
+    unsigned counts[VERDICT_FAILED + 1];
+};
+
+/* `overrides` come before the gates that the head's results hold. */
+void comparison_init(struct comparison *comparison, const GPtrArray *base, const GPtrArray *head,
+                     const struct gate *overrides);
+void comparison_deinit(struct comparison *comparison);
+
+/* 0, 1 for a regression or an exceeded budget, 2 if a benchmark failed. */
+int comparison_status(const struct comparison *comparison);
+const char *verdict_name(enum verdict verdict);

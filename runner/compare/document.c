@@ -1,0 +1,218 @@
+/* A comparison for people: the same content as text, Markdown or HTML. */
+#include <math.h>
+
+#include "runner/compare/formats.h"
+#include "symbolizer/report/asset.h"
+#include "symbolizer/report/display.h"
+#include "symbolizer/report/escape.h"
+
+EMBED_ASSET(compare_css, "compare.css");
+
+/* A comment on a pull request holds 65,536 characters. */
+enum { NAME_CHARACTERS = 120, PATH_FRAMES_SHOWN = 6, MARKDOWN_FINDINGS_MAX = 12, MARKDOWN_ROWS_MAX = 100 };
+
+/* Each pair of strings goes before and after its part. */
+struct markup {
+    const char *title[2], *item[2], *detail[2], *warning[2];
+    const char *table[2], *header_end, *row[2], *cell_separator;
+    char *(*name)(const char *text); /* makes untrusted text safe */
+    guint findings_max, rows_max;
+    bool draws;
+};
+
+static char *name_for_terminal(const char *text) { return escape_terminal(text, NAME_CHARACTERS * 4UL); }
+
+/* Nothing in a code span is markup, a link or a mention. Only a backtick ends it, and a bar its table cell.
+ */
+static char *name_for_markdown(const char *text) {
+    g_autofree char *plain = escape_terminal(text, NAME_CHARACTERS * 3UL);
+    GString *span = g_string_new(g_strdelimit(plain, "`", '\''));
+    g_string_replace(span, "|", "\u2223", 0);
+    return g_string_free(g_string_append(g_string_prepend(span, "`"), *plain ? "`" : " `"), FALSE);
+}
+
+static char *name_for_html(const char *text) {
+    g_autofree char *safe = escape_xml(text, NAME_CHARACTERS * 4UL);
+    return g_strconcat("<code>", safe, "</code>", NULL);
+}
+
+static void put_name(const struct markup *markup, const char *text, FILE *out) {
+    g_autofree char *safe = markup->name(text);
+    fputs(safe, out);
+}
+
+static void put_percent(double percent, FILE *out) {
+    if (isinf(percent))
+        fputs("from nothing", out);
+    else
+        fprintf(out, "%+.1f%%", percent);
+}
+
+static void write_title(const struct markup *markup, const struct comparison *comparison, FILE *out) {
+    fprintf(out, "%sMemory:", markup->title[0]);
+    const char *separator = " ";
+    for (int verdict = VERDICT_FAILED; verdict >= 0; verdict--) {
+        if (!comparison->counts[verdict]) continue;
+        fprintf(out, "%s%u %s", separator, comparison->counts[verdict], verdict_name(verdict));
+        separator = ", ";
+    }
+    fprintf(out, "%s%s", comparison->pairs->len ? "" : " no benchmarks", markup->title[1]);
+}
+
+static void write_path(const struct markup *markup, const struct growth *path, enum metric metric,
+                       FILE *out) {
+    fprintf(out, "%s+%s in ", markup->detail[0], display_value(metric, (uint64_t)path->change).text);
+    guint depth = g_strv_length(path->frames);
+    for (guint i = 0; i < MIN(depth, PATH_FRAMES_SHOWN); i++) {
+        g_autofree char *frame = escape_terminal(path->frames[depth - 1 - i], NAME_CHARACTERS);
+        if (i) fputs(" \u2190 ", out);
+        put_name(markup, frame, out);
+    }
+    fprintf(out, "%s%s", depth > PATH_FRAMES_SHOWN ? " \u2190 ..." : "", markup->detail[1]);
+}
+
+/* The function comes first, since that is where a reviewer will look. */
+static void write_finding(const struct markup *markup, const struct pair *pair, enum metric metric,
+                          bool with_paths, FILE *out) {
+    const struct metric_change *change = &pair->metrics[metric];
+    fputs(markup->item[0], out);
+    if (change->functions->len) {
+        const struct growth *top = (const struct growth *)change->functions->data;
+        put_name(markup, top->function, out);
+        fprintf(out, " adds %s: ", display_value(metric, (uint64_t)top->change).text);
+    }
+    fprintf(out, "%s of ", metric_name(metric));
+    put_name(markup, pair->name, out);
+    fprintf(out, " is %s", display_value(metric, pair->head->value[metric]).text);
+    if (pair->base) {
+        fprintf(out, ", was %s (", display_value(metric, pair->base->value[metric]).text);
+        put_percent(change->percent, out);
+        fprintf(out, change->verdict == VERDICT_REGRESSED ? ", allowed %g%%)" : ")",
+                pair->gate.limits[LIMIT_THRESHOLD][metric].value);
+    }
+    if (benchmark_is_over_budget(pair->head, metric))
+        fprintf(out, ", over its budget of %s",
+                display_value(metric, (uint64_t)pair->gate.limits[LIMIT_BUDGET][metric].value).text);
+    fputs(markup->item[1], out);
+    for (guint i = 0; with_paths && i < change->paths->len; i++)
+        write_path(markup, &g_array_index(change->paths, struct growth, i), metric, out);
+}
+
+static const char *top_function(const struct metric_change *change) {
+    return change->functions->len ? ((const struct growth *)change->functions->data)->function : "";
+}
+
+static void write_findings(const struct markup *markup, const struct pair *pair, FILE *out) {
+    if (pair->verdict == VERDICT_FAILED) {
+        fputs(markup->item[0], out);
+        put_name(markup, pair->name, out);
+        fputs(" failed: ", out);
+        put_name(markup, pair->head->error, out);
+        fputs(markup->item[1], out);
+    }
+    const char *explained = NULL;
+    for (int metric = 0; metric < GATED_METRICS; metric++) {
+        if (pair->metrics[metric].verdict < VERDICT_OVER_BUDGET) continue;
+        write_finding(markup, pair, metric, g_strcmp0(explained, top_function(&pair->metrics[metric])) != 0,
+                      out);
+        explained = top_function(&pair->metrics[metric]);
+    }
+}
+
+static void write_row(const struct markup *markup, const struct pair *pair, FILE *out) {
+    fprintf(out, "%s%-11s", markup->row[0], verdict_name(pair->verdict));
+    for (int metric = 0; metric < GATED_METRICS; metric++) {
+        char cell[64] = "";
+        double percent = pair->metrics[metric].percent;
+        if (pair->head && !pair->head->error)
+            g_snprintf(cell, sizeof cell, pair->base && percent && isfinite(percent) ? "%s (%+.1f%%)" : "%s",
+                       display_value(metric, pair->head->value[metric]).text, percent);
+        fprintf(out, "%s%20s", markup->cell_separator, cell);
+    }
+    fputs(markup->cell_separator, out);
+    put_name(markup, pair->name, out);
+    fputs(markup->row[1], out);
+}
+
+static void write_table(const struct markup *markup, const GArray *pairs, FILE *out) {
+    fprintf(out, "%s%s%-11s", markup->table[0], markup->row[0], "result");
+    for (int metric = 0; metric < GATED_METRICS; metric++)
+        fprintf(out, "%s%20s", markup->cell_separator, metric_name(metric));
+    fprintf(out, "%sbenchmark%s%s", markup->cell_separator, markup->row[1], markup->header_end);
+    for (guint i = 0; i < MIN(pairs->len, markup->rows_max); i++)
+        write_row(markup, &g_array_index(pairs, struct pair, i), out);
+    fputs(markup->table[1], out);
+    if (pairs->len > markup->rows_max)
+        fprintf(out, "\nand %u more; the other formats list them all.\n", pairs->len - markup->rows_max);
+}
+
+static void write_drawings(const struct markup *markup, const struct pair *pair, FILE *out) {
+    for (int metric = 0; pair->head && !pair->head->error && metric < GATED_METRICS; metric++) {
+        if (metric != METRIC_PEAK && pair->metrics[metric].verdict < VERDICT_OVER_BUDGET) continue;
+        fprintf(out, "<details%s><summary>%s of ",
+                pair->metrics[metric].verdict >= VERDICT_OVER_BUDGET ? " open" : "", metric_title(metric));
+        put_name(markup, pair->name, out);
+        fputs("</summary>\n", out);
+        write_differential_flamegraph(pair, metric, out);
+        fputs("</details>\n", out);
+    }
+}
+
+static void write_document(const struct markup *markup, const struct comparison *comparison, FILE *out) {
+    const struct pair *pairs = (const struct pair *)comparison->pairs->data;
+    write_title(markup, comparison, out);
+    for (guint i = 0; i < MIN(comparison->pairs->len, markup->findings_max); i++)
+        write_findings(markup, &pairs[i], out);
+    if (comparison->pairs->len) write_table(markup, comparison->pairs, out);
+    for (guint i = 0; i < MIN(comparison->warnings->len, markup->findings_max); i++) {
+        fputs(markup->warning[0], out);
+        put_name(markup, comparison->warnings->pdata[i], out);
+        fputs(markup->warning[1], out);
+    }
+    if (markup->draws)
+        fputs(
+            "<p>Callers are above callees. Width is the head's share; red has grown and blue has "
+            "shrunk.</p>\n",
+            out);
+    for (guint i = 0; markup->draws && i < comparison->pairs->len; i++)
+        write_drawings(markup, &pairs[i], out);
+}
+
+void comparison_text(const void *comparison, FILE *out) {
+    static const struct markup text = {{"", "\n"},        {"\n", "\n"}, {"    ", "\n"}, {"\nwarning: ", "\n"},
+                                       {"\n", ""},        "",           {"", "\n"},     "  ",
+                                       name_for_terminal, G_MAXUINT,    G_MAXUINT,      false};
+    write_document(&text, comparison, out);
+}
+
+void comparison_markdown(const void *comparison, FILE *out) {
+    static const struct markup markdown = {{"### ", "\n\n"},  {"- ", "\n"},
+                                           {"  - ", "\n"},    {"\n> **Warning:** ", "\n"},
+                                           {"\n", ""},        "|---|--:|--:|--:|--:|---|\n",
+                                           {"| ", " |\n"},    " | ",
+                                           name_for_markdown, MARKDOWN_FINDINGS_MAX,
+                                           MARKDOWN_ROWS_MAX, false};
+    write_document(&markdown, comparison, out);
+}
+
+void comparison_html(const void *comparison, FILE *out) {
+    static const struct markup html = {{"<h1>", "</h1>\n"},
+                                       {"<p>", "</p>\n"},
+                                       {"<p class=\"path\">", "</p>\n"},
+                                       {"<p class=\"warning\">", "</p>\n"},
+                                       {"<table>\n", "</table>\n"},
+                                       "",
+                                       {"<tr><td>", "</td></tr>\n"},
+                                       "</td><td>",
+                                       name_for_html,
+                                       G_MAXUINT,
+                                       G_MAXUINT,
+                                       true};
+    fprintf(
+        out,
+        "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><title>memtrack compare</title>\n"
+        "<style>\n%s</style></head><body>\n",
+        compare_css);
+    write_document(&html, comparison, out);
+    fputs("</body></html>\n", out);
+}

@@ -1,0 +1,60 @@
+/* A comparison for programs. */
+#include <jansson.h>
+#include <math.h>
+
+#include "runner/compare/formats.h"
+#include "symbolizer/report/escape.h"
+
+enum { COMPARISON_FORMAT_VERSION = 1 };
+
+static json_t *text_json(const char *bytes) {
+    g_autofree char *text = escape_utf8(bytes);
+    return json_string(text);
+}
+
+static json_t *growths_json(const GArray *growths) {
+    json_t *array = json_array();
+    for (guint i = 0; growths && i < growths->len; i++) {
+        const struct growth *growth = &g_array_index(growths, struct growth, i);
+        json_t *frames = json_array();
+        for (char **frame = growth->frames; *frame; frame++) json_array_append_new(frames, text_json(*frame));
+        json_array_append_new(array, json_pack("{s:o, s:I, s:o}", "function", text_json(growth->function),
+                                               "change", (json_int_t)growth->change, "frames", frames));
+    }
+    return array;
+}
+
+static json_t *metric_json(const struct pair *pair, enum metric metric) {
+    const struct metric_change *change = &pair->metrics[metric];
+    const struct limit *budget = &pair->gate.limits[LIMIT_BUDGET][metric];
+    return json_pack(
+        "{s:s, s:o?, s:I, s:o?, s:f, s:I, s:o?, s:o, s:o}", "result", verdict_name(change->verdict), "base",
+        pair->base ? json_integer((json_int_t)pair->base->value[metric]) : NULL, "head",
+        (json_int_t)pair->head->value[metric], "percent", pair->base ? json_real(change->percent) : NULL,
+        "threshold", pair->gate.limits[LIMIT_THRESHOLD][metric].value, "floor",
+        (json_int_t)MIN(pair->gate.limits[LIMIT_FLOOR][metric].value, 0x1p62), "budget",
+        budget->is_set ? json_integer((json_int_t)budget->value) : NULL, "functions",
+        growths_json(change->functions), "paths", growths_json(change->paths));
+}
+
+void comparison_json(const void *data, FILE *out) {
+    const struct comparison *comparison = data;
+    json_t *benchmarks = json_array(), *warnings = json_array();
+    for (guint i = 0; i < comparison->pairs->len; i++) {
+        const struct pair *pair = &g_array_index(comparison->pairs, struct pair, i);
+        json_t *object =
+            json_pack("{s:o, s:s}", "name", text_json(pair->name), "result", verdict_name(pair->verdict));
+        if (pair->verdict == VERDICT_FAILED)
+            json_object_set_new(object, "error", text_json(pair->head->error));
+        for (int metric = 0; pair->head && !pair->head->error && metric < GATED_METRICS; metric++)
+            json_object_set_new(object, metric_keys[metric], metric_json(pair, metric));
+        json_array_append_new(benchmarks, object);
+    }
+    for (guint i = 0; i < comparison->warnings->len; i++)
+        json_array_append_new(warnings, text_json(comparison->warnings->pdata[i]));
+    json_auto_t *root =
+        json_pack("{s:i, s:i, s:o, s:o}", "format_version", COMPARISON_FORMAT_VERSION, "status",
+                  comparison_status(comparison), "benchmarks", benchmarks, "warnings", warnings);
+    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    fputc('\n', out);
+}

@@ -1,0 +1,35 @@
+/* Benchmark results: what `memtrack bench` writes and `memtrack compare` reads. The writer is beside the
+ * reader. */
+#pragma once
+
+#include "runner/results/gate.h"
+
+/* A call path by function alone, so that it is the same in another build and another checkout. */
+struct call_path {
+    char **frames; /* outermost first */
+    uint64_t value[GATED_METRICS];
+};
+
+struct benchmark {
+    char *name;
+    char *error; /* not NULL: it has no figures */
+    unsigned rounds;
+    uint64_t value[GATED_METRICS], least[GATED_METRICS], most[GATED_METRICS];
+    struct gate gate;
+    GPtrArray *conditions; /* sorted strings: the settings and runtime versions that the figures depend on */
+    GPtrArray *paths;      /* struct call_path */
+};
+
+struct benchmark *benchmark_new(const char *name);
+void benchmark_free(struct benchmark *benchmark);
+void benchmark_add_condition(struct benchmark *benchmark, const char *condition);
+bool benchmark_is_over_budget(const struct benchmark *benchmark, enum metric metric);
+
+/* Results are an array of benchmarks. */
+GPtrArray *results_new(void);
+struct benchmark *results_find(const GPtrArray *results, const char *name);
+
+bool results_write(const GPtrArray *results, const char *path, GError **error);
+GPtrArray *results_read(const char *path, GError **error);
+/* Any bytes may be given. `path` is for messages. */
+GPtrArray *results_parse(const char *text, size_t size, const char *path, GError **error);

@@ -1,0 +1,10 @@
+/* Reduces a profile to a benchmark's figures and call paths. */
+#pragma once
+
+#include "runner/results/results.h"
+#include "symbolizer/modules/store.h"
+#include "symbolizer/profile/profile.h"
+
+/* `region` may be NULL. A run that lost events gives a benchmark with an error. */
+struct benchmark *benchmark_from_profile(const char *name, struct profile *profile,
+                                         struct module_store *store, const char *region, GPtrArray *warnings);
