@@ -10,5 +10,6 @@ module.exports = [
     js.configs.recommended,
     { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
     { ignores: browserFiles, languageOptions: { sourceType: "commonjs", globals: globals.node } },
+    { files: ["**/*.mjs"], languageOptions: { sourceType: "module" } },
     { files: browserFiles, languageOptions: { sourceType: "script", globals: globals.browser } },
 ];
