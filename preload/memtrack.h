@@ -14,7 +14,8 @@
 #define MEMTRACK_PATH_PREFIX "/dev/null/memtrack/"
 #define MEMTRACK_NAME_MAX 1000 /* longer names are cut */
 
-static inline int memtrack_send_(const char *verb, const char *name) {
+/* `__inline__` is also known to C89. */
+static __inline__ int memtrack_send_(const char *verb, const char *name) {
     char path[MEMTRACK_NAME_MAX + 64] = MEMTRACK_PATH_PREFIX;
     int saved_errno = errno, heard;
     strncat(path, verb, 16);
@@ -25,14 +26,14 @@ static inline int memtrack_send_(const char *verb, const char *name) {
 }
 
 /* Whether the program is being recorded. */
-static inline int memtrack_active(void) { return memtrack_send_("active/", ""); }
+static __inline__ int memtrack_active(void) { return memtrack_send_("active/", ""); }
 
 /* A region covers all threads of the process, and its descendants. Regions can nest, overlap and repeat. */
-static inline void memtrack_region_begin(const char *name) { memtrack_send_("begin/", name); }
-static inline void memtrack_region_end(const char *name) { memtrack_send_("end/", name); }
+static __inline__ void memtrack_region_begin(const char *name) { memtrack_send_("begin/", name); }
+static __inline__ void memtrack_region_end(const char *name) { memtrack_send_("end/", name); }
 
 /* While the process is paused, its allocations are not recorded, though frees are. Pauses nest. */
-static inline void memtrack_pause(void) { memtrack_send_("pause/", ""); }
-static inline void memtrack_resume(void) { memtrack_send_("resume/", ""); }
+static __inline__ void memtrack_pause(void) { memtrack_send_("pause/", ""); }
+static __inline__ void memtrack_resume(void) { memtrack_send_("resume/", ""); }
 
 #endif
