@@ -6,16 +6,35 @@
 
 enum { FILE_BYTES_MAX = 1 << 20, KEY_LENGTH_MAX = 64, MERGE_DEPTH_MAX = 4 };
 
+static bool is_blank(const yaml_node_t *node) {
+    return node->type == YAML_SCALAR_NODE && !node->data.scalar.length;
+}
+
+/* Only the first document is used, so benchmarks in another would silently not run. */
+static bool is_last_document(yaml_parser_t *parser, struct yaml_file *file) {
+    yaml_document_t next;
+    if (!yaml_parser_load(parser, &next)) return false;
+    const yaml_node_t *root = yaml_document_get_root_node(&next);
+    bool is_last = !root || is_blank(root) ||
+                   yaml_fail(file, root, "a second document starts here; remove the `---` above");
+    yaml_document_delete(&next);
+    return is_last;
+}
+
 bool yaml_file_load(struct yaml_file *file, const char *text, size_t size) {
     if (size > FILE_BYTES_MAX) return fail(file->error, "%s is larger than 1 MiB", file->path);
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, size);
     bool loaded = yaml_parser_load(&parser, &file->document);
+    if (loaded && !is_last_document(&parser, file)) {
+        yaml_document_delete(&file->document);
+        loaded = false;
+    }
     size_t line = parser.problem_mark.line + 1;
     for (size_t i = 0; parser.error == YAML_READER_ERROR && i < MIN(parser.problem_offset, size); i++)
         line += text[i] == '\n';
-    if (!loaded)
+    if (parser.error)
         fail(file->error, "%s:%zu: %s%s%s%s", file->path, line, parser.problem ? parser.problem : "not YAML",
              parser.context ? " " : "", parser.context ? parser.context : "",
              parser.error == YAML_READER_ERROR ? "; save it as UTF-8"
@@ -65,6 +84,7 @@ const char *yaml_text(struct yaml_file *file, const yaml_node_t *node, const cha
 
 static bool visit_pairs(struct yaml_file *file, const yaml_node_t *mapping, const char *what,
                         yaml_visitor *visit, void *context, int depth) {
+    if (mapping && is_blank(mapping)) return true; /* all its lines are commented out */
     if (!mapping || mapping->type != YAML_MAPPING_NODE || depth > MERGE_DEPTH_MAX)
         return yaml_fail(file, mapping, "%s must be lines of `key: value`", what);
     for (int merging = 1; merging >= 0; merging--) {

@@ -43,6 +43,8 @@ static void keep_largest(GArray *growths) {
 static void find_growth(const struct pair *pair, enum metric metric, struct metric_change *change) {
     change->paths = g_array_new(FALSE, FALSE, sizeof(struct growth));
     change->functions = g_array_new(FALSE, FALSE, sizeof(struct growth));
+    /* Against a base without stacks, every path would seem to be new. */
+    if (pair->base && pair->base->value[metric] && !pair->base->paths->len) return;
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int is_base = 0; is_base <= (pair->base != NULL); is_base++) {
         const GPtrArray *paths = (is_base ? pair->base : pair->head)->paths;
@@ -67,6 +69,8 @@ static struct metric_change judge(const struct pair *pair, enum metric metric) {
     struct metric_change change = {.verdict = pair->base ? VERDICT_UNCHANGED : VERDICT_NEW};
     double base = pair->base ? (double)pair->base->value[metric] : 0,
            growth = (double)pair->head->value[metric] - base;
+    if (metric == METRIC_LEAKED && pair->base && (pair->base->lacks_leaked || pair->head->lacks_leaked))
+        growth = 0;
     change.percent = growth ? (base ? growth * 100 / base : INFINITY) : 0;
     if (pair->base && fabs(change.percent) > pair->gate.limits[LIMIT_THRESHOLD][metric].value &&
         fabs(growth) > pair->gate.limits[LIMIT_FLOOR][metric].value)

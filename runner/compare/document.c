@@ -9,7 +9,13 @@
 EMBED_ASSET(compare_css, "compare.css");
 
 /* A comment on a pull request holds 65,536 characters. */
-enum { NAME_CHARACTERS = 120, PATH_FRAMES_SHOWN = 6, MARKDOWN_FINDINGS_MAX = 12, MARKDOWN_ROWS_MAX = 100 };
+enum {
+    NAME_CHARACTERS = 120,
+    PATH_FRAMES_SHOWN = 6,
+    MARKDOWN_FINDINGS_MAX = 12,
+    MARKDOWN_ROWS_MAX = 100,
+    MARKDOWN_BYTES_MAX = 60000
+};
 
 /* Each pair of strings goes before and after its part. */
 struct markup {
@@ -185,13 +191,28 @@ void comparison_text(const void *comparison, FILE *out) {
     write_document(&text, comparison, out);
 }
 
+static size_t size_of(const struct markup *markup, const struct comparison *comparison) {
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out) return SIZE_MAX;
+    write_document(markup, comparison, out);
+    fclose(out);
+    free(text);
+    return size;
+}
+
 void comparison_markdown(const void *comparison, FILE *out) {
-    static const struct markup markdown = {{"### ", "\n\n"},  {"- ", "\n"},
-                                           {"  - ", "\n"},    {"\n> **Warning:** ", "\n"},
-                                           {"\n", ""},        "|---|--:|--:|--:|--:|---|\n",
-                                           {"| ", " |\n"},    " | ",
-                                           name_for_markdown, MARKDOWN_FINDINGS_MAX,
-                                           MARKDOWN_ROWS_MAX, false};
+    struct markup markdown = {{"### ", "\n\n"},  {"- ", "\n"},
+                              {"  - ", "\n"},    {"\n> **Warning:** ", "\n"},
+                              {"\n", ""},        "|---|--:|--:|--:|--:|---|\n",
+                              {"| ", " |\n"},    " | ",
+                              name_for_markdown, MARKDOWN_FINDINGS_MAX,
+                              MARKDOWN_ROWS_MAX, false};
+    /* Long names can overfill a comment, so list fewer until it fits. */
+    for (; markdown.findings_max > 1 && size_of(&markdown, comparison) > MARKDOWN_BYTES_MAX;
+         markdown.findings_max /= 2)
+        markdown.rows_max /= 2;
     write_document(&markdown, comparison, out);
 }
 

@@ -26,12 +26,14 @@ static bool parse_percent(const char *text, double *out) {
 }
 
 static bool parse_limit(enum limit_kind kind, int metric, const char *text, double *out, GError **error) {
-    if (kind == LIMIT_THRESHOLD)
-        return parse_percent(text, out) || fail(error, "\"%s\" is not a percentage such as 5 or 2.5%%", text);
     /* YAML writes large numbers with underscores, and word processors put a no-break space before a unit. */
     g_autoptr(GString) plain = g_string_new(text);
     g_string_replace(plain, "_", "", 0);
     g_string_replace(plain, "\u00a0", " ", 0);
+    g_string_replace(plain, "\u202f", " ", 0);
+    if (kind == LIMIT_THRESHOLD)
+        return parse_percent(plain->str, out) ||
+               fail(error, "\"%s\" is not a percentage such as 5 or 2.5%%", text);
     guint64 number;
     if (metric == METRIC_ALLOCATIONS
             ? !g_ascii_string_to_unsigned(g_strstrip(plain->str), 10, 0, INT64_MAX, &number, NULL)

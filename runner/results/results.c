@@ -112,6 +112,7 @@ static bool read_count(const json_t *number, uint64_t *out) {
 
 static bool paths_from_json(GPtrArray *paths, const json_t *object) {
     const json_t *frames = json_object_get(object, "frames"), *stacks = json_object_get(object, "stacks");
+    if (stacks && !json_is_array(stacks)) return false;
     for (size_t i = 0; i < json_array_size(stacks); i++) {
         const json_t *stack = json_array_get(stacks, i);
         size_t depth = json_array_size(stack) - GATED_METRICS;
@@ -167,6 +168,7 @@ static const char *benchmark_from_json(struct benchmark *benchmark, const json_t
         read_count(json_object_get(spread, "min"), &benchmark->least[metric]);
         read_count(json_object_get(spread, "max"), &benchmark->most[metric]);
     }
+    benchmark->lacks_leaked = !json_object_get(object, metric_keys[METRIC_LEAKED]);
     benchmark->rounds = (unsigned)json_integer_value(json_object_get(object, "rounds"));
     const json_t *conditions = json_object_get(object, "conditions");
     for (size_t i = 0; i < json_array_size(conditions); i++)
@@ -222,10 +224,13 @@ GPtrArray *results_parse(const char *text, size_t size, const char *path, GError
     size_t mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
     json_error_t problem;
     json_auto_t *root = json_loadb(text + mark, size - mark, 0, &problem);
-    json_int_t version = json_integer_value(json_object_get(root, "format_version"));
+    const json_t *stated = json_object_get(root, "format_version"), *errors = json_object_get(root, "errors");
+    json_int_t version = json_integer_value(stated);
     g_autoptr(GPtrArray) results = results_new();
     if (!root)
         fail(error, "%s:%d: not JSON: %s", path, problem.line, problem.text);
+    else if ((stated && version < 1) || (errors && !json_is_array(errors)))
+        fail(error, "%s: \"%s\" is damaged", path, stated && version < 1 ? "format_version" : "errors");
     else if (version > RESULTS_FORMAT_VERSION)
         fail(error,
              "%s has results format version %lld, and this memtrack reads up to version %d; use a newer one",
@@ -234,7 +239,7 @@ GPtrArray *results_parse(const char *text, size_t size, const char *path, GError
         fail(error, "%s has no \"benchmarks\"; give a file that `memtrack bench` wrote, or a profile folder",
              path);
     else if (read_list(results, json_object_get(root, "benchmarks"), false, path, error) &&
-             read_list(results, json_object_get(root, "errors"), true, path, error))
+             read_list(results, errors, true, path, error))
         return g_steal_pointer(&results);
     return NULL;
 }

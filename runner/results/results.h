@@ -15,6 +15,7 @@ struct benchmark {
     char *error; /* not NULL: it has no figures */
     unsigned rounds;
     uint64_t value[GATED_METRICS], least[GATED_METRICS], most[GATED_METRICS];
+    bool lacks_leaked; /* a file from another tool need not have that figure */
     struct gate gate;
     GPtrArray *conditions; /* sorted strings: the settings and runtime versions that the figures depend on */
     GPtrArray *paths;      /* struct call_path */
