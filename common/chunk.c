@@ -7,7 +7,7 @@
 #include "common/files.h"
 #include "common/hash.h"
 
-enum { LEVEL = 3, PARTS_MAX = 1 << 20 };
+enum { LEVEL = 1, PARTS_MAX = 1 << 20 };
 
 struct drain {
     size_t mapped_size, capacity;

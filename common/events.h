@@ -12,7 +12,7 @@
 
 enum record_type {
     RECORD_THREAD = 1, /* process, thread, ticks */
-    RECORD_STACK,      /* u16 count, then that many 8-byte entries */
+    RECORD_STACK,      /* entries, the last of which is ENTRIES_END */
     RECORD_CHAIN,      /* frames kept from the root, count, then that many 8-byte return addresses */
     RECORD_ALLOCATE,   /* ticks, address, size */
     RECORD_FREE,       /* ticks, address */
@@ -30,7 +30,8 @@ enum page_use {
 
 enum {
     EVENT_BYTES_MAX = 48,
-    STACK_BYTES_MAX = 64 << 20,       /* of a thread's own stack */
+    ALIGNED_BITS = 3,           /* of a heap address; they are nearly always 0, and are rotated to the top */
+    STACK_BYTES_MAX = 64 << 20, /* of a thread's own stack */
     SIDE_STACK_BYTES_MAX = 512 << 10, /* of a coroutine's or a signal handler's */
     STACK_DEPTH_MAX = 1 << 17,        /* frames */
 };
@@ -84,8 +85,9 @@ static inline __attribute__((always_inline)) uint8_t *event_write(uint8_t *at, s
     if (event->type >= RECORD_MAP)
         return put_varint(put_varint(put_varint(at, event->address), event->size), event->use);
 
-    int64_t distance = (int64_t)(event->address - context->address);
-    context->address = event->address;
+    uint64_t rotated = event->address >> ALIGNED_BITS | event->address << (64 - ALIGNED_BITS);
+    int64_t distance = (int64_t)(rotated - context->address);
+    context->address = rotated;
     at = put_varint(at, (uint64_t)distance << 1 ^ (uint64_t)(distance >> 63));
     return event->type == RECORD_ALLOCATE ? put_varint(at, event->size) : at;
 }
@@ -94,7 +96,10 @@ static inline struct event event_read(struct cursor *c, struct event_context *co
                                       enum record_type type) {
     struct event event = {.type = type, .ticks = context->ticks += cursor_varint(c)};
     event.address = cursor_varint(c);
-    if (type < RECORD_MAP) event.address = context->address += event.address >> 1 ^ -(event.address & 1);
+    if (type < RECORD_MAP) {
+        context->address += event.address >> 1 ^ -(event.address & 1);
+        event.address = context->address << ALIGNED_BITS | context->address >> (64 - ALIGNED_BITS);
+    }
     if (type != RECORD_FREE) event.size = cursor_varint(c);
     if (type >= RECORD_MAP) event.use = cursor_varint(c);
     return event;
@@ -108,9 +113,10 @@ static inline struct event event_read(struct cursor *c, struct event_context *co
  * another depth give the same bytes and compress well. In a control entry, `gap` is an enum stack_control.
  */
 enum entry_kind {
-    ENTRY_ADDRESS, /* 0 clears the word: it holds nothing that the unwinder can use */
-    ENTRY_LINK,    /* an address on the stack, as the distance from the word itself */
-    ENTRY_CONTROL,
+    ENTRY_CLEAR,   /* 2 bytes: the word holds nothing that the unwinder can use */
+    ENTRY_LINK,    /* 4 bytes: an address on the stack, as the distance from the word itself */
+    ENTRY_ADDRESS, /* 8 bytes */
+    ENTRY_CONTROL, /* 8 bytes */
 };
 
 enum stack_control {
@@ -123,7 +129,12 @@ enum stack_control {
     CONTROL_SKIP,     /* move the position up by so many words */
 };
 
-enum { ENTRY_GAP_MAX = (1 << 14) - 1 };
+enum {
+    ENTRY_BYTES_MAX = 8,
+    ENTRY_GAP_MAX = (1 << 14) - 2,
+    ENTRY_DISTANCE_MAX = UINT16_MAX,
+    ENTRIES_END = (ENTRY_GAP_MAX + 1) << 2 | ENTRY_CLEAR,
+};
 
 /*
  * The running line of a Python frame is kept on the stack as this tag plus the number. That looks like an
@@ -137,6 +148,25 @@ static inline uint64_t stack_entry(enum entry_kind kind, uint64_t gap, uint64_t 
 }
 
 static inline enum entry_kind stack_entry_kind(uint64_t entry) { return entry & 3; }
-static inline uint64_t stack_entry_gap(uint64_t entry) { return entry >> 2 & ENTRY_GAP_MAX; }
+static inline uint64_t stack_entry_gap(uint64_t entry) { return (uint16_t)entry >> 2; }
 static inline uint64_t stack_entry_value(uint64_t entry) { return entry >> 16; }
 static inline bool is_line_word(uint64_t word) { return word >> 32 == LINE_WORD_TAG >> 32; }
+
+static inline size_t stack_entry_bytes(uint64_t entry) { return 0x8842 >> stack_entry_kind(entry) * 4 & 15; }
+
+/* Needs room for the longest entry. */
+static inline uint8_t *stack_entry_write(uint8_t *at, uint64_t entry) {
+    memcpy(at, &entry, ENTRY_BYTES_MAX);
+    return at + stack_entry_bytes(entry);
+}
+
+/* Gives ENTRIES_END at the end of the input too. */
+static inline uint64_t stack_entry_read(struct cursor *c) {
+    uint64_t entry = 0;
+    if (__builtin_expect(cursor_left(c) >= ENTRY_BYTES_MAX, 1))
+        memcpy(&entry, c->at, ENTRY_BYTES_MAX);
+    else
+        memcpy(&entry, c->at, cursor_left(c));
+    size_t size = stack_entry_bytes(entry);
+    return cursor_take(c, size) ? entry & UINT64_MAX >> (64 - 8 * size) : ENTRIES_END;
+}

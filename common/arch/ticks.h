@@ -9,7 +9,9 @@
 /* While the kernel keeps time with this source, it is steady and agrees between processors. */
 #define ARCH_CLOCK_SOURCE "tsc\n"
 
-static inline uint64_t arch_ticks(void) { return __builtin_ia32_rdtsc(); }
+/* The lowest bits would only be noise to compress: a block takes longer to pass from one thread to another.
+ */
+static inline uint64_t arch_ticks(void) { return __builtin_ia32_rdtsc() >> 4; }
 
 /* Keeps the next reading from running ahead of earlier instructions. */
 static inline void arch_ticks_fence(void) { __builtin_ia32_lfence(); }

@@ -54,7 +54,7 @@ static bool may_vanish(const struct mapping *mapping, int fd) {
     uint64_t changed = timespec_ns(status.st_ctim) + (uint64_t)CLOCK_SLACK_MS * NS_PER_MS;
     if (mapping->deleted || changed >= process.run.control->started_wall_ns) return true;
     bool installed = text_after(mapping->path, "/usr/") || text_after(mapping->path, "/lib") ||
-                     strstr(mapping->path, "/lib/python") || strstr(mapping->path, "/node_modules/");
+                     strstr(mapping->path, "/lib/") || strstr(mapping->path, "/node_modules/");
     return !installed && status.st_size <= SMALL_FILE_BYTES;
 }
 

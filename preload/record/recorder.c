@@ -14,8 +14,8 @@
 enum {
     SIGNAL_FRAME_MIN = 768,
     CLAIM_RETRY_MS = 200,
-    CLOCK_INTERVAL_MIN = 1 << 22,
-    CLOCK_INTERVAL_MAX = 1 << 29
+    CLOCK_INTERVAL_MIN = 1 << 19,
+    CLOCK_INTERVAL_MAX = 1 << 26
 };
 
 THREAD_LOCAL struct thread current_thread = {.epoch = NO_EPOCH};

@@ -2,7 +2,7 @@
 
 #include "preload/process/process.h"
 
-enum { RECORD_HEADER_BYTES = 3, CHAIN_FRAMES_MAX = 256 };
+enum { CHAIN_FRAMES_MAX = 256 };
 
 static const struct stack_comparer *comparer;
 
@@ -19,14 +19,13 @@ struct record_sink {
 INLINE uint8_t *open_record(struct record_sink *sink) {
     struct lane_writer *lane = &sink->writer->events;
     sink->entries.end = lane->end - EVENT_BYTES_MAX;
-    return lane->at + RECORD_HEADER_BYTES;
+    return lane->at + 1;
 }
 
 INLINE void close_record(struct lane_writer *lane, uint8_t *end) {
-    uint16_t count = (uint16_t)((size_t)(end - lane->at - RECORD_HEADER_BYTES) / ENTRY_BYTES);
+    if (end == lane->at + 1) return;
     *lane->at = RECORD_STACK;
-    memcpy(lane->at + 1, &count, sizeof count);
-    lane->at = count ? end : lane->at;
+    lane->at = stack_entry_write(end, ENTRIES_END);
 }
 
 static COLD uint8_t *continue_record(struct entry_sink *entries, uint8_t *at) {
@@ -37,7 +36,7 @@ static COLD uint8_t *continue_record(struct entry_sink *entries, uint8_t *at) {
 
 INLINE uint8_t *put_register(uint8_t *at, struct registers *last, enum register_slot slot, uint64_t value) {
     put_control(at, slot, value);
-    at += value != last->slot[slot] ? ENTRY_BYTES : 0;
+    at += value != last->slot[slot] ? ENTRY_BYTES_MAX : 0;
     last->slot[slot] = value;
     return at;
 }
@@ -46,7 +45,7 @@ INLINE uint8_t *put_registers(uint8_t *at, struct registers *last, const struct 
                               uint64_t top) {
     uint64_t sp = now->slot[REGISTER_SP], moved = sp - last->slot[REGISTER_SP];
     put_control(at, REGISTER_SP, moved);
-    at += moved ? ENTRY_BYTES : 0;
+    at += moved ? ENTRY_BYTES_MAX : 0;
     last->slot[REGISTER_SP] = sp;
     at = put_register(at, last, REGISTER_PC, now->slot[REGISTER_PC]);
 #pragma GCC unroll 16

@@ -2,6 +2,7 @@
 
 enum {
     FIRST_CAPACITY = 64,
+    MANY_CHANGES = 48,
     BYTES_FOR_A_BLOCK = sizeof(struct stack_block) + sizeof(struct fingerprint) + STACK_BLOCK_WORDS
 };
 
@@ -40,9 +41,9 @@ struct window_words {
     int64_t position; /* the index after the last entry's word; it can lie in the window before */
 };
 
-/* Programs repeat themselves, so branches beat both branch-free code and vector gathers here. */
-static __attribute__((noinline)) uint8_t *put_changes(uint8_t *at, const uint16_t *index, const uint16_t *end,
-                                                      struct window_words *window) {
+/* A few changes tend to repeat from one allocation to the next, so branches are cheapest for them. */
+static __attribute__((noinline)) uint8_t *put_few_changes(uint8_t *at, const uint16_t *index,
+                                                          const uint16_t *end, struct window_words *window) {
     const uint64_t *words = window->words;
     uint8_t *recorded = window->recorded;
     uint64_t address = window->address, top = window->top, position = (uint64_t)window->position;
@@ -50,7 +51,34 @@ static __attribute__((noinline)) uint8_t *put_changes(uint8_t *at, const uint16_
         uint64_t i = *index, entry = entry_for_word(words[i], address + i * 8, top);
         if (!entry && !recorded[i]) continue;
         recorded[i] = entry != 0;
-        at = put_entry(at, entry + stack_entry(0, i - position, 0));
+        at = stack_entry_write(at, entry + stack_entry(0, i - position, 0));
+        position = i + 1;
+    }
+    window->position = (int64_t)position;
+    return at;
+}
+
+/* The same without branches, which many changes make hard to predict. Vector gathers are slower than both. */
+static __attribute__((noinline)) uint8_t *put_many_changes(uint8_t *at, const uint16_t *index,
+                                                           const uint16_t *end, struct window_words *window) {
+    const uint64_t *words = window->words;
+    uint8_t *recorded = window->recorded;
+    uint64_t address = window->address, top = window->top, position = (uint64_t)window->position;
+    uint16_t wanted[STACK_BLOCK_WORDS];
+    size_t count = 0;
+    for (; index < end; index++) {
+        uint64_t i = *index, word = words[i];
+        uint8_t before = recorded[i];
+        recorded[i] = code_map_holds(arch_plain_address(word)) | is_link(word, address + i * 8, top);
+        wanted[count] = (uint16_t)i;
+        count += recorded[i] | before;
+    }
+    for (size_t n = 0; n < count; n++) {
+        uint64_t i = wanted[n], word = words[i], distance = word - (address + i * 8);
+        uint64_t near = is_link(word, address + i * 8, top) & (distance <= ENTRY_DISTANCE_MAX);
+        uint64_t value = arch_plain_address(word) ^ ((arch_plain_address(word) ^ distance) & -near);
+        uint64_t entry = stack_entry(ENTRY_ADDRESS - near, 0, value) & -(uint64_t)recorded[i];
+        at = stack_entry_write(at, entry + stack_entry(0, i - position, 0));
         position = i + 1;
     }
     window->position = (int64_t)position;
@@ -81,8 +109,8 @@ uint8_t *shadow_diff(struct shadow *shadow, uint64_t from, uint64_t limit, uint6
                 at = put_control(at, CONTROL_SKIP, (uint64_t)-words.position);
                 words.position = 0;
             }
-            at = put_changes(at, index, end - index < STACK_BLOCK_WORDS ? end : index + STACK_BLOCK_WORDS,
-                             &words);
+            at = (end - index < MANY_CHANGES ? put_few_changes : put_many_changes)(
+                at, index, end - index < STACK_BLOCK_WORDS ? end : index + STACK_BLOCK_WORDS, &words);
         }
         if (likely(left <= WINDOW_BLOCKS)) return at;
         position = words.position - WINDOW_WORDS;

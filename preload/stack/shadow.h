@@ -14,7 +14,7 @@ struct entry_sink {
     uint8_t *(*make_room)(struct entry_sink *sink, uint8_t *at);
 };
 
-enum { ENTRY_BYTES = 8, ENTRY_ROOM = (STACK_BLOCK_WORDS + 2) * ENTRY_BYTES };
+enum { ENTRY_ROOM = (STACK_BLOCK_WORDS + 3) * ENTRY_BYTES_MAX };
 
 struct shadow {
     const struct stack_comparer *comparer;
@@ -43,13 +43,8 @@ INLINE uint8_t *entry_room(struct entry_sink *sink, uint8_t *at) {
     return likely(sink->end - at >= ENTRY_ROOM) ? at : sink->make_room(sink, at);
 }
 
-INLINE uint8_t *put_entry(uint8_t *at, uint64_t entry) {
-    memcpy(at, &entry, ENTRY_BYTES);
-    return at + ENTRY_BYTES;
-}
-
 INLINE uint8_t *put_control(uint8_t *at, unsigned control, uint64_t value) {
-    return put_entry(at, stack_entry(ENTRY_CONTROL, control, value));
+    return stack_entry_write(at, stack_entry(ENTRY_CONTROL, control, value));
 }
 
 /* A saved frame or stack pointer always points above the place where it is saved. */
@@ -57,7 +52,9 @@ INLINE bool is_link(uint64_t word, uint64_t address, uint64_t top) { return top 
 
 /* The entry for a word, without its gap; 0 if the unwinder has no use for it. */
 INLINE uint64_t entry_for_word(uint64_t word, uint64_t address, uint64_t top) {
-    if (is_link(word, address, top)) return stack_entry(ENTRY_LINK, 0, word - address);
+    if (is_link(word, address, top))
+        return likely(word - address <= ENTRY_DISTANCE_MAX) ? stack_entry(ENTRY_LINK, 0, word - address)
+                                                            : stack_entry(ENTRY_ADDRESS, 0, word);
     return code_map_holds(arch_plain_address(word)) ? stack_entry(ENTRY_ADDRESS, 0, arch_plain_address(word))
                                                     : 0;
 }

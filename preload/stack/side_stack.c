@@ -47,8 +47,8 @@ uint8_t *side_stack_capture(uint64_t sp, uint64_t limit, struct stack_bounds *ow
                 *own_from = 0;
                 return put_control(at, CONTROL_ROOT, address - sp);
             }
-            if (stack_entry_kind(entry) == ENTRY_ADDRESS) last_code = address;
-            at = put_entry(at, entry | stack_entry(0, (address - position) / 8, 0));
+            if (code_map_holds(arch_plain_address(word))) last_code = address;
+            at = stack_entry_write(at, entry | stack_entry(0, (address - position) / 8, 0));
             position = address + 8;
         }
     }

@@ -19,6 +19,7 @@ enum {
     SLOWEST_TICK_MS = 250,
     TICKS_FOR_A_RUN = 500, /* an older run is looked at less often */
     FORK_PATIENCE_MS = 1000,
+    SAMPLED_HARVEST_DELAY_MS = 5000, /* the harvest would cost a short program more than the sampling does */
 };
 
 struct collected_ring {
@@ -213,6 +214,8 @@ static void collect_until_end(struct collector *collector) {
                 return;
             if (now >= next_tick) next_tick = now + tick;
         }
+        if (!control->sample_bytes || now - started > SAMPLED_HARVEST_DELAY_MS)
+            harvester_begin(collector->harvester);
         if (now >= next_flush) {
             flush_notes(collector);
             next_flush = now + NOTES_FLUSH_MS;

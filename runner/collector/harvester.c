@@ -20,8 +20,13 @@ struct harvester *harvester_new(const char *run_folder) {
     struct harvester *harvester = g_new(struct harvester, 1);
     *harvester =
         (struct harvester){g_strdup(run_folder), module_store_new(profile, NULL),
-                           g_hash_table_new(NULL, NULL), g_thread_pool_new(harvest, NULL, 1, FALSE, NULL)};
+                           g_hash_table_new(NULL, NULL), g_thread_pool_new(harvest, NULL, 0, FALSE, NULL)};
     return harvester;
+}
+
+void harvester_begin(struct harvester *harvester) {
+    if (!g_thread_pool_get_max_threads(harvester->worker))
+        g_thread_pool_set_max_threads(harvester->worker, 1, NULL);
 }
 
 void harvester_offer(struct harvester *harvester, const struct note *note) {
@@ -34,6 +39,7 @@ void harvester_offer(struct harvester *harvester, const struct note *note) {
 }
 
 void harvester_finish(struct harvester *harvester) {
+    harvester_begin(harvester);
     struct profile *profile = profile_open(harvester->run_folder, NULL);
     if (profile) profile_harvest(profile, harvester->store);
     if (profile) source_maps_harvest(profile);

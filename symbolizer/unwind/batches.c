@@ -1,5 +1,7 @@
 #include "symbolizer/unwind/batches.h"
 
+#include <sched.h>
+
 enum { WORKERS_MAX = 7, AHEAD_FOR_EACH_THREAD = 8 };
 
 struct batches {
@@ -88,6 +90,13 @@ static int by_first_time(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
+/* Older versions of GLib count processors that this process may not run on. */
+static guint usable_processors(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) ? g_get_num_processors()
+                                                          : (guint)CPU_COUNT(&allowed);
+}
+
 struct batches *batches_new(const struct profile *profile, struct code_table *code,
                             struct stack_table *stacks, struct walker_options options) {
     struct batches *batches = g_new(struct batches, 1);
@@ -114,7 +123,7 @@ struct batches *batches_new(const struct profile *profile, struct code_table *co
     g_mutex_init(&batches->lock);
     g_cond_init(&batches->changed);
     batches->own_decoder = new_decoder(batches);
-    for (guint i = 1; i < MIN(g_get_num_processors(), batches->jobs->len) && i <= WORKERS_MAX; i++) {
+    for (guint i = 1; i < MIN(usable_processors(), batches->jobs->len) && i <= WORKERS_MAX; i++) {
         GThread *worker = g_thread_try_new("unwind", work, batches, NULL);
         if (worker) g_ptr_array_add(batches->workers, worker);
     }

@@ -106,11 +106,7 @@ void stack_image_read_entries(struct stack_image *image, struct cursor *cursor) 
         image->on_side_stack = image->writing_side = false;
         image->own_from = image->root_slot = image->position = 0;
     }
-    size_t count = cursor_u16(cursor);
-    const uint8_t *entries = cursor_take(cursor, count * 8);
-    for (size_t i = 0; entries && i < count; i++) {
-        uint64_t entry;
-        memcpy(&entry, entries + i * 8, sizeof entry);
+    for (uint64_t entry; (entry = stack_entry_read(cursor)) != ENTRIES_END;) {
         bool sound = stack_entry_kind(entry) == ENTRY_CONTROL
                          ? control(image, stack_entry_gap(entry), stack_entry_value(entry))
                          : set_word(image, entry);

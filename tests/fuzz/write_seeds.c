@@ -87,11 +87,13 @@ static size_t write_events(uint8_t *start, uint32_t process, uint64_t pc, enum u
         stack_entry(ENTRY_LINK, 1, 32),
         stack_entry(ENTRY_ADDRESS, 0, pc + 20),
     };
-    if (mode == UNWIND_FP)
+    if (mode == UNWIND_FP) {
         at = mempcpy(mempcpy(at, (uint8_t[]){RECORD_CHAIN, 0, G_N_ELEMENTS(chain)}, 3), chain, sizeof chain);
-    else
-        at = mempcpy(mempcpy(at, (uint8_t[]){RECORD_STACK, G_N_ELEMENTS(entries), 0}, 3), entries,
-                     sizeof entries);
+    } else {
+        *at++ = RECORD_STACK;
+        for (size_t i = 0; i < G_N_ELEMENTS(entries); i++) at = stack_entry_write(at, entries[i]);
+        at = stack_entry_write(at, ENTRIES_END);
+    }
     static const struct event events[] = {
         {110, 0x1000, 24, 0, RECORD_ALLOCATE},
         {111, 0x1000, 0, 0, RECORD_FREE},

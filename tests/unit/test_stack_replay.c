@@ -18,9 +18,8 @@ struct recording {
 
 static uint8_t *end_record(struct entry_sink *sink, uint8_t *at) {
     struct recording *recording = (struct recording *)sink;
-    uint16_t count = (uint16_t)((at - recording->entries) / ENTRY_BYTES);
-    g_byte_array_append(recording->records, (uint8_t *)&count, sizeof count);
-    g_byte_array_append(recording->records, recording->entries, count * ENTRY_BYTES);
+    g_byte_array_append(recording->records, recording->entries,
+                        (guint)(stack_entry_write(at, ENTRIES_END) - recording->entries));
     return recording->entries;
 }
 
