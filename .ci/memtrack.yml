@@ -1,6 +1,6 @@
 # .ci/memory records the profile and runs this. The budgets are about 15% over the figures on Debian 12 with libc6-dbg.
 benchmarks:
   - name: symbolize sqlite
-    command: LD_PRELOAD="$LD_PRELOAD:$SCRATCH/one-processor.so" exec memtrack-symbolize "$SCRATCH/profile" >/dev/null
+    command: exec memtrack-symbolize "$SCRATCH/profile" >/dev/null
     rounds: 1
     budgets: {peak: 23.5 MiB, leaked: 65 KiB, allocated: 340 MiB, allocations: 51000}
