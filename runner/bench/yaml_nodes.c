@@ -21,6 +21,13 @@ static bool is_last_document(yaml_parser_t *parser, struct yaml_file *file) {
     return is_last;
 }
 
+/* What pasting from a web page brings along, and libyaml's messages do not name. */
+static const char *likely_cause(const char *text, size_t size) {
+    if (size >= 3 && !memcmp(text, "```", 3)) return "; remove the ``` lines";
+    if (memmem(text, size, "\u00a0", 2)) return "; replace the file's no-break spaces with plain ones";
+    return memchr(text, '\t', size) ? "; YAML is indented with spaces, not tabs" : "";
+}
+
 bool yaml_file_load(struct yaml_file *file, const char *text, size_t size) {
     if (size > FILE_BYTES_MAX) return fail(file->error, "%s is larger than 1 MiB", file->path);
     yaml_parser_t parser;
@@ -37,9 +44,7 @@ bool yaml_file_load(struct yaml_file *file, const char *text, size_t size) {
     if (parser.error)
         fail(file->error, "%s:%zu: %s%s%s%s", file->path, line, parser.problem ? parser.problem : "not YAML",
              parser.context ? " " : "", parser.context ? parser.context : "",
-             parser.error == YAML_READER_ERROR ? "; save it as UTF-8"
-             : memchr(text, '\t', size)        ? "; YAML is indented with spaces, not tabs"
-                                               : "");
+             parser.error == YAML_READER_ERROR ? "; save it as UTF-8" : likely_cause(text, size));
     yaml_parser_delete(&parser);
     return loaded;
 }
@@ -67,6 +72,7 @@ static size_t edit_distance(const char *typed, const char *known) {
 }
 
 bool yaml_fail_unknown(struct yaml_file *file, const yaml_node_t *key, const char *const *known) {
+    g_assert(*known);
     const char *typed = (const char *)key->data.scalar.value, *nearest = *known;
     for (const char *const *each = known; *each; each++)
         if (edit_distance(typed, *each) < edit_distance(typed, nearest)) nearest = *each;

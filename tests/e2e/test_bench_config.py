@@ -69,6 +69,15 @@ def test_spellings(old, new, encoding):
         (ONE + "  - command: ls", '3: another benchmark is called "ls" already'),
         (ONE + "\trounds: 1", "3: found a tab character"),
         (ONE + "    name: caf\xe9 noir", "3: invalid trailing UTF-8 octet; save it as UTF-8"),
+        (
+            "```yaml\n" + ONE,
+            "1: found character that cannot start any token while scanning for the next token; "
+            "remove the ``` lines",
+        ),
+        (
+            "rounds:\xc2\xa01\n" + ONE,
+            "2: mapping values are not allowed in this context; replace the file's no-break",
+        ),
         (ONE + "---\n" + ONE, "4: a second document starts here"),
     ],
 )
