@@ -34,6 +34,7 @@ struct codspeed {
     GArray *turns;
     guint named;
     uint64_t started_ns;
+    bool overlapped;
 };
 
 static int make_fifo(const char *path) {
@@ -132,6 +133,7 @@ static enum tag take_message(struct codspeed *server, struct cursor *message) {
     case TAG_CURRENT_BENCHMARK:
         return name_turns(server, message) ? TAG_ACK : TAG_ERROR;
     case TAG_START:
+        server->overlapped |= server->started_ns != 0;
         server->started_ns = clock_ticks(false);
         return TAG_ACK;
     case TAG_STOP: {
@@ -173,6 +175,13 @@ void codspeed_serve(struct codspeed *server) {
     }
 }
 
-const GArray *codspeed_turns(struct codspeed *server) {
-    return g_array_set_size(server->turns, server->named);
+GArray *codspeed_turns(struct codspeed *server, GError **error) {
+    /* Start and Stop carry no pid, so those of parallel workers cannot be told apart. */
+    if (server->overlapped)
+        fail(error, "a benchmark started before the last one had stopped; run the suite with one worker");
+    else if (server->started_ns)
+        fail(error, "a benchmark started and never stopped");
+    else
+        return g_array_ref(g_array_set_size(server->turns, server->named));
+    return NULL;
 }

@@ -30,5 +30,5 @@ char **codspeed_environment(char **environment, const char *scratch_folder);
 int codspeed_fd(const struct codspeed *server);
 void codspeed_serve(struct codspeed *server);
 
-/* The turns that have their names. */
-const GArray *codspeed_turns(struct codspeed *server);
+/* A new reference to the turns that have their names. Fails unless each Start had its own Stop. */
+GArray *codspeed_turns(struct codspeed *server, GError **error);

@@ -42,7 +42,7 @@ static bool has_ended(pid_t child, siginfo_t *end) {
 static bool await_tree(const struct recording *recording, int signals, struct codspeed *server,
                        uint64_t timeout_ns, GError **error) {
     uint64_t deadline = clock_ticks(false) + timeout_ns;
-    siginfo_t end, collector_end;
+    siginfo_t end = {0}, collector_end = {0};
     bool ended = false, timed_out = false;
     while (!interruption && !timed_out) {
         ended = has_ended(recording->command, &end);
@@ -154,11 +154,12 @@ static bool run_in(const char *scratch, const struct target *target, char **sett
     if (server) environment = codspeed_environment(environment, scratch);
 
     struct recording recording;
-    bool done = record(target, environment, server, &recording, error) &&
-                measure(target, folder, recording.run_folder, server ? codspeed_turns(server) : NULL, results,
-                        warnings, error);
+    bool done = record(target, environment, server, &recording, error);
+    g_autoptr(GArray) turns = done && serves ? codspeed_turns(server, error) : NULL;
+    /* Another suite can have the FIFOs while this one is analysed. */
     codspeed_free(server);
-    return done;
+    return done && (turns || !serves) &&
+           measure(target, folder, recording.run_folder, turns, results, warnings, error);
 }
 
 GPtrArray *round_run(const struct target *target, char **environment, GPtrArray *warnings) {

@@ -140,8 +140,9 @@ def test_marker_warns_without_memtrack():
     assert "memory_limit is checked only under `memtrack run`" in output
 
 
-def test_node_module():
-    command = [runtime("node"), PROGRAMS / "blocks.js"]
+@pytest.mark.parametrize("node", ["node", "node26"])
+def test_node_module(node):
+    command = [runtime(node), PROGRAMS / "blocks.js"]
     assert run(command, env={"NODE_PATH": MODULES / "node"}).stdout == "false\n"
     profile = run_recorded(*command)
     assert profile.process.stdout == "true\n"

@@ -1,0 +1,3 @@
+import codspeed from "@codspeed/vitest-plugin";
+
+export default { plugins: [codspeed()], cacheDir: ".cache" };
