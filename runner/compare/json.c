@@ -3,14 +3,9 @@
 #include <math.h>
 
 #include "runner/compare/formats.h"
-#include "symbolizer/report/escape.h"
+#include "symbolizer/report/json_text.h"
 
 enum { COMPARISON_FORMAT_VERSION = 1 };
-
-static json_t *text_json(const char *bytes) {
-    g_autofree char *text = escape_utf8(bytes);
-    return json_string(text);
-}
 
 static json_t *growths_json(const GArray *growths) {
     json_t *array = json_array();

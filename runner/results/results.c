@@ -4,7 +4,7 @@
 
 #include "symbolizer/error.h"
 #include "symbolizer/output.h"
-#include "symbolizer/report/escape.h"
+#include "symbolizer/report/json_text.h"
 #include "symbolizer/version.h"
 
 enum { FRAMES_IN_PATH_MAX = 1000 };
@@ -48,11 +48,6 @@ struct benchmark *results_find(const GPtrArray *results, const char *name) {
     for (guint i = 0; i < results->len; i++)
         if (!strcmp(((struct benchmark *)results->pdata[i])->name, name)) return results->pdata[i];
     return NULL;
-}
-
-static json_t *text_json(const char *bytes) {
-    g_autofree char *text = escape_utf8(bytes);
-    return json_string(text);
 }
 
 static void gate_to_json(const struct gate *gate, json_t *object) {

@@ -1,8 +1,8 @@
 /* The summary for scripts. Keys may be added; FORMAT_VERSION changes when one goes or changes its meaning. */
 #include <jansson.h>
 
-#include "symbolizer/report/escape.h"
 #include "symbolizer/report/formats.h"
+#include "symbolizer/report/json_text.h"
 #include "symbolizer/report/top_sites.h"
 
 enum { FORMAT_VERSION = 1, SITES_LISTED = 20 };
@@ -12,14 +12,8 @@ static void set_integer(json_t *object, const char *key, uint64_t value) {
     json_object_set_new(object, key, json_integer((json_int_t)MIN(value, (uint64_t)INT64_MAX)));
 }
 
-static json_t *string_or_null(const char *bytes) {
-    if (!bytes) return json_null();
-    g_autofree char *text = escape_utf8(bytes);
-    return json_string(text);
-}
-
 static void set_string(json_t *object, const char *key, const char *bytes) {
-    json_object_set_new(object, key, string_or_null(bytes));
+    json_object_set_new(object, key, text_json(bytes));
 }
 
 static json_t *totals_json(const uint64_t total[METRIC_COUNT]) {
@@ -109,8 +103,7 @@ static json_t *bare_modules_json(const GArray *modules) {
 
 static json_t *warnings_json(const GPtrArray *warnings) {
     json_t *array = json_array();
-    for (guint i = 0; i < warnings->len; i++)
-        json_array_append_new(array, string_or_null(warnings->pdata[i]));
+    for (guint i = 0; i < warnings->len; i++) json_array_append_new(array, text_json(warnings->pdata[i]));
     return array;
 }
 

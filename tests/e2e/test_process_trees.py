@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from programs.collectors import preload, with_and_without_collector
-from support import ROOT, compile_program, record, run, runtime
+from support import ROOT, compile_program, record, run, runtime, sample
 
 SOURCE = ROOT / "tests/programs/process_tree.c"
 MB, MANY, NOBODY = 1_000_000, 300_000, 65534
@@ -142,3 +142,15 @@ def test_a_setuid_descendant_is_listed(tree):
     if run([program, "is-secure"], status=None).status:
         pytest.skip("setuid has no effect here")
     assert_listed([program], "setuid", "it is setuid")
+
+
+def test_a_reused_pid_is_two_processes():
+    namespace = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    again = f"echo 99 >/proc/sys/kernel/ns_last_pid; {sample('leak')} >/dev/null"
+    if run([*namespace, "sh", "-ec", again], status=None).status and not os.environ.get("CI"):
+        pytest.skip("this machine refuses a pid namespace")
+    profile = record([*namespace, "sh", "-ec", f"{again}; {again}; true"])
+    leaks = [process for process in profile.json()["processes"] if process["command"] == str(sample("leak"))]
+    assert [process["pid"] for process in leaks] == [100, 100]
+    assert profile.stacks("leaked").total("open_session") == 2 * 100_000
+    assert profile.stacks("peak").total("open_session") <= 100_000

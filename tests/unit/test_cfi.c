@@ -11,6 +11,7 @@
 
 #include "symbolizer/unwind/libunwind_step.h"
 #include "symbolizer/unwind/rule.h"
+#include "tests/unit/suite.h"
 
 enum { RBX = 3, RBP = 6, RSP = 7, R10 = 10, RIP = 16 };
 enum { CODE = 0x1000, CODE_SIZE = 0x40, EH_FRAME = 0x8000, BIAS = 0x550000, STACK = 0x7000000, WORDS = 8 };
@@ -279,11 +280,5 @@ int main(void) {
     tcase_add_loop_test(tests, damaged_sections_give_consistent_answers, 0, 2);
     tcase_add_loop_test(tests, rules_agree_with_libdw_on_libc, 0, 3);
 
-    Suite *suite = suite_create("cfi");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite("cfi", tests);
 }

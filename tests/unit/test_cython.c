@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "symbolizer/symbols/demangle.h"
+#include "tests/unit/suite.h"
 
 static const struct {
     const char *symbol, *expected;
@@ -65,11 +66,5 @@ int main(void) {
     tcase_add_loop_test(tests, names_become_dotted, 0, G_N_ELEMENTS(cases));
     tcase_add_loop_test(tests, other_names_stay, 0, G_N_ELEMENTS(unchanged));
 
-    Suite *suite = suite_create("cython");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite("cython", tests);
 }

@@ -5,6 +5,7 @@
 
 #include "symbolizer/symbols/jit_code.h"
 #include "symbolizer/unwind/rule.h"
+#include "tests/unit/suite.h"
 
 enum { HEADER_SIZE = 40, MACHINE_OFFSET = 12, FLAGS_OFFSET = 32 };
 enum { LOAD = 0, MOVE = 1, DEBUG_INFO = 2, UNWINDING_INFO = 4 };
@@ -252,11 +253,5 @@ int main(void) {
     tcase_add_test(tests, the_map_supplies_a_lost_tail);
     tcase_add_test(tests, an_unrelated_map_lies_beneath_the_jitdump);
 
-    Suite *suite = suite_create("jit_code");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite("jit_code", tests);
 }

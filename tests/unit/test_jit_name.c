@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "symbolizer/symbols/jit_name.h"
+#include "tests/unit/suite.h"
 
 static const struct {
     const char *text;
@@ -68,11 +69,5 @@ int main(void) {
     tcase_add_loop_test(tests, names_come_apart, 0, G_N_ELEMENTS(cases));
     tcase_add_loop_test(tests, tiers_get_one_name, 0, G_N_ELEMENTS(tiers));
 
-    Suite *suite = suite_create("jit_name");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite("jit_name", tests);
 }

@@ -9,6 +9,7 @@
 
 #include "symbolizer/unwind/libunwind_step.h"
 #include "symbolizer/unwind/rule.h"
+#include "tests/unit/suite.h"
 
 #if defined(__x86_64__)
 
@@ -110,11 +111,5 @@ int main(void) {
     tcase_add_test(tests, agrees_with_backtrace);
 #endif
 
-    Suite *suite = suite_create("libunwind_step");
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite("libunwind_step", tests);
 }

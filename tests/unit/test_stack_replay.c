@@ -4,6 +4,7 @@
 
 #include "preload/stack/shadow.h"
 #include "symbolizer/unwind/stack_image.h"
+#include "tests/unit/suite.h"
 
 enum { STACK_WORDS = 40 * 1024, STEPS = 400, CODE = 0x7000000, CODE_BYTES = 1 << 20, RECORD_BYTES = 4000 };
 
@@ -102,18 +103,12 @@ START_TEST(all_comparers_agree_and_replay_to_the_full_stack) {
         ck_assert_msg(records->len == first->len && !memcmp(records->data, first->data, first->len),
                       "%s differs", comparer->name);
     }
-    ck_assert_uint_gt(first->len, STEPS * 100);
+    ck_assert(first && first->len > STEPS * 100);
 }
 END_TEST
 
 int main(void) {
-    Suite *suite = suite_create("stack_replay");
     TCase *tests = tcase_create("stack_replay");
     tcase_add_loop_test(tests, all_comparers_agree_and_replay_to_the_full_stack, 0, 6);
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite("stack_replay", tests);
 }

@@ -4,6 +4,7 @@
 
 #include "symbolizer/profile/profile.h"
 #include "symbolizer/unwind/batches.h"
+#include "tests/unit/suite.h"
 
 static const struct program {
     const char *command; /* for the shell; $0 is the build folder */
@@ -79,15 +80,9 @@ START_TEST(cached_rules_agree_with_libunwind_and_with_a_whole_walk) {
 END_TEST
 
 int main(void) {
-    Suite *suite = suite_create("walkers_agree");
     TCase *tests = tcase_create("walkers_agree");
     tcase_set_timeout(tests, 300);
     tcase_add_loop_test(tests, cached_rules_agree_with_libunwind_and_with_a_whole_walk, 0,
                         G_N_ELEMENTS(programs));
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite("walkers_agree", tests);
 }
