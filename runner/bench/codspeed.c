@@ -94,9 +94,14 @@ void codspeed_free(struct codspeed *server) {
     g_free(server);
 }
 
-bool codspeed_detect(char **command, const char *directory) {
+bool codspeed_is_asked_for(char **command) {
     for (char **word = command; *word; word++)
         if (strstr(*word, "--codspeed")) return true;
+    return false;
+}
+
+bool codspeed_detect(char **command, const char *directory) {
+    if (codspeed_is_asked_for(command)) return true;
     for (g_autofree char *folder = g_strdup(directory);; *strrchr(folder, '/') = '\0') {
         g_autofree char *plugins = g_strconcat(folder, "/node_modules/@codspeed", NULL);
         if (g_file_test(plugins, G_FILE_TEST_IS_DIR)) return true;

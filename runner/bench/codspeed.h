@@ -22,6 +22,8 @@ struct codspeed;
 struct codspeed *codspeed_new(GError **error);
 void codspeed_free(struct codspeed *server);
 
+/* Whether a command has pytest-codspeed's flag. */
+bool codspeed_is_asked_for(char **command);
 /* Whether a command is likely to be a CodSpeed suite. */
 bool codspeed_detect(char **command, const char *directory);
 char **codspeed_environment(char **environment, const char *scratch_folder);

@@ -111,6 +111,10 @@ static bool measure(const struct target *target, const char *folder, const char 
     bool is_suite = turns && turns->len;
     if (!is_suite && target->harness == HARNESS_CODSPEED)
         return fail(error, "it reported no benchmark; is CodSpeed's plugin set up?");
+    if (!is_suite && turns && codspeed_is_asked_for(target->command))
+        warn(warnings,
+             "%s reported no benchmark, so it is measured whole. pytest-codspeed must be 4.3 or later.",
+             target->name);
     struct profile *profile = profile_open(run_folder, error);
     if (!profile) return false;
     struct module_store *store = module_store_new(folder, NULL);

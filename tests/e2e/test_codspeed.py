@@ -91,3 +91,9 @@ def test_unpaired_start_is_an_error(messages, cause):
     results = bench("--codspeed", "--", sys.executable, "client.py", *messages.split(), status=2)
     assert results["benchmarks"] == []
     assert cause in json.dumps(results["errors"])
+
+
+def test_silent_pytest_plugin_is_measured_whole_with_a_warning():
+    process = run([BUILD / "memtrack", "bench", "--name", "old", "--", "/bin/echo", "--codspeed"])
+    assert process.stderr.count("old reported no benchmark, so it is measured whole") == 1
+    assert process.stdout.startswith("old\n")
