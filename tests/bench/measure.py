@@ -130,7 +130,9 @@ def measure(workload: Workload, tool: str, with_report: bool, with_details: bool
             report = [runtime("heaptrack_print"), "-F", "folded", *map(str, folder.glob("profile.*"))]
             result.report_wall, _, result.report_rss = timed(report, folder, {})
         elif with_report and tool in MODES:
-            result.report_wall, _, result.report_rss = timed([str(SYMBOLIZE), "profile"], folder, {})
+            result.report_wall, _, result.report_rss = timed(
+                [str(SYMBOLIZE), "profile", "-o", "flames.svg"], folder, {}
+            )
         result.cpu += cpu_of_orphans()
         result.profile_bytes = size_of([*folder.glob("profile.*"), *folder.glob("profile/*/**/*")])
         if with_details and tool in MODES:
