@@ -3,4 +3,5 @@ benchmarks:
   - name: symbolize sqlite
     command: exec memtrack-symbolize "$SCRATCH/profile" >/dev/null
     rounds: 1
+    harness: none
     budgets: {peak: 23.5 MiB, leaked: 65 KiB, allocated: 340 MiB, allocations: 51000}

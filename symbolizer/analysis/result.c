@@ -17,6 +17,12 @@ struct result *result_new(void) {
 
 void result_free(struct result *result) {
     if (!result) return;
+    if (result->history) {
+        g_array_unref(result->history->details);
+        g_array_unref(result->history->cohorts);
+        g_array_unref(result->history->regions);
+        g_free(result->history);
+    }
     g_array_unref(result->frames);
     g_array_unref(result->nodes);
     g_array_unref(result->sites);

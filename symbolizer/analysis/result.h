@@ -62,6 +62,47 @@ struct site {
     uint64_t value[METRIC_COUNT];
 };
 
+enum { HISTORY_STEPS = 100 };
+
+/* More about a site, for reports that ask for the history. */
+struct site_details {
+    uint64_t smallest, largest; /* sizes */
+    uint64_t freed;             /* how many blocks or pieces of mappings */
+    double lifetimes_ns;        /* their sum, over those */
+};
+
+/*
+ * Bytes of a site that were allocated in one step and went in another. They are live at the end of the steps
+ * in [born, died). For the steps [from, to), `--from` and `--to` count as leaked those with from <= born <
+ * to, and died >= to or `leaked`. What is freed within its own step is in no cohort.
+ */
+struct cohort {
+    uint64_t bytes;
+    uint32_t site;      /* index into `sites` */
+    uint8_t born, died; /* `died` is HISTORY_STEPS for what was live at the end */
+    bool leaked;        /* it went with its process, or not at all */
+};
+
+/* The instant of one step at which the most was live. */
+struct moment {
+    uint64_t live[MEMORY_KIND_COUNT];
+    uint64_t rss; /* the step's highest; 0 if it was not sampled */
+};
+
+struct marked_region {
+    const char *name;
+    uint64_t from_ns, to_ns;
+};
+
+/* Times count from the start of the run. Step i begins at start_ns + i * step_ns, and the last has no end. */
+struct history {
+    uint64_t start_ns, step_ns, peak_ns;
+    struct moment moments[HISTORY_STEPS];
+    GArray *details; /* struct site_details, one for each site */
+    GArray *cohorts; /* struct cohort, by site */
+    GArray *regions; /* struct marked_region; at most 200 */
+};
+
 struct result_thread {
     uint32_t process; /* index into `processes` */
     uint32_t tid;
@@ -101,13 +142,14 @@ struct result {
     struct quality quality;
     uint64_t truncated_by[TRUNCATION_CAUSES], stacks_with_gaps; /* counted in allocations */
 
-    GArray *frames;       /* struct frame */
-    GArray *nodes;        /* struct call_node */
-    GArray *sites;        /* struct site */
-    GArray *threads;      /* struct result_thread */
-    GArray *processes;    /* struct result_process */
-    GArray *bare_modules; /* struct bare_module, by falling share */
-    GPtrArray *warnings;  /* sentences: what is missing or doubtful, and what to do about it */
+    GArray *frames;          /* struct frame */
+    GArray *nodes;           /* struct call_node */
+    GArray *sites;           /* struct site */
+    GArray *threads;         /* struct result_thread */
+    GArray *processes;       /* struct result_process */
+    GArray *bare_modules;    /* struct bare_module, by falling share */
+    GPtrArray *warnings;     /* sentences: what is missing or doubtful, and what to do about it */
+    struct history *history; /* NULL unless it was asked for */
     GStringChunk *strings;
 };
 

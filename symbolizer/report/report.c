@@ -6,10 +6,10 @@
 #include "symbolizer/report/formats.h"
 
 const struct report_format report_formats[] = {
-    {"text", report_text, NULL},
-    {"svg", report_svg, "flamegraph.svg"},
-    {"folded", report_folded, NULL},
-    {"json", report_json, NULL},
+    {"text", report_text, NULL, true},
+    {"svg", report_svg, "flamegraph.svg", false},
+    {"folded", report_folded, NULL, false},
+    {"json", report_json, NULL, true},
     {0},
 };
 

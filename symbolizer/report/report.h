@@ -7,6 +7,7 @@
 
 struct report_options {
     enum metric metric;
+    bool no_source;     /* leave out the text of source files */
     bool private_files; /* readable by their owner alone */
 };
 
@@ -14,6 +15,7 @@ struct report_format {
     const char *name; /* as `--format` spells it */
     void (*write)(const struct result *result, const struct report_options *options, FILE *out);
     const char *profile_file; /* what it is called in the profile, if it is written there by default */
+    bool needs_history;
 };
 
 /* Ends with an entry that has no name. */

@@ -172,3 +172,10 @@ GArray *top_sites(const struct result *result, enum metric metric, guint limit) 
         find_allocator(result, metric, charges, &g_array_index(top, struct top_site, i));
     return top;
 }
+
+uint32_t *charged_frames(const struct result *result) {
+    g_autofree struct blame *blames = charge_nodes(result);
+    uint32_t *frames = g_new(uint32_t, result->nodes->len);
+    for (guint i = 0; i < result->nodes->len; i++) frames[i] = blames[i].site;
+    return frames;
+}

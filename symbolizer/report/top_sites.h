@@ -19,3 +19,6 @@ struct top_site {
 
 /* At most `limit` of `struct top_site`, the largest first, none of them zero. */
 GArray *top_sites(const struct result *result, enum metric metric, guint limit);
+
+/* For each node, the index plus one of the frame that its stack is charged to, or 0. The caller frees it. */
+uint32_t *charged_frames(const struct result *result);
