@@ -1,7 +1,7 @@
 # .ci/memory records the profile and runs this. The budgets are about 15% over the figures on Debian 12 with libc6-dbg.
 benchmarks:
   - name: symbolize sqlite
-    command: exec memtrack-symbolize "$SCRATCH/profile" >/dev/null
+    command: exec memtrack-symbolize "$SCRATCH/profile" -o "$SCRATCH/flames.svg"
     rounds: 1
     harness: none
     budgets: {peak: 23.5 MiB, leaked: 65 KiB, allocated: 340 MiB, allocations: 51000}

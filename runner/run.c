@@ -51,7 +51,8 @@ static void report(const char *run_folder) {
     g_autofree char *runs = g_path_get_dirname(run_folder), *folder = g_path_get_dirname(runs);
     g_autofree char *id = g_path_get_basename(run_folder);
     g_autoptr(GError) error = NULL;
-    struct result *result = symbolize(&(struct symbolize_request){.folder = folder, .run = id}, &error);
+    struct result *result = symbolize(
+        &(struct symbolize_request){.folder = folder, .run = id, .analysis.with_history = true}, &error);
     if (!result) {
         say("%s", error->message);
         return;

@@ -10,7 +10,7 @@
 struct arguments {
     char *format, *output, *metric, *memory, *run, *pid, *thread, *region, *from, *to;
     char **search_paths, **rest;
-    gboolean debuginfod, all_frames, version;
+    gboolean debuginfod, all_frames, no_source, version;
 };
 
 static void arguments_deinit(struct arguments *arguments) {
@@ -55,6 +55,8 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
          "Look for binaries and debug files in this sysroot or folder; repeatable", "DIR"},
         {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &out->debuginfod,
          "Download debug files from the servers in DEBUGINFOD_URLS", NULL},
+        {"no-source", 0, 0, G_OPTION_ARG_NONE, &out->no_source, "Leave source text out of the HTML report",
+         NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &out->version, "Print the version and the format versions",
          NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &out->rest, NULL, "PROFILE"},
@@ -137,6 +139,8 @@ static bool run(const struct arguments *arguments, GError **error) {
         !choose_metric(arguments->metric, &options.metric, error))
         return false;
     const struct report_format *format = choose_format(arguments, error);
+    request.analysis.with_history = !format || format->needs_history;
+    options.no_source = arguments->no_source;
     struct result *result = *error ? NULL : symbolize(&request, error);
     if (!result) return false;
     report_warnings(result, stderr);

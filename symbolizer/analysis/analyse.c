@@ -137,7 +137,15 @@ static void count_events(struct result *result, struct profile *profile, struct 
     uint64_t to_ticks = windows->len ? g_array_index(windows, struct window, windows->len - 1).to : 0;
     struct accounts accounts;
     accounts_init(&accounts);
-    struct ledger *ledger = ledger_new(&accounts, &selection, result->sample_bytes);
+    /* The last events come soon after the last note, as the clock is noted while there are any. */
+    uint64_t end_ns =
+        timebase_ns(&profile->timebase, MAX(profile->last_note_ticks, profile->control.origin.ticks)) -
+        profile->control.origin.ns;
+    struct historian *historian =
+        options->with_history
+            ? historian_new(profile, options->from_ns, options->to_ns ? MIN(options->to_ns, end_ns) : end_ns)
+            : NULL;
+    struct ledger *ledger = ledger_new(&accounts, historian, &selection, result->sample_bytes);
     struct replay_listener listener = ledger_listener(ledger);
     listener.progress = options->progress;
 
@@ -149,6 +157,7 @@ static void count_events(struct result *result, struct profile *profile, struct 
     ledger_finish(ledger);
     take_accounts(result, profile, &accounts, options);
     accounts_deinit(&accounts);
+    if (historian) historian_finish(historian, options->pid, result);
 
     uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_note_ticks));
     result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;

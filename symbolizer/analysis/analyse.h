@@ -11,7 +11,7 @@ struct analysis_options {
     const char *thread; /* a tid or a name */
     const char *region;
     uint64_t from_ns, to_ns; /* since the start of the run */
-    bool all_frames;
+    bool all_frames, with_history;
     struct walker_options walker;
     void (*progress)(const char *stage, double fraction);
 };

@@ -22,6 +22,7 @@ struct thread_history {
 
 struct ledger {
     struct accounts *accounts;
+    struct historian *historian;
     struct selection selection;
     double sample_bytes;
     GArray *processes, *threads, *pieces;
@@ -36,10 +37,11 @@ struct actor {
     uint32_t thread, process;
 };
 
-struct ledger *ledger_new(struct accounts *accounts, const struct selection *selection,
-                          uint64_t sample_bytes) {
+struct ledger *ledger_new(struct accounts *accounts, struct historian *historian,
+                          const struct selection *selection, uint64_t sample_bytes) {
     struct ledger *ledger = g_new(struct ledger, 1);
     *ledger = (struct ledger){accounts,
+                              historian,
                               *selection,
                               (double)sample_bytes,
                               g_array_new(FALSE, TRUE, sizeof(struct process_memory)),
@@ -74,6 +76,25 @@ static G_GNUC_NO_INLINE void cross_edges(struct ledger *ledger, uint64_t ticks) 
 
 static inline void move_to(struct ledger *ledger, uint64_t ticks) {
     if (G_UNLIKELY(ticks >= ledger->next_edge)) cross_edges(ledger, ticks);
+    if (ledger->historian) historian_move_to(ledger->historian, ticks);
+}
+
+static inline void take(struct ledger *ledger, struct charge *charge, enum memory_kind memory,
+                        uint64_t bytes) {
+    if (charge->site >= OUTSIDE_SITE) return;
+    accounts_allocate(ledger->accounts, charge->site, bytes);
+    if (ledger->historian) historian_allocated(ledger->historian, charge, memory, bytes);
+}
+
+/* Returns the account, if the bytes were allocated in the present window. */
+static inline struct account *give_back(struct ledger *ledger, struct charge charge, uint64_t bytes,
+                                        bool leaked) {
+    if (ledger->historian && charge.site < OUTSIDE_SITE)
+        historian_released(ledger->historian, charge, account_at(ledger->accounts, charge.site)->site.memory,
+                           bytes, leaked);
+    struct account *account = accounts_free(ledger->accounts, charge, bytes);
+    if (account && leaked) account->site.value[METRIC_LEAKED] += bytes;
+    return account;
 }
 
 static inline struct charge charge_for(struct ledger *ledger, const struct actor *actor,
@@ -81,17 +102,18 @@ static inline struct charge charge_for(struct ledger *ledger, const struct actor
     uint64_t *recent = actor->history->recent[memory];
     recent[1] = recent[0];
     recent[0] = event->address;
-    if (!actor->history->selected || !ledger->selection.memory[memory]) return (struct charge){NO_SITE, 0};
-    if (!ledger->in_window) return (struct charge){ledger->selection.above_start ? OUTSIDE_SITE : NO_SITE, 0};
+    if (!actor->history->selected || !ledger->selection.memory[memory])
+        return (struct charge){.site = NO_SITE};
+    if (!ledger->in_window)
+        return (struct charge){.site = ledger->selection.above_start ? OUTSIDE_SITE : NO_SITE};
     return (struct charge){
         accounts_site(ledger->accounts, event->stack, actor->thread, actor->process, memory),
-        ledger->accounts->window};
+        ledger->accounts->window, 0};
 }
 
 static inline void allocate_block(struct ledger *ledger, const struct actor *actor,
                                   const struct decoded_event *event) {
-    struct live_block block = {event->address, event->size, charge_for(ledger, actor, event, MEMORY_HEAP)},
-                      replaced;
+    struct live_block block = {event->address, event->size, charge_for(ledger, actor, event, MEMORY_HEAP)};
     if (block.charge.site == NO_SITE || !block.address) return;
     uint64_t count = 1;
     if (G_UNLIKELY(ledger->sample_bytes)) {
@@ -99,18 +121,19 @@ static inline void allocate_block(struct ledger *ledger, const struct actor *act
         block.size = (uint64_t)fmin(round(size / chance), 0x1p62);
         count = (uint64_t)fmin(round(COUNT_PARTS / chance), 0x1p62);
     }
-    /* Its free was lost, or bypassed the hooks. */
-    if (G_UNLIKELY(live_blocks_put(&actor->memory->blocks, block, &replaced)))
-        accounts_free(ledger->accounts, replaced.charge, replaced.size);
-    if (block.charge.site == OUTSIDE_SITE) return;
-    account_at(ledger->accounts, block.charge.site)->site.value[METRIC_ALLOCATIONS] += count;
-    accounts_allocate(ledger->accounts, block.charge.site, block.size);
+    /* A block at the same address: its free was lost, or bypassed the hooks. */
+    struct live_block *slot = live_blocks_place(&actor->memory->blocks, block.address);
+    if (G_UNLIKELY(slot->address)) give_back(ledger, slot->charge, slot->size, false);
+    take(ledger, &block.charge, MEMORY_HEAP, block.size);
+    *slot = block;
+    if (block.charge.site != OUTSIDE_SITE)
+        account_at(ledger->accounts, block.charge.site)->site.value[METRIC_ALLOCATIONS] += count;
 }
 
 static inline void free_block(struct ledger *ledger, const struct actor *actor, uint64_t address) {
     struct live_block block;
     if (!live_blocks_take(&actor->memory->blocks, address, &block)) return;
-    struct account *account = accounts_free(ledger->accounts, block.charge, block.size);
+    struct account *account = give_back(ledger, block.charge, block.size, false);
     const uint64_t *recent = actor->history->recent[MEMORY_HEAP];
     if (G_LIKELY(account))
         account->site.value[METRIC_TEMPORARY] +=
@@ -118,7 +141,7 @@ static inline void free_block(struct ledger *ledger, const struct actor *actor, 
 }
 
 static void release_pages(struct ledger *ledger, const struct actor *actor, const struct page_range *piece) {
-    struct account *account = accounts_free(ledger->accounts, piece->charge, piece->end - piece->start);
+    struct account *account = give_back(ledger, piece->charge, piece->end - piece->start, false);
     struct thread_history *history = actor->history;
     for (int i = 0; i < 2 && account && account->site.thread == actor->thread; i++) {
         if (history->recent[MEMORY_MAPPED][i] != piece->start || history->recent_pages_end[i] != piece->end)
@@ -142,9 +165,8 @@ static struct charge start_page_allocation(struct ledger *ledger, const struct a
 }
 
 static void add_pages(struct ledger *ledger, const struct actor *actor, struct page_range range) {
+    take(ledger, &range.charge, MEMORY_MAPPED, range.end - range.start);
     page_ranges_add(actor->memory->pages, range);
-    if (range.charge.site < OUTSIDE_SITE)
-        accounts_allocate(ledger->accounts, range.charge.site, range.end - range.start);
 }
 
 static const struct page_range *take_pieces(struct ledger *ledger, const struct actor *actor,
@@ -160,7 +182,7 @@ static void map_pages(struct ledger *ledger, const struct actor *actor, const st
     for (guint i = 0; i < ledger->pieces->len; i++) release_pages(ledger, actor, &pieces[i]);
     if (use == PAGES_OTHER) return;
     struct charge charge =
-        use == PAGES_COUNTED ? start_page_allocation(ledger, actor, event) : (struct charge){NO_SITE, 0};
+        use == PAGES_COUNTED ? start_page_allocation(ledger, actor, event) : (struct charge){.site = NO_SITE};
     add_pages(
         ledger, actor,
         (struct page_range){event->address, event->address + event->size, charge, use == PAGES_COUNTED});
@@ -170,7 +192,7 @@ static void protect_pages(struct ledger *ledger, const struct actor *actor,
                           const struct decoded_event *event) {
     const struct page_range *pieces = take_pieces(ledger, actor, event);
     bool writable = event->use == PAGES_COUNTED, started = false;
-    struct charge charge = {NO_SITE, 0};
+    struct charge charge = {.site = NO_SITE};
     for (guint i = 0; i < ledger->pieces->len; i++) {
         if (pieces[i].is_writable == writable) {
             page_ranges_add(actor->memory->pages, pieces[i]);
@@ -233,20 +255,15 @@ static void on_forked(void *context, const struct profile_process *child) {
     g_tree_unref(pages);
 }
 
-static void drop(struct ledger *ledger, struct charge charge, uint64_t bytes, bool leaked) {
-    struct account *account = accounts_free(ledger->accounts, charge, bytes);
-    if (account && leaked) account->site.value[METRIC_LEAKED] += bytes;
-}
-
 static void drop_all(struct ledger *ledger, struct process_memory *memory, bool leaked) {
     for (size_t i = 0; memory->blocks.count && i <= memory->blocks.mask; i++)
         if (memory->blocks.slots[i].address)
-            drop(ledger, memory->blocks.slots[i].charge, memory->blocks.slots[i].size, leaked);
+            give_back(ledger, memory->blocks.slots[i].charge, memory->blocks.slots[i].size, leaked);
     live_blocks_deinit(&memory->blocks);
     for (GTreeNode *node = memory->pages ? g_tree_node_first(memory->pages) : NULL; node;
          node = g_tree_node_next(node)) {
         const struct page_range *range = g_tree_node_key(node);
-        drop(ledger, range->charge, range->end - range->start, leaked);
+        give_back(ledger, range->charge, range->end - range->start, leaked);
     }
     g_clear_pointer(&memory->pages, g_tree_unref);
 }
@@ -262,6 +279,7 @@ struct replay_listener ledger_listener(struct ledger *ledger) {
 }
 
 void ledger_finish(struct ledger *ledger) {
+    if (ledger->historian) historian_pass_end(ledger->historian);
     for (guint i = 0; i < ledger->processes->len; i++)
         drop_all(ledger, &g_array_index(ledger->processes, struct process_memory, i), true);
     accounts_close(ledger->accounts);

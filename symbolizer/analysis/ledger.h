@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbolizer/analysis/accounts.h"
+#include "symbolizer/analysis/historian.h"
 #include "symbolizer/analysis/replay.h"
 #include "symbolizer/analysis/windows.h"
 
@@ -16,8 +17,9 @@ struct selection {
 
 struct ledger;
 
-struct ledger *ledger_new(struct accounts *accounts, const struct selection *selection,
-                          uint64_t sample_bytes);
+/* `historian` may be NULL. */
+struct ledger *ledger_new(struct accounts *accounts, struct historian *historian,
+                          const struct selection *selection, uint64_t sample_bytes);
 struct replay_listener ledger_listener(struct ledger *ledger);
 /* Counts what is still live as leaked, closes the accounts, and frees the ledger. */
 void ledger_finish(struct ledger *ledger);

@@ -40,15 +40,13 @@ static inline struct live_block *live_blocks_slot(const struct live_blocks *bloc
     return &blocks->slots[index];
 }
 
-/* Adds a block. If one was live at its address, returns true with that one in `*replaced`. */
-static inline bool live_blocks_put(struct live_blocks *blocks, struct live_block block,
-                                   struct live_block *replaced) {
+/* The slot for a new block, which the caller must fill. It still holds any block that was live at the
+ * address. */
+static inline struct live_block *live_blocks_place(struct live_blocks *blocks, uint64_t address) {
     if (__builtin_expect(blocks->count * 2 >= blocks->mask, 0)) live_blocks_grow(blocks);
-    struct live_block *slot = live_blocks_slot(blocks, block.address);
-    *replaced = *slot;
-    *slot = block;
-    blocks->count += !replaced->address;
-    return replaced->address != 0;
+    struct live_block *slot = live_blocks_slot(blocks, address);
+    blocks->count += !slot->address;
+    return slot;
 }
 
 static inline bool live_blocks_take(struct live_blocks *blocks, uint64_t address, struct live_block *out) {

@@ -3,6 +3,7 @@
 
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/json_text.h"
+#include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 
 enum { FORMAT_VERSION = 1, SITES_LISTED = 20 };
@@ -88,6 +89,18 @@ static json_t *top_sites_json(const struct result *result, enum metric metric) {
     return array;
 }
 
+static json_t *suspects_json(const struct result *result) {
+    g_autoptr(GArray) suspects = leak_suspects(result, SITES_LISTED);
+    json_t *array = json_array();
+    for (guint i = 0; i < suspects->len; i++) {
+        const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
+        json_t *object = site_json(suspect->frame, suspect->growth);
+        set_integer(object, "bytes_per_second", (uint64_t)MIN(suspect->bytes_per_second, 0x1p62));
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
 static json_t *bare_modules_json(const GArray *modules) {
     json_t *array = json_array();
     for (guint i = 0; i < modules->len; i++) {
@@ -121,6 +134,7 @@ void report_json(const struct result *result, const struct report_options *optio
     json_object_set_new(root, "processes", processes_json(result->processes));
     set_string(root, "metric", metric_name(options->metric));
     json_object_set_new(root, "top_sites", top_sites_json(result, options->metric));
+    json_object_set_new(root, "leak_suspects", suspects_json(result));
     json_object_set_new(root, "modules_without_debug_data", bare_modules_json(result->bare_modules));
     json_object_set_new(root, "warnings", warnings_json(result->warnings));
     /* ASCII, because a terminal obeys some control characters that JSON lets through. */

@@ -4,6 +4,7 @@
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/escape.h"
 #include "symbolizer/report/formats.h"
+#include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 
 enum {
@@ -107,6 +108,18 @@ static void write_sites(const struct result *result, enum metric metric, guint l
     }
 }
 
+static void write_suspects(const struct result *result, FILE *out) {
+    g_autoptr(GArray) suspects = leak_suspects(result, EXTRA_LEAKS_SHOWN);
+    if (suspects->len) fputs("\nLeak suspects: live bytes that grow through the run\n", out);
+    for (guint i = 0; i < suspects->len; i++) {
+        const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
+        fprintf(out, "  %11s  %10s/s  ", display_bytes(suspect->growth).text,
+                display_bytes((uint64_t)MIN(suspect->bytes_per_second, 0x1p62)).text);
+        write_place(suspect->frame, out);
+        fputc('\n', out);
+    }
+}
+
 static void write_share(const char *heading, uint64_t good, const char *good_word, uint64_t bad,
                         const char *bad_word, FILE *out) {
     if (!good && !bad) return;
@@ -145,6 +158,7 @@ void report_text(const struct result *result, const struct report_options *optio
     write_heading(result, out);
     write_totals(result, out);
     if (result->processes->len > 1) write_processes(result, options->metric, out);
+    write_suspects(result, out);
     write_sites(result, options->metric, SITES_SHOWN, out);
     if (options->metric == METRIC_PEAK && result->total[METRIC_LEAKED])
         write_sites(result, METRIC_LEAKED, EXTRA_LEAKS_SHOWN, out);
