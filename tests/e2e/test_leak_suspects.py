@@ -1,7 +1,5 @@
 """Leak suspects: what grows through the run, whether or not it is freed at the end."""
 
-import pytest
-
 from support import ROOT, record, runtime, sample
 
 
@@ -12,7 +10,8 @@ def test_the_leak_is_first_and_the_cache_and_the_churn_are_no_suspects():
     suspects = report["leak_suspects"]
     assert suspects[0]["name"] == "leak"
     assert not {"remember", "churn"} & {suspect["name"] for suspect in suspects}
-    assert suspects[0]["value"] == pytest.approx(1500 * 20_000, rel=0.1)
+    # The first and the last step of the history are not part of the growth.
+    assert 0.75 < suspects[0]["value"] / (1500 * 20_000) < 1.01
     assert suspects[0]["bytes_per_second"] >= suspects[0]["value"] / (report["duration_ns"] / 1e9)
     assert "/s  leak (" in profile.symbolize().split("Leak suspects")[1].splitlines()[1]
 

@@ -90,7 +90,8 @@ __attribute__((noinline)) static void raise_from_realigned_frame(size_t size) {
 
 START_TEST(agrees_with_backtrace) {
     volatile size_t size = 100;
-    signal(SIGUSR1, walk_stack);
+    /* The signal is raised synchronously, so its handler may call anything. */
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = walk_stack}, NULL);
     raise_from_realigned_frame(size);
     ck_assert_int_eq(walk.last, STEP_ROOT);
     ck_assert_int_eq(walk.signal_frames, 1);

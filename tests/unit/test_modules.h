@@ -22,7 +22,12 @@
 static char *scratch;
 
 /* Runs in the scratch folder, which is also the working directory of each test. */
-static inline void shell(const char *command) { ck_assert_msg(system(command) == 0, "failed: %s", command); }
+static inline void shell(const char *command) {
+    int status = -1;
+    g_spawn_sync(NULL, (char *[]){"/bin/sh", "-c", (char *)command, NULL}, NULL, 0, NULL, NULL, NULL, NULL,
+                 &status, NULL);
+    ck_assert_msg(status == 0, "failed: %s", command);
+}
 
 static inline void scratch_setup(void) {
     scratch = g_dir_make_tmp("memtrack-test-XXXXXX", NULL);
