@@ -24,11 +24,26 @@ void *hook_calloc(size_t count, size_t size, struct registers caller) {
     return heap_allocated(NEXT(calloc)(count, size), count * size, &caller);
 }
 
-void *hook_realloc(void *block, size_t size, struct registers caller) {
-    struct resize resize = heap_resizing(block, &caller);
+/* With sampling, nearly every call is passed on after this test. */
+INLINE bool is_unsampled(const void *block) {
+    return process.settings.sample_bytes &&
+           !atomic_load_explicit(sampler_filter_slot(block), memory_order_relaxed);
+}
+
+static __attribute__((noinline)) void *realloc_and_record(void *block, size_t size,
+                                                          const struct registers *caller) {
+    struct resize resize = heap_resizing(block, caller);
     block = NEXT(realloc)(block, size);
     heap_resize_ended(resize, block || !size);
-    return heap_allocated(block, size, &caller);
+    return heap_allocated(block, size, caller);
+}
+
+void *hook_realloc(void *block, size_t size, struct registers caller) {
+    if (size >= (uint64_t)sampler_bytes_left || !is_unsampled(block) ||
+        range_holds(&loader_code, caller.slot[REGISTER_PC]))
+        return realloc_and_record(block, size, &caller);
+    sampler_bytes_left -= (int64_t)size;
+    return ((__typeof__(&realloc))next_functions[HOOK_realloc])(block, size);
 }
 
 /* libc's own would call the realloc hook, and other allocators may not have one. */
@@ -65,12 +80,9 @@ static __attribute__((noinline)) void record_and_free(void *block, uint64_t call
     NEXT(free)(block);
 }
 
-/* With sampling, nearly every call is passed on after these few instructions. */
 EXPORT void free(void *block) {
     __typeof__(&free) next = next_functions[HOOK_free];
-    bool unsampled = process.settings.sample_bytes &&
-                     !atomic_load_explicit(sampler_filter_slot(block), memory_order_relaxed);
-    if ((unsampled || !block) && next && !range_holds(&loader_code, RETURN_ADDRESS()))
+    if ((is_unsampled(block) || !block) && next && !range_holds(&loader_code, RETURN_ADDRESS()))
         next(block);
     else
         record_and_free(block, RETURN_ADDRESS());
