@@ -29,7 +29,7 @@ START_TEST(has_the_promised_keys) {
                   "{'allocations':9007199254740995,'allocated_bytes':9007199254740994,"
                   "'peak_bytes':9007199254740992,'leaked_bytes':9007199254740993,"
                   "'temporary_allocations':9007199254740996}");
-    assert_member(root, "peak", "{'heap_bytes':6,'mapped_bytes':7,'rss_bytes':null}");
+    assert_member(root, "peak", "{'heap_bytes':6,'mapped_bytes':7,'python_arena_bytes':0,'rss_bytes':null}");
     assert_member(root, "quality",
                   "{'stacks_complete':1,'stacks_truncated':2,'frames_named':3,'frames_unnamed':4,"
                   "'events_lost':5}");
