@@ -9,6 +9,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+PROTOC_C ?= $(if $(shell command -v protoc-c),protoc-c,protoc)
 # The system's Python, which sees the system's pytest.
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
@@ -23,7 +24,8 @@ endif
 endif
 
 MSGPACK := $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-PACKAGES := glib-2.0 libdw libelf libunwind-generic libzstd liblzma jansson yaml-0.1 $(MSGPACK)
+PACKAGES := glib-2.0 libdw libelf libunwind-generic libzstd liblzma jansson yaml-0.1 zlib libprotobuf-c \
+	$(MSGPACK)
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 TOOL_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
 
@@ -55,7 +57,17 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(BUILD)/libtools.a: $(call objects,$(TOOL_SOURCES))
+$(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: %.proto
+	@mkdir -p $(@D)
+	$(PROTOC_C) --c_out=$(BUILD) $<
+
+PPROF_CODE := $(BUILD)/symbolizer/report/pprof.pb-c
+$(BUILD)/obj/symbolizer/report/pprof.o: $(PPROF_CODE).h
+$(BUILD)/obj/pprof.pb-c.o: $(PPROF_CODE).c
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(BUILD)/libtools.a: $(call objects,$(TOOL_SOURCES)) $(BUILD)/obj/pprof.pb-c.o
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/memtrack-symbolize: $(BUILD)/obj/symbolizer/main.o $(BUILD)/libtools.a
