@@ -24,3 +24,4 @@ $(BUILD)/libmemtrack.so: $(PRELOAD_OBJECTS)
 		$(PRELOAD_LINK) -o $@ $^ $(ZSTD_LIBS) -pthread
 
 $(BUILD)/tests/test_stack_replay: $(call objects,preload/stack/shadow.c preload/stack/code_map.c preload/arch/$(ARCH)/compare.c)
+$(BUILD)/tests/test_maps_file: $(call objects,preload/process/maps_file.c)

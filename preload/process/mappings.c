@@ -95,7 +95,6 @@ static void note_unplaced_below(struct scan *scan, uint64_t address) {
 
 static void visit(const struct mapping *mapping, void *data) {
     struct scan *scan = data;
-    if (!mapping->executable) return;
     code_map_add(mapping->start, mapping->end - mapping->start);
     if ((!mapping->inode && strcmp(mapping->path, "[vdso]") != 0) || scan->after->count == PLACEMENTS_MAX)
         return;

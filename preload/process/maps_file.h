@@ -6,10 +6,13 @@
 
 struct mapping {
     uint64_t start, end, offset, inode;
-    bool executable;
     bool deleted; /* the path no longer leads to this file */
     const char *path;
 };
 
-/* Returns 0 or -errno. */
-int maps_file_read(void (*visit)(const struct mapping *mapping, void *context), void *context);
+typedef void mapping_visitor(const struct mapping *mapping, void *context);
+
+/* Visits the executable mappings in order of address. Returns 0 or -errno. */
+int maps_file_read(mapping_visitor *visit, void *context);
+/* The same from the file's text, which kernels before 6.11 need. It is several times slower. */
+int maps_file_read_text(mapping_visitor *visit, void *context);
