@@ -19,7 +19,7 @@ EMBED_ASSET(report_timeline_script, "report_timeline.mjs");
 EMBED_ASSET(report_sites_script, "report_sites.mjs");
 EMBED_ASSET(report_main_script, "report_main.mjs");
 
-enum { MAX_DATA_BYTES = 4000000, MAX_TEXT = 400, MAX_SOURCE = 160, MAX_SUSPECTS = 10, MAX_WARNINGS = 50 };
+enum { MAX_DATA_BYTES = 3200000, MAX_TEXT = 400, MAX_SOURCE = 160, MAX_SUSPECTS = 10, MAX_WARNINGS = 50 };
 
 static const struct frame merged_frame = {.label = "[merged]", .name = "[merged]", .kind = FRAME_MARKER};
 

@@ -54,11 +54,11 @@ export const Profile = (() => {
     }
 
     const metrics = [
-        { name: "peak", title: "Peak memory", bytes: true },
-        { name: "leaked", title: "Leaked memory", bytes: true },
-        { name: "allocated", title: "Allocated memory", bytes: true },
-        { name: "allocations", title: "Allocations", bytes: false },
-        { name: "temporary", title: "Temporary allocations", bytes: false },
+        { name: "peak", title: "Peak memory", meaning: "the most live at once", bytes: true },
+        { name: "leaked", title: "Leaked memory", meaning: "never freed", bytes: true },
+        { name: "allocated", title: "Allocated memory", meaning: "in all, freed or not", bytes: true },
+        { name: "allocations", title: "Allocations", meaning: "calls to the allocator", bytes: false },
+        { name: "temporary", title: "Temporary allocations", meaning: "freed straight away", bytes: false },
     ];
     return { ...data, frames, entries, metrics, parentOf, frameOf, stackTest };
 })();
@@ -170,4 +170,10 @@ export const Page = {
 
     /** @param {Frame} frame */
     where: (frame) => (frame.file ? frame.file + (frame.line ? `:${frame.line}` : "") : ""),
+
+    /** Without folders, but for the one that gives `__init__.py` its meaning. @param {Frame} frame @returns {string} */
+    shortWhere(frame) {
+        const parts = Page.where(frame).split("/");
+        return parts.slice(/\/(__init__|index)\.\w+$/.test(frame.file) ? -2 : -1).join("/");
+    },
 };

@@ -92,7 +92,7 @@ export const Flame = (() => {
             context.clip();
             context.font = `${isOwn ? "bold " : ""}12px system-ui, sans-serif`;
             context.fillStyle = matches ? "#fff" : "#111";
-            const where = frame?.file && frame.kind !== "native" ? ` ${Page.where(frame).split("/").pop()}` : "";
+            const where = frame?.file && frame.kind !== "native" ? ` ${Page.shortWhere(frame)}` : "";
             context.fillText(`${frame?.name ?? "all"}${where} · ${Page.short(box.value)}`, x + 4, y + 13);
             context.restore();
         }
@@ -102,8 +102,9 @@ export const Flame = (() => {
     function describe(box) {
         const frame = Profile.frames[box.frame];
         const lines = [`${frame?.name ?? "all"}: ${Page.exact(box.value)}, ${Page.percent(box.value, root.value)}`];
-        if (frame?.name === "[merged]") lines.push("Small stacks, merged to keep this page small.");
-        else if (frame && frame.kind !== "marker")
+        if (!frame) lines.push("Point at a frame to see its file, module and source line.");
+        else if (frame.name === "[merged]") lines.push("Small stacks, merged to keep this page small.");
+        else if (frame.kind !== "marker")
             lines.push([Page.where(frame), frame.module, `${frame.owner} code`].filter(Boolean).join(" · "), frame.source);
         Page.byId("frame").textContent = lines.join("\n");
     }

@@ -15,8 +15,9 @@
         warnings.push(`The stacks of ${Page.count(Profile.cutStacks)} allocations were cut short: see [truncated].`);
     byId("warnings").append(...warnings.map((warning) => make("li", warning)));
 
-    const cards = Profile.metrics.map(({ name, title, bytes }, metric) => {
+    const cards = Profile.metrics.map(({ name, title, meaning, bytes }, metric) => {
         const card = make("button", title, make("b", (bytes ? Page.bytes : Page.count)(Profile.totals[metric])));
+        card.append(make("small", meaning));
         card.id = `metric-${name}`;
         card.onclick = () => View.set({ metric: name, range: "", sort: "", rising: "" });
         return card;

@@ -36,7 +36,7 @@ export const Sites = (() => {
     /** A link that finds the frame in the flamegraph. @param {Frame} frame */
     function link(frame) {
         const where = Page.where(frame);
-        const element = make("a", frame.name, " ", make("small", where.split("/").pop() || frame.module));
+        const element = make("a", frame.name, " ", make("small", Page.shortWhere(frame) || frame.module));
         element.className = "site";
         element.title = [frame.name, where, frame.source].filter(Boolean).join("\n");
         const params = new URLSearchParams(View.params);
@@ -125,7 +125,7 @@ export const Sites = (() => {
     /** @param {Share[]} shares */
     function show(shares) {
         const suspects = Profile.suspects.map(({ frame, growth, rate }) =>
-            make("li", make("b", `+${Page.bytes(rate)}/s`), link(Profile.frames[frame]), make("small", ` grew by ${Page.bytes(growth)}`)),
+            make("li", make("b", `+${Page.bytes(rate)}/s`), link(Profile.frames[frame]), make("small", ` · grew by ${Page.bytes(growth)}`)),
         );
         fill("suspects", suspects, Profile.history ? "None: no site grows steadily." : "Not known.");
         const sites = gather(shares);
