@@ -3,13 +3,19 @@
 #include <string.h>
 
 #include "symbolizer/report/escape.h"
+#include "symbolizer/report/exports.h"
 #include "symbolizer/report/formats.h"
+#include "symbolizer/report/html.h"
 
 const struct report_format report_formats[] = {
     {"text", report_text, NULL, true},
+    {"html", report_html, "report.html", true},
     {"svg", report_svg, "flamegraph.svg", false},
     {"folded", report_folded, NULL, false},
     {"json", report_json, NULL, true},
+    {"pprof", report_pprof, NULL, false},
+    {"speedscope", report_speedscope, NULL, false},
+    {"massif", report_massif, NULL, true},
     {0},
 };
 
