@@ -163,12 +163,20 @@ static uint32_t step_by_libunwind(struct walker *walker, const struct location *
     return STEPPED;
 }
 
+static bool is_in(const struct location *location, const char *file_prefix) {
+    return location->module && g_str_has_prefix(module_file_name(location->module), file_prefix);
+}
+
 static bool starts_frame_chain(struct walker *walker, uint64_t link) {
     for (int i = 0; i < LINKS_TO_TRUST; i++) {
         uint64_t next = word_or_zero(walker, link + FRAME_SAVED_FP),
                  pc = word_or_zero(walker, link + FRAME_RETURN_ADDRESS);
-        if (next <= link || next >= walker->image->top || !pc) return false;
+        if (!pc) return false;
         const struct location *caller = code_at(walker, pc - 1)->location;
+        /* Near the start of a JS stack there are too few links, and the chain leads into Node's own code. */
+        if (i > 0 && caller->method == STEP_BY_RULE && (is_in(caller, "node") || is_in(caller, "libnode.")))
+            return true;
+        if (next <= link || next >= walker->image->top) return false;
         if (caller->method != STEP_BY_FRAME_POINTER && !caller->symbol) return false;
         if (!caller->symbol && !caller->module) return false;
         link = next;
@@ -188,10 +196,6 @@ static uint32_t step_by_frame_pointer(struct walker *walker, struct step *step, 
     frame->fp = word_or_zero(walker, link + FRAME_SAVED_FP);
     return return_through(walker, link + FRAME_RETURN_ADDRESS, link + FRAME_RECORD_BYTES, frame,
                           TRUNCATED_NO_UNWIND_DATA);
-}
-
-static bool is_in(const struct location *location, const char *file_prefix) {
-    return location->module && g_str_has_prefix(module_file_name(location->module), file_prefix);
 }
 
 /* Old toolchains give `_start` no CFI. It calls libc from the very top of the stack. */

@@ -62,6 +62,17 @@ def test_names_stay_text():
     assert figure(seen["matched"]) == 1_000_000
 
 
+def test_function_names_stay_text():
+    Path("odd.py").write_text(
+        "def f():\n    return bytearray(50_000_000)\n"
+        "name = '</script><img src=x>\\\"\\';\\n\\x1b[31m\\udcff'\n"
+        "f.__code__ = f.__code__.replace(co_name=name, co_qualname=name)\n"
+        "kept = f()\n"
+    )
+    seen = drive(record([runtime("py313"), "odd.py"]), "<img")
+    assert figure(seen["matched"]) // 1_000_000 == 50
+
+
 def test_small_stacks_are_merged_and_totals_stay_exact():
     Path("wide.c").write_text("""
         #include <stdlib.h>

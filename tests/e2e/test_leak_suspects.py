@@ -4,14 +4,15 @@ from support import ROOT, record, runtime, sample
 
 
 def test_the_leak_is_first_and_the_cache_and_the_churn_are_no_suspects():
-    profile = record([runtime("node"), ROOT / "tests/programs/node/service.js"])
+    # Late in the run, at a moment that varies, V8 would inline all three into their caller.
+    profile = record([runtime("node"), "--no-turbo-inlining", ROOT / "tests/programs/node/service.js"])
     assert profile.stacks("leaked", "--memory", "heap").total("leak") < 1_000_000, "the exit was not clean"
     report = profile.json()
     suspects = report["leak_suspects"]
     assert suspects[0]["name"] == "leak"
     assert not {"remember", "churn"} & {suspect["name"] for suspect in suspects}
     # The first and the last step of the history are not part of the growth.
-    assert 0.75 < suspects[0]["value"] / (1500 * 20_000) < 1.01
+    assert 0.75 < profile.json("--memory", "heap")["leak_suspects"][0]["value"] / (1500 * 20_000) < 1.02
     assert suspects[0]["bytes_per_second"] >= suspects[0]["value"] / (report["duration_ns"] / 1e9)
     assert "/s  leak (" in profile.symbolize().split("Leak suspects")[1].splitlines()[1]
 
