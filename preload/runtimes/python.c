@@ -71,6 +71,32 @@ static void *evaluate(void *thread_state, void *frame, int throwing) {
     return result;
 }
 
+static void *(*pythons_activate)(void *module, void *backend);
+
+/* Python refuses to switch on its own trampolines beside another evaluator, so this one makes way. */
+static void *activate_stack_trampoline(void *module, void *backend) {
+    bool removed = python.get_evaluator(interpreter) == evaluate;
+    if (removed) python.set_evaluator(interpreter, python.default_evaluator);
+    void *result = pythons_activate(module, backend);
+    if (removed && python.get_evaluator(interpreter) == python.default_evaluator)
+        python.set_evaluator(interpreter, evaluate);
+    return result;
+}
+
+static void wrap_activate_stack_trampoline(void) {
+    enum { HEADER_WORDS = 2, FREE_THREADED_HEADER_WORDS = 4 };
+    void *(*from_sys)(const char *) = symbol_find("PySys_GetObject");
+    void *(*function_of)(void *) = symbol_find("PyCFunction_GetFunction");
+    void **builtin =
+        from_sys && function_of && python.minor >= 12 ? from_sys("activate_stack_trampoline") : NULL;
+    if (!builtin) return;
+    /* After its header a builtin points to its definition: a name, and then the function. */
+    void **definition = builtin[symbol_find("_Py_DecRefShared") ? FREE_THREADED_HEADER_WORDS : HEADER_WORDS];
+    if (!address_is_readable((uint64_t)&definition[1]) || definition[1] != function_of(builtin)) return;
+    pythons_activate = definition[1];
+    definition[1] = activate_stack_trampoline;
+}
+
 static void install(void) {
     void *main_interpreter = python.main_interpreter();
     if (python.get_evaluator(main_interpreter) != python.default_evaluator) {
@@ -81,6 +107,7 @@ static void install(void) {
         code_map_add(LINE_WORD_TAG, LINE_LIMIT);
         python_find_native_call_counter();
         interpreter = main_interpreter;
+        wrap_activate_stack_trampoline();
         python.set_evaluator(interpreter, evaluate);
         if (process.settings.debug) log_line("installed trampolines for Python's frames");
     } else {

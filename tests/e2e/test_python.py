@@ -118,6 +118,18 @@ def test_runtimes_can_be_left_alone():
     assert (stacks.total("grab"), LARGE + 1 in stacks.values()) == (0, True)
 
 
+@pytest.mark.parametrize("python", ["py3121", "py313", "py314t", "py315"])
+def test_the_program_can_switch_on_pythons_own_trampolines(python):
+    script = (
+        GRAB
+        + "import sys; sys.activate_stack_trampoline('perf'); assert sys.is_stack_trampoline_active(); grab()"
+    )
+    profile = record([runtime(python), "-c", script])
+    stacks = profile.stacks("allocated")
+    Path(f"/tmp/perf-{profile.process.pid}.map").unlink()
+    assert stacks.total("<module>", "grab") // LARGE == 1
+
+
 def test_greenlets_keep_their_names():
     script = GRAB + (
         "import greenlet\n"
