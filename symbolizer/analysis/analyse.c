@@ -124,6 +124,8 @@ static void count_events(struct result *result, struct profile *profile, struct 
                          struct stack_table *stacks, const struct analysis_options *options) {
     struct window bounds = {ticks_after_start(profile, options->from_ns, 0),
                             ticks_after_start(profile, options->to_ns, UINT64_MAX)};
+    /* `--to` itself belongs to the next window, as each edge of the history's steps does. */
+    if (options->to_ns) bounds.to--;
     g_autoptr(GArray) windows = windows_find(profile, options->region, bounds);
     g_autofree bool *in_region = options->region ? region_processes(profile, options->region) : NULL;
     struct selection selection = {
