@@ -2,11 +2,11 @@
 #include <inttypes.h>
 
 #include "runner/commands.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
+#include "symbolizer/base/escape.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/jit_files.h"
 #include "symbolizer/profile/runs.h"
-#include "symbolizer/report/escape.h"
 #include "symbolizer/symbolize.h"
 
 /* Prints one line that is safe for a terminal. */

@@ -3,7 +3,7 @@
 
 #include "runner/collector/collector.h"
 #include "runner/commands.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/version.h"
 
 static int command_collect(char **arguments) {

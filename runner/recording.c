@@ -6,7 +6,7 @@
 
 #include "common/executable.h"
 #include "runner/collector/collector.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 #define LIBRARY_NAME "libmemtrack.so"
 

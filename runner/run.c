@@ -7,7 +7,7 @@
 #include "runner/commands.h"
 #include "runner/recording.h"
 #include "runner/setting_flags.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/symbolize.h"
 
 struct signal_state {

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "common/units.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/symbolize.h"
 #include "symbolizer/version.h"
 

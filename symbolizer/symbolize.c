@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "symbolizer/error.h"
-#include "symbolizer/output.h"
+#include "symbolizer/base/error.h"
+#include "symbolizer/base/output.h"
+#include "symbolizer/base/progress.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/runs.h"
-#include "symbolizer/progress.h"
 
 enum { OTHER_RUNS_NAMED = 8 };
 

@@ -11,9 +11,9 @@
 #include "runner/bench/round.h"
 #include "runner/commands.h"
 #include "runner/setting_flags.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 
 enum { DEFAULT_ROUNDS = 3, DEFAULT_TIMEOUT_SECONDS = 600, EXIT_OVER_BUDGET = 1 };
 

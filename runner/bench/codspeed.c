@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "common/cursor.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 #define FIFO_FOLDER "/tmp"
 #define CONTROL_FIFO FIFO_FOLDER "/runner.ctl.fifo"

@@ -2,7 +2,7 @@
 
 #include "common/units.h"
 #include "runner/bench/yaml_nodes.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 enum { ROUNDS_MAX = 1000, TARGETS_MAX = 10000 };
 

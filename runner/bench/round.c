@@ -13,7 +13,7 @@
 #include "runner/bench/codspeed.h"
 #include "runner/recording.h"
 #include "runner/results/summarise.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/report/display.h"
 
 enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16 };

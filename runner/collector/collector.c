@@ -9,7 +9,7 @@
 #include "common/pool.h"
 #include "runner/collector/harvester.h"
 #include "runner/collector/watch.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 enum {
     SPARE_RINGS = 2,

@@ -2,8 +2,8 @@
 #include "runner/commands.h"
 #include "runner/compare/formats.h"
 #include "runner/results/summarise.h"
-#include "symbolizer/error.h"
-#include "symbolizer/output.h"
+#include "symbolizer/base/error.h"
+#include "symbolizer/base/output.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/symbolize.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 enum { GROWTHS_KEPT = 5 };
 

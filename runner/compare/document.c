@@ -2,9 +2,9 @@
 #include <math.h>
 
 #include "runner/compare/formats.h"
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/asset.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 
 EMBED_ASSET(compare_css, "compare.css");
 

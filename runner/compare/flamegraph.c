@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "runner/compare/formats.h"
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 
 enum { NAME_CHARACTERS = 300, THINNEST_PART = 2000 };
 

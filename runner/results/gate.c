@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/units.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 const char *const limit_names[LIMIT_KIND_COUNT] = {"threshold", "floor", "budgets"};
 const char *const metric_keys[GATED_METRICS] = {"peak_bytes", "leaked_bytes", "allocated_bytes",

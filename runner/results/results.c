@@ -2,9 +2,9 @@
 
 #include <jansson.h>
 
-#include "symbolizer/error.h"
-#include "symbolizer/output.h"
-#include "symbolizer/report/json_text.h"
+#include "symbolizer/base/error.h"
+#include "symbolizer/base/json_text.h"
+#include "symbolizer/base/output.h"
 #include "symbolizer/version.h"
 
 enum { FRAMES_IN_PATH_MAX = 1000 };

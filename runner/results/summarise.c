@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "symbolizer/analysis/analyse.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/report/display.h"
 
 #define OTHER_PATHS "[other call paths]"

@@ -5,7 +5,7 @@
 #include "symbolizer/analysis/ledger.h"
 #include "symbolizer/analysis/module_gaps.h"
 #include "symbolizer/analysis/rss.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 static bool takes_process(const struct profile_process *process, const struct analysis_options *options) {
     return !options->pid || process->pid == options->pid;

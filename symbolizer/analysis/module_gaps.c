@@ -1,6 +1,6 @@
 #include "symbolizer/analysis/module_gaps.h"
 
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 /* A bit for each module tells which a stack has passed already, so they are counted so many at a time. */
 enum { SHARES_MAX = 64 };

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "symbolizer/symbols/namer.h"
+#include "symbolizer/analysis/namer.h"
 
 /* For each stack, the bytes allocated at it and below. The sites' nodes must still be ids in `stacks`. */
 uint64_t *allocated_below(const struct result *result, const struct stack_table *stacks);

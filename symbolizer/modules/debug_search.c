@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/modules/elf_file.h"
 
 struct indexed_file {

@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 struct debuginfod {
     void *session;

@@ -5,7 +5,7 @@
 #include <zstd.h>
 
 #include "common/pool.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/profile/ring_snapshot.h"
 #include "symbolizer/profile/runs.h"
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/profile/runs.h"
 
 #define JIT_FILE_BYTES_MAX (UINT64_C(2) << 30)

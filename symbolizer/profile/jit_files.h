@@ -1,8 +1,8 @@
 /* A process's perf maps and jitdumps: those in the profile, and those that are harvested into it. */
 #pragma once
 
+#include "symbolizer/jit/jit_code.h"
 #include "symbolizer/profile/profile.h"
-#include "symbolizer/symbols/jit_code.h"
 
 /* Copies in the files that the user had written elsewhere, for processes that have ended. */
 void jit_files_harvest(const struct profile *profile);

@@ -1,6 +1,6 @@
 #include "symbolizer/profile/process_tree.h"
 
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 enum { RUNTIMES_MAX = 64 };
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 int open_regular(const char *path, uint64_t *size) {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);

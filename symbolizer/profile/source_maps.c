@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/hash.h"
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/profile/jit_files.h"
 
 #define COMMENT "sourceMappingURL="

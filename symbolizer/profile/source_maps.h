@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "symbolizer/jit/source_map.h"
 #include "symbolizer/profile/profile.h"
-#include "symbolizer/symbols/source_map.h"
 
 struct source_maps;
 

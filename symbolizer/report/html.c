@@ -4,9 +4,9 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/asset.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 #include "symbolizer/report/html_digest.h"
 #include "symbolizer/report/html_source.h"
 #include "symbolizer/report/suspects.h"

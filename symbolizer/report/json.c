@@ -1,8 +1,8 @@
 /* The summary for scripts. Keys may be added; FORMAT_VERSION changes when one goes or changes its meaning. */
 #include <jansson.h>
 
+#include "symbolizer/base/json_text.h"
 #include "symbolizer/report/formats.h"
-#include "symbolizer/report/json_text.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 

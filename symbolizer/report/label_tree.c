@@ -1,7 +1,7 @@
 #include "symbolizer/report/label_tree.h"
 
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 
 /* A node of the result. Lists end with 0, since the root is in none. */
 struct call {

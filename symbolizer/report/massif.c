@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 #include "symbolizer/report/exports.h"
 
 /* Readers recurse, and callers multiply, so the tree is bounded in depth and in width. */

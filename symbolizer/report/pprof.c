@@ -6,8 +6,8 @@
 #include <inttypes.h>
 #include <zlib.h>
 
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 #include "symbolizer/report/exports.h"
 #include "symbolizer/report/pprof.pb-c.h"
 

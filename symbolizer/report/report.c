@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbolizer/report/escape.h"
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/exports.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/html.h"

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <jansson.h>
 
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 #include "symbolizer/report/exports.h"
 #include "symbolizer/report/label_tree.h"
 

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbolizer/base/escape.h"
 #include "symbolizer/report/asset.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/escape.h"
 #include "symbolizer/report/flame_layout.h"
 #include "symbolizer/report/formats.h"
 

@@ -1,6 +1,9 @@
 #include "symbolizer/symbols/frame_kinds.h"
 
+#include <glib.h>
 #include <string.h>
+
+#include "symbolizer/modules/node_file.h"
 
 #define STARTS_WITH(text, ...) matches_any(text, (const char *const[]){__VA_ARGS__, NULL}, true)
 #define CONTAINS(text, ...) matches_any(text, (const char *const[]){__VA_ARGS__, NULL}, false)
@@ -13,11 +16,6 @@ static bool matches_any(const char *text, const char *const *parts, bool at_star
 
 static bool is_installed_package(const char *path) {
     return CONTAINS(path, "/node_modules/", "/site-packages/", "/dist-packages/");
-}
-
-bool is_node_module(const char *file_name) {
-    return g_str_has_prefix(file_name, "libnode.") || !strcmp(file_name, "node") ||
-           !strcmp(file_name, "nodejs");
 }
 
 enum frame_owner native_owner(const char *module_path, const char *function, const char *file) {

@@ -1,9 +1,7 @@
 /* Tells the user's code from libraries and runtimes, and an interpreter's plumbing from its real work. */
 #pragma once
 
-#include "symbolizer/analysis/result.h"
-
-bool is_node_module(const char *file_name);
+#include "symbolizer/symbols/frame.h"
 
 enum frame_owner native_owner(const char *module_path, const char *function, const char *file);
 enum frame_owner script_owner(const char *file);

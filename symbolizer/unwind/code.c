@@ -1,8 +1,8 @@
 #include "symbolizer/unwind/code.h"
 
 #include "common/hash.h"
+#include "symbolizer/modules/node_file.h"
 #include "symbolizer/profile/jit_files.h"
-#include "symbolizer/symbols/frame_kinds.h"
 
 enum { FORK_DEPTH_MAX = 4096 };
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "symbolizer/jit/jit_code.h"
 #include "symbolizer/modules/store.h"
 #include "symbolizer/profile/profile.h"
-#include "symbolizer/symbols/jit_code.h"
 #include "symbolizer/unwind/rule.h"
 
 enum step_method {

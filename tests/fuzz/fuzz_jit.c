@@ -1,8 +1,8 @@
 /* A jitdump, a perf map or both, and the names and unwind data in them. */
 #include <elf.h>
 
-#include "symbolizer/symbols/jit_code.h"
-#include "symbolizer/symbols/jit_name.h"
+#include "symbolizer/jit/jit_code.h"
+#include "symbolizer/jit/jit_name.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/unwind_probe.h"
 

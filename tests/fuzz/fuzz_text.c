@@ -1,10 +1,10 @@
 /* What people type (sizes, durations, settings), the names of functions, and source maps. */
 #include "common/settings.h"
 #include "common/units.h"
-#include "symbolizer/report/escape.h"
+#include "symbolizer/base/escape.h"
+#include "symbolizer/jit/source_map.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/native.h"
-#include "symbolizer/symbols/source_map.h"
 #include "tests/fuzz/scratch.h"
 
 static void apply_as_source_map(const char *text) {

@@ -3,7 +3,7 @@
 #include <elf.h>
 #include <stdlib.h>
 
-#include "symbolizer/symbols/jit_code.h"
+#include "symbolizer/jit/jit_code.h"
 #include "symbolizer/unwind/rule.h"
 #include "tests/unit/suite.h"
 

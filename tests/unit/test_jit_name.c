@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
-#include "symbolizer/symbols/jit_name.h"
+#include "symbolizer/jit/jit_name.h"
 #include "tests/unit/suite.h"
 
 static const struct {

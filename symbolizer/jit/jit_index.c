@@ -1,4 +1,4 @@
-#include "symbolizer/symbols/jit_index.h"
+#include "symbolizer/jit/jit_index.h"
 
 #include <stdlib.h>
 

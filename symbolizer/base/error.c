@@ -1,8 +1,8 @@
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 #include <stdio.h>
 
-#include "symbolizer/report/escape.h"
+#include "symbolizer/base/escape.h"
 
 enum { WARNINGS_MAX = 200 };
 

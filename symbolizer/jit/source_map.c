@@ -1,4 +1,4 @@
-#include "symbolizer/symbols/source_map.h"
+#include "symbolizer/jit/source_map.h"
 
 #include <glib.h>
 #include <stdbool.h>

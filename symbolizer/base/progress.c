@@ -1,4 +1,4 @@
-#include "symbolizer/progress.h"
+#include "symbolizer/base/progress.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,8 +1,8 @@
-#include "symbolizer/symbols/jit_code.h"
+#include "symbolizer/jit/jit_code.h"
 
-#include "symbolizer/symbols/jit_index.h"
-#include "symbolizer/symbols/jitdump.h"
-#include "symbolizer/symbols/perf_map.h"
+#include "symbolizer/jit/jit_index.h"
+#include "symbolizer/jit/jitdump.h"
+#include "symbolizer/jit/perf_map.h"
 
 #define TOO_MANY_SYMBOLS "There is more generated code than can be named, so the latest was left out."
 

@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <jansson.h>
 
-#include "symbolizer/report/escape.h"
+#include "symbolizer/base/escape.h"
 
 /* NULL gives null. */
 static inline json_t *text_json(const char *bytes) {

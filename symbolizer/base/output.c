@@ -1,11 +1,11 @@
-#include "symbolizer/output.h"
+#include "symbolizer/base/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbolizer/error.h"
+#include "symbolizer/base/error.h"
 
 bool output_write(const char *path, bool is_private, void (*write)(const void *data, FILE *out),
                   const void *data, GError **error) {

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "symbolizer/symbols/jit_name.h"
+#include "symbolizer/jit/jit_name.h"
 
 struct source_map;
 

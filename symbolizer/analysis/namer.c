@@ -1,9 +1,9 @@
-#include "symbolizer/symbols/namer.h"
+#include "symbolizer/analysis/namer.h"
 
 #include <inttypes.h>
 
+#include "symbolizer/jit/jit_name.h"
 #include "symbolizer/profile/source_maps.h"
-#include "symbolizer/symbols/jit_name.h"
 #include "symbolizer/symbols/native.h"
 
 struct frame_run {

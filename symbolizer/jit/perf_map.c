@@ -1,4 +1,4 @@
-#include "symbolizer/symbols/perf_map.h"
+#include "symbolizer/jit/perf_map.h"
 
 #include <glib.h>
 

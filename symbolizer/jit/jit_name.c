@@ -1,4 +1,4 @@
-#include "symbolizer/symbols/jit_name.h"
+#include "symbolizer/jit/jit_name.h"
 
 #include <glib.h>
 #include <stdbool.h>

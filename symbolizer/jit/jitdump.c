@@ -1,4 +1,4 @@
-#include "symbolizer/symbols/jitdump.h"
+#include "symbolizer/jit/jitdump.h"
 
 #include <elf.h>
 

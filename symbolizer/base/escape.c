@@ -1,4 +1,4 @@
-#include "symbolizer/report/escape.h"
+#include "symbolizer/base/escape.h"
 
 #include <glib.h>
 #include <stdbool.h>
