@@ -13,6 +13,7 @@
 #include "runner/setting_flags.h"
 #include "symbolizer/base/error.h"
 #include "symbolizer/base/escape.h"
+#include "symbolizer/base/order.h"
 #include "symbolizer/report/display.h"
 
 enum { DEFAULT_ROUNDS = 3, DEFAULT_TIMEOUT_SECONDS = 600, EXIT_OVER_BUDGET = 1 };
@@ -57,7 +58,7 @@ static void add_conditions(struct benchmark *benchmark, char **environment) {
 static int by_value(const void *a, const void *b, void *metric) {
     uint64_t x = (*(struct benchmark *const *)a)->value[GPOINTER_TO_INT(metric)],
              y = (*(struct benchmark *const *)b)->value[GPOINTER_TO_INT(metric)];
-    return (x > y) - (x < y);
+    return ORDER(x, y);
 }
 
 /* Each figure is its own median. The call paths are those of the round with the median peak. */

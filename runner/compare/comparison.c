@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/order.h"
 
 enum { GROWTHS_KEPT = 5 };
 
@@ -14,8 +15,7 @@ const char *verdict_name(enum verdict verdict) {
 
 static int by_falling_change(const void *left, const void *right) {
     const struct growth *a = left, *b = right;
-    return a->change != b->change ? (a->change < b->change) - (a->change > b->change)
-                                  : strcmp(a->function, b->function);
+    return a->change != b->change ? ORDER(b->change, a->change) : strcmp(a->function, b->function);
 }
 
 /* Takes `key`. */
@@ -131,7 +131,7 @@ static double worst_percent(const struct pair *pair) {
 static int by_importance(const void *left, const void *right) {
     const struct pair *a = left, *b = right;
     if (a->verdict != b->verdict) return (int)b->verdict - (int)a->verdict;
-    return (worst_percent(a) < worst_percent(b)) - (worst_percent(a) > worst_percent(b));
+    return ORDER(worst_percent(b), worst_percent(a));
 }
 
 void comparison_init(struct comparison *comparison, const GPtrArray *base, const GPtrArray *head,

@@ -2,11 +2,11 @@
 #include <math.h>
 
 #include "runner/compare/formats.h"
+#include "symbolizer/base/asset.h"
 #include "symbolizer/base/escape.h"
-#include "symbolizer/report/asset.h"
 #include "symbolizer/report/display.h"
 
-EMBED_ASSET(compare_css, "compare.css");
+EMBED_ASSET(compare_css, "runner/compare/compare.css");
 
 /* A comment on a pull request holds 65,536 characters. */
 enum {

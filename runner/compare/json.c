@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "runner/compare/formats.h"
-#include "symbolizer/base/json_text.h"
+#include "symbolizer/base/json_values.h"
 
 enum { COMPARISON_FORMAT_VERSION = 1 };
 

@@ -3,7 +3,7 @@
 #include <jansson.h>
 
 #include "symbolizer/base/error.h"
-#include "symbolizer/base/json_text.h"
+#include "symbolizer/base/json_values.h"
 #include "symbolizer/base/output.h"
 #include "symbolizer/version.h"
 
@@ -22,7 +22,7 @@ struct benchmark *benchmark_new(const char *name) {
     return benchmark;
 }
 
-void benchmark_free(struct benchmark *benchmark) {
+static void benchmark_free(struct benchmark *benchmark) {
     g_free(benchmark->name);
     g_free(benchmark->error);
     g_ptr_array_unref(benchmark->conditions);
@@ -84,7 +84,7 @@ static void paths_to_json(const GPtrArray *paths, json_t *object) {
         const struct call_path *path = paths->pdata[i];
         json_t *stack = json_array();
         for (int metric = 0; metric < GATED_METRICS; metric++)
-            json_array_append_new(stack, json_integer((json_int_t)path->value[metric]));
+            json_array_append_new(stack, count_json(path->value[metric]));
         for (char **frame = path->frames; *frame; frame++) {
             if (!g_hash_table_contains(numbers, *frame)) {
                 g_hash_table_insert(numbers, *frame, GSIZE_TO_POINTER(json_array_size(frames)));
@@ -137,7 +137,7 @@ static json_t *benchmark_to_json(const struct benchmark *benchmark) {
     }
     json_t *spread = json_object(), *conditions = json_array();
     for (int metric = 0; metric < GATED_METRICS; metric++) {
-        json_object_set_new(object, metric_keys[metric], json_integer((json_int_t)benchmark->value[metric]));
+        json_object_set_new(object, metric_keys[metric], count_json(benchmark->value[metric]));
         json_object_set_new(spread, metric_keys[metric],
                             json_pack("{s:I, s:I}", "min", (json_int_t)benchmark->least[metric], "max",
                                       (json_int_t)benchmark->most[metric]));
@@ -152,19 +152,15 @@ static json_t *benchmark_to_json(const struct benchmark *benchmark) {
     return object;
 }
 
-/* Returns the key that is wrong, or NULL. Only the name and three figures are required. */
+/* Returns the key that is wrong, or NULL. Only the name and three figures are required, and no comparison
+ * uses the rounds or their spread. */
 static const char *benchmark_from_json(struct benchmark *benchmark, const json_t *object) {
     for (int metric = 0; metric < GATED_METRICS; metric++) {
         const json_t *value = json_object_get(object, metric_keys[metric]);
         if (!read_count(value, &benchmark->value[metric]) && (value || metric != METRIC_LEAKED))
             return metric_keys[metric];
-        const json_t *spread = json_object_get(json_object_get(object, "spread"), metric_keys[metric]);
-        benchmark->least[metric] = benchmark->most[metric] = benchmark->value[metric];
-        read_count(json_object_get(spread, "min"), &benchmark->least[metric]);
-        read_count(json_object_get(spread, "max"), &benchmark->most[metric]);
     }
     benchmark->lacks_leaked = !json_object_get(object, metric_keys[METRIC_LEAKED]);
-    benchmark->rounds = (unsigned)json_integer_value(json_object_get(object, "rounds"));
     const json_t *conditions = json_object_get(object, "conditions");
     for (size_t i = 0; i < json_array_size(conditions); i++)
         if (json_is_string(json_array_get(conditions, i)))
@@ -216,9 +212,8 @@ static bool read_list(GPtrArray *results, const json_t *list, bool failed, const
 }
 
 GPtrArray *results_parse(const char *text, size_t size, const char *path, GError **error) {
-    size_t mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
     json_error_t problem;
-    json_auto_t *root = json_loadb(text + mark, size - mark, 0, &problem);
+    json_auto_t *root = file_json(text, size, 0, &problem);
     const json_t *stated = json_object_get(root, "format_version"), *errors = json_object_get(root, "errors");
     json_int_t version = json_integer_value(stated);
     g_autoptr(GPtrArray) results = results_new();

@@ -22,7 +22,6 @@ struct benchmark {
 };
 
 struct benchmark *benchmark_new(const char *name);
-void benchmark_free(struct benchmark *benchmark);
 void benchmark_add_condition(struct benchmark *benchmark, const char *condition);
 bool benchmark_is_over_budget(const struct benchmark *benchmark, enum metric metric);
 

@@ -4,7 +4,9 @@
 
 #include "symbolizer/analysis/analyse.h"
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/order.h"
 #include "symbolizer/report/display.h"
+#include "symbolizer/symbols/frame_kinds.h"
 
 #define OTHER_PATHS "[other call paths]"
 
@@ -12,16 +14,13 @@ enum { PATHS_FOR_EACH_METRIC = 150, FRAMES_KEPT = 48, NAME_BYTES_MAX = 300 };
 
 /* A package's file is known by its path in the package, and any other by its name. */
 static const char *portable_file(const char *file) {
-    static const char *const roots[] = {"/node_modules/", "/site-packages/", "/dist-packages/"};
-    for (size_t i = 0; i < G_N_ELEMENTS(roots); i++)
-        if (strstr(file, roots[i])) return g_strrstr(file, roots[i]) + strlen(roots[i]);
+    const char *in_package = path_in_package(file);
+    if (in_package) return in_package;
     return file[0] == '/' ? strrchr(file, '/') + 1 : file;
 }
 
 static char *portable_label(const struct frame *frame) {
-    if (frame->module && g_str_has_prefix(frame->name, frame->module) &&
-        g_str_has_prefix(frame->name + strlen(frame->module), "+0x"))
-        return g_strdup(frame->module);
+    if (frame_is_unnamed(frame)) return g_strdup(frame->module);
     g_autofree char *name = display_name(frame);
     if (frame->kind == FRAME_NATIVE || !frame->file) return g_strndup(name, NAME_BYTES_MAX);
     return g_strdup_printf("%.*s (%s)", NAME_BYTES_MAX, name, portable_file(frame->file));
@@ -77,7 +76,7 @@ struct path_sum {
 static int by_falling_value(const void *a, const void *b, void *metric) {
     uint64_t x = ((const struct path_sum *)a)->value[GPOINTER_TO_INT(metric)],
              y = ((const struct path_sum *)b)->value[GPOINTER_TO_INT(metric)];
-    return (x < y) - (x > y);
+    return ORDER(y, x);
 }
 
 static GArray *sum_paths(struct reducer *reducer) {

@@ -1,15 +1,13 @@
 #include "symbolizer/analysis/accounts.h"
 
-#include "common/hash.h"
-
-static guint hash_key(const void *key) { return (guint)hash_index((uintptr_t)key, 32); }
+#include "symbolizer/base/wide_keys.h"
 
 void accounts_init(struct accounts *accounts) {
     *accounts = (struct accounts){
         .sites = g_array_new(FALSE, FALSE, sizeof(struct account)),
         .processes = g_array_new(FALSE, TRUE, sizeof(struct process_account)),
         .in_window = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .index = g_hash_table_new(hash_key, NULL),
+        .index = wide_key_table_new(),
         .first_of_stack = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
     };
 }

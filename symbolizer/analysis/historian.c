@@ -1,7 +1,8 @@
 #include "symbolizer/analysis/historian.h"
 
-#include "common/hash.h"
 #include "symbolizer/analysis/rss.h"
+#include "symbolizer/base/order.h"
+#include "symbolizer/base/wide_keys.h"
 
 enum { REGIONS_MAX = 200, STEP_SHIFT = 25 }; /* a charge's time is its step, and how far into the step */
 
@@ -14,8 +15,6 @@ struct historian {
     uint64_t ticks, live[MEMORY_KIND_COUNT], peak, peak_ticks;
     GHashTable *cohorts; /* site, born, died and leaked in one key, to the cohort's index */
 };
-
-static guint hash_key(const void *key) { return (guint)hash_index((uintptr_t)key, 32); }
 
 static uint64_t sum(const uint64_t live[MEMORY_KIND_COUNT]) {
     return live[MEMORY_HEAP] + live[MEMORY_MAPPED];
@@ -38,7 +37,7 @@ struct historian *historian_new(const struct profile *profile, uint64_t from_ns,
     struct historian *historian = g_new0(struct historian, 1);
     historian->profile = profile;
     historian->history = history;
-    historian->cohorts = g_hash_table_new(hash_key, NULL);
+    historian->cohorts = wide_key_table_new();
     for (uint64_t i = 0; i <= HISTORY_STEPS; i++)
         historian->edges[i] =
             timebase_ticks(&profile->timebase, profile->control.origin.ns + from_ns + i * history->step_ns);
@@ -118,10 +117,7 @@ static void add_rss(struct historian *historian, uint32_t pid) {
     }
 }
 
-static int by_site(const void *a, const void *b) {
-    uint32_t x = ((const struct cohort *)a)->site, y = ((const struct cohort *)b)->site;
-    return (x > y) - (x < y);
-}
+DEFINE_ORDER(by_site, struct cohort, site)
 
 void historian_finish(struct historian *historian, uint32_t pid, struct result *result) {
     const struct profile *profile = historian->profile;

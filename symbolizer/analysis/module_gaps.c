@@ -1,6 +1,7 @@
 #include "symbolizer/analysis/module_gaps.h"
 
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/order.h"
 
 /* A bit for each module tells which a stack has passed already, so they are counted so many at a time. */
 enum { SHARES_MAX = 64 };
@@ -53,8 +54,7 @@ static uint32_t *list_modules(struct result *result, const struct code_table *co
 
 static int by_share(const void *left, const void *right) {
     const struct bare_module *a = left, *b = right;
-    return a->allocated != b->allocated ? (a->allocated < b->allocated) - (a->allocated > b->allocated)
-                                        : strcmp(a->path, b->path);
+    return a->allocated != b->allocated ? ORDER(b->allocated, a->allocated) : strcmp(a->path, b->path);
 }
 
 void module_gaps_find(struct result *result, const struct stack_table *stacks, const uint64_t *allocated,

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "symbolizer/base/wide_keys.h"
 #include "symbolizer/jit/jit_name.h"
 #include "symbolizer/profile/source_maps.h"
 #include "symbolizer/symbols/native.h"
@@ -34,8 +35,6 @@ static gboolean frame_equal(const void *left, const void *right) {
            a->kind == b->kind;
 }
 
-static guint hash_key(const void *key) { return (guint)hash_index((uintptr_t)key, 32); }
-
 struct namer *namer_new(const struct profile *profile, const struct code_table *code, struct result *result) {
     struct namer *namer = g_new(struct namer, 1);
     *namer = (struct namer){
@@ -46,7 +45,7 @@ struct namer *namer_new(const struct profile *profile, const struct code_table *
         .by_location = g_new0(struct frame_run, code_table_count(code)),
         .named = g_array_new(FALSE, FALSE, sizeof(struct named_frame)),
         .native_frames = g_array_new(FALSE, FALSE, sizeof(struct native_frame)),
-        .python_lines = g_hash_table_new(hash_key, NULL),
+        .python_lines = wide_key_table_new(),
     };
     return namer;
 }

@@ -1,9 +1,11 @@
 #include "symbolizer/analysis/page_ranges.h"
 
+#include "symbolizer/base/order.h"
+
 static int by_end(const void *a, const void *b, void *unused) {
     (void)unused;
     uint64_t x = ((const struct page_range *)a)->end, y = ((const struct page_range *)b)->end;
-    return (x > y) - (x < y);
+    return ORDER(x, y);
 }
 
 GTree *page_ranges_new(void) { return g_tree_new_full(by_end, NULL, g_free, NULL); }

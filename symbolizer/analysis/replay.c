@@ -1,5 +1,6 @@
 #include "symbolizer/analysis/replay.h"
 
+#include "symbolizer/base/order.h"
 #include "symbolizer/profile/process_tree.h"
 
 /* Decoded events held at once, which is about a chunk for each thread that was running: 4 GiB. */
@@ -122,10 +123,7 @@ static void sift_down(struct replayer *replayer, size_t index) {
     heap[index] = moving;
 }
 
-static int by_time(const void *a, const void *b) {
-    uint64_t x = ((const struct milestone *)a)->ticks, y = ((const struct milestone *)b)->ticks;
-    return (x > y) - (x < y);
-}
+DEFINE_ORDER(by_time, struct milestone, ticks)
 
 static GArray *list_milestones(const struct profile *profile) {
     GArray *milestones = g_array_new(FALSE, FALSE, sizeof(struct milestone));

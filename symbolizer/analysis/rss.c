@@ -1,9 +1,8 @@
 #include "symbolizer/analysis/rss.h"
 
-static int by_time(const void *a, const void *b) {
-    uint64_t x = ((const struct rss_sample *)a)->ticks, y = ((const struct rss_sample *)b)->ticks;
-    return (x > y) - (x < y);
-}
+#include "symbolizer/base/order.h"
+
+DEFINE_ORDER(by_time, struct rss_sample, ticks)
 
 static void add_changes(GArray *changes, const struct profile_process *process) {
     struct rss_sample last = {0};

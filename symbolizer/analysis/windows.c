@@ -1,9 +1,8 @@
 #include "symbolizer/analysis/windows.h"
 
-static int by_start(const void *a, const void *b) {
-    uint64_t x = ((const struct window *)a)->from, y = ((const struct window *)b)->from;
-    return (x > y) - (x < y);
-}
+#include "symbolizer/base/order.h"
+
+DEFINE_ORDER(by_start, struct window, from)
 
 GArray *windows_find(const struct profile *profile, const char *region, struct window bounds) {
     GArray *windows = g_array_new(FALSE, FALSE, sizeof(struct window));

@@ -2,10 +2,28 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/files.h"
+
+struct output {
+    void (*write)(const void *data, FILE *out);
+    const void *data;
+};
+
+static bool write_and_close(const struct output *output, FILE *out) {
+    if (!out) return false;
+    output->write(output->data, out);
+    bool written = !ferror(out);
+    return !fclose(out) && written;
+}
+
+static bool write_to_descriptor(int fd, const void *output) {
+    return write_and_close(output, fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w"));
+}
 
 bool output_write(const char *path, bool is_private, void (*write)(const void *data, FILE *out),
                   const void *data, GError **error) {
@@ -14,17 +32,11 @@ bool output_write(const char *path, bool is_private, void (*write)(const void *d
         return (!fflush(stdout) && !ferror(stdout)) ||
                fail(error, "cannot write to stdout: %s", g_strerror(errno));
     }
+    struct output output = {write, data};
+    /* A device, a FIFO or a link must stay what it is. */
     struct stat status;
-    bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
-    g_autofree char *partial = in_place ? NULL : g_strconcat(path, ".XXXXXX", NULL);
-    int fd = in_place ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
-                      : g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, is_private ? 0600 : 0666);
-    FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-    if (out) write(data, out);
-    bool written = out && !ferror(out);
-    if (out) written &= fclose(out) == 0;
-    if (written && (in_place || !rename(partial, path))) return true;
-    fail(error, "cannot write %s: %s", path, g_strerror(errno));
-    if (fd >= 0 && partial) unlink(partial);
-    return false;
+    bool written = !lstat(path, &status) && !S_ISREG(status.st_mode)
+                       ? write_and_close(&output, fopen(path, "we"))
+                       : file_replace(path, is_private ? 0600 : 0666, write_to_descriptor, &output);
+    return written || fail(error, "cannot write %s: %s", path, g_strerror(errno));
 }

@@ -1,5 +1,6 @@
 #include "symbolizer/jit/jit_code.h"
 
+#include "symbolizer/base/order.h"
 #include "symbolizer/jit/jit_index.h"
 #include "symbolizer/jit/jitdump.h"
 #include "symbolizer/jit/perf_map.h"
@@ -127,7 +128,7 @@ bool jit_code_lacks_tail(const struct jit_code *code) {
 
 static int compare_times(const void *left, const void *right) {
     const struct load *a = *(struct load *const *)left, *b = *(struct load *const *)right;
-    return (a->from > b->from) - (a->from < b->from);
+    return ORDER(a->from, b->from);
 }
 
 /* Symbols that overlap compare equal. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "symbolizer/base/order.h"
+
 /* Node 1 is the root, and node i has the children 2i and 2i + 1. Leaf `bound_count + i` begins at bounds[i].
  */
 struct jit_index {
@@ -16,7 +18,7 @@ enum { MAX_NODES_PER_RANGE = 2 * 64 };
 
 static int compare_bounds(const void *left, const void *right) {
     uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+    return ORDER(a, b);
 }
 
 static void collect_bounds(struct jit_index *index, const struct jit_range *ranges, size_t count) {

@@ -4,13 +4,10 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "common/text.h"
+
 #define ANONYMOUS "(anonymous)"
 #define TOP_LEVEL "(top level)"
-
-/* Returns what follows the prefix, or NULL. */
-static const char *after(const char *text, const char *prefix) {
-    return g_str_has_prefix(text, prefix) ? text + strlen(prefix) : NULL;
-}
 
 static const char *after_any(const char *text, const char *const *prefixes) {
     for (; *prefixes; prefixes++)
@@ -40,7 +37,7 @@ static const char *skip_tier(const char *text) {
 static bool starts_location(const char *text) {
     const char *scheme_end = text;
     while (g_ascii_isalnum(*scheme_end) || *scheme_end == '-') scheme_end++;
-    return AFTER_ANY(text, "/", "node:") || (scheme_end > text && after(scheme_end, "://"));
+    return AFTER_ANY(text, "/", "node:") || (scheme_end > text && text_after(scheme_end, "://"));
 }
 
 /*
@@ -58,7 +55,7 @@ static char *find_separator(char *text) {
 
 static char *file_of(const char *location) {
     if (*location == '\0') return NULL;
-    const char *path = after(location, "file://");
+    const char *path = text_after(location, "file://");
     char *file = path && *path == '/' ? g_uri_unescape_segment(path, path + strcspn(path, "?#"), NULL) : NULL;
     return file ? file : g_strdup(location);
 }
@@ -91,7 +88,7 @@ static bool parse_wasm(struct jit_name *name, const char *text) {
     uint32_t index;
     if (!cut_number(function, '-', &index) && g_str_has_suffix(function, "-<anonymous>"))
         *strrchr(function, '-') = '\0';
-    name->kind = after(function, "wasm-to-js") ? JIT_BUILTIN : JIT_WASM;
+    name->kind = text_after(function, "wasm-to-js") ? JIT_BUILTIN : JIT_WASM;
     name->function = function;
     return true;
 }
@@ -100,7 +97,7 @@ static bool parse_wasm(struct jit_name *name, const char *text) {
 static bool parse_regexp(struct jit_name *name, const char *text) {
     static const char flags_mark[] = "' flags: '";
     const char *quoted = AFTER_ANY(text, "RegExp.< src: '", "RegExp.> src: '");
-    const char *source = quoted ? quoted : after(text, "RegExp:");
+    const char *source = quoted ? quoted : text_after(text, "RegExp:");
     if (!source) return false;
 
     const char *mark = quoted ? g_strrstr(source, flags_mark) : NULL;
@@ -123,7 +120,7 @@ static void parse_python(struct jit_name *name, const char *text) {
 void jit_name_init(struct jit_name *name, const char *text) {
     *name = (struct jit_name){.kind = JIT_OTHER};
     const char *rest;
-    if ((rest = after(text, "py::"))) {
+    if ((rest = text_after(text, "py::"))) {
         parse_python(name, rest);
     } else if ((rest = AFTER_ANY(text, "JS:", "LazyCompile:", "Function:", "InterpretedFunction:"))) {
         if (!parse_wasm(name, rest)) parse_javascript(name, rest, false);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "symbolizer/base/order.h"
+
 enum field { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME, FIELD_COUNT };
 
 /* All count from 0. */
@@ -34,8 +36,7 @@ static bool read_vlq(const char **at, uint32_t *sum) {
 
 static int by_place(const void *left, const void *right) {
     const struct mapping *a = left, *b = right;
-    return a->line != b->line ? (a->line > b->line) - (a->line < b->line)
-                              : (a->column > b->column) - (a->column < b->column);
+    return a->line != b->line ? ORDER(a->line, b->line) : ORDER(a->column, b->column);
 }
 
 /* Keeps what comes before any damage. */

@@ -27,13 +27,9 @@ static void add_debuglink_paths(struct debug_search *search, const struct wanted
     }
 }
 
-static bool has_dwarf(const struct elf_file *file) {
-    return file && elf_section_part(file, ".debug_info").source;
-}
-
 static bool is_wanted(const struct elf_file *debug, const struct wanted_file *wanted) {
     /* A debuglink may carry the file's own name, and so lead back to it. */
-    if (!has_dwarf(debug) &&
+    if (!elf_has_dwarf(debug) &&
         (!elf_file_section_of_type(debug, SHT_SYMTAB) || elf_file_section(debug, ".gnu_debuglink")))
         return false;
     size_t id_size = wanted->identity->build_id_size;
@@ -47,9 +43,8 @@ static bool is_wanted(const struct elf_file *debug, const struct wanted_file *wa
 /* Replaces `best` and its path if the file at `path` is a better match. */
 static void consider(const char *path, const struct wanted_file *wanted, struct elf_file **best,
                      char **best_path) {
-    g_autoptr(Source) source = path ? source_open(path) : NULL;
-    g_autoptr(ElfFile) debug = source ? elf_file_parse(source) : NULL;
-    if (!debug || (*best && !has_dwarf(debug)) || !is_wanted(debug, wanted)) return;
+    g_autoptr(ElfFile) debug = path ? elf_file_open(path) : NULL;
+    if (!debug || (*best && !elf_has_dwarf(debug)) || !is_wanted(debug, wanted)) return;
     if (*best) {
         elf_file_free(*best);
         g_free(*best_path);
@@ -69,9 +64,9 @@ static struct elf_file *find(struct debug_search *search, const struct wanted_fi
         debug_search_add_matches(search, wanted->identity, paths);
     }
     struct elf_file *best = NULL;
-    for (size_t i = 0; i < paths->len && !has_dwarf(best); i++)
+    for (size_t i = 0; i < paths->len && !elf_has_dwarf(best); i++)
         consider(paths->pdata[i], wanted, &best, found_path);
-    if (!has_dwarf(best))
+    if (!elf_has_dwarf(best))
         consider(debug_search_download(search, DOWNLOAD_DEBUG_FILE, wanted->identity), wanted, &best,
                  found_path);
     return best;
@@ -82,7 +77,7 @@ struct elf_file *debug_file_find(struct debug_search *search, const struct elf_f
     struct wanted_file wanted = {.identity = &file->identity, .path = path};
     g_autoptr(GBytes) link = elf_file_read(file, elf_file_section(file, ".gnu_debuglink"));
     if (link) {
-        struct cursor c = cursor_over(g_bytes_get_data(link, NULL), g_bytes_get_size(link));
+        struct cursor c = cursor_of_bytes(link);
         const char *name = cursor_string(&c);
         if (name) cursor_take(&c, -(strlen(name) + 1) % 4);
         wanted.link_crc = cursor_u32(&c);

@@ -68,8 +68,7 @@ static void index_folder(const char *folder, GArray *index) {
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_autoptr(Source) source = source_open(path);
-        g_autoptr(ElfFile) file = source ? elf_file_parse(source) : NULL;
+        g_autoptr(ElfFile) file = elf_file_open(path);
         if (!file) continue;
         struct indexed_file entry = {module_identity_hash(&file->identity), g_steal_pointer(&path)};
         g_array_append_val(index, entry);
@@ -91,18 +90,21 @@ void debug_search_add_matches(struct debug_search *search, const struct module_i
     }
 }
 
+char *build_id_path(const uint8_t *id, size_t size) {
+    GString *path = g_string_new(".build-id/");
+    for (size_t i = 0; i < size; i++) g_string_append_printf(path, i ? "%02x" : "%02x/", id[i]);
+    return g_string_free(g_string_append(path, ".debug"), FALSE);
+}
+
 void debug_search_add_build_id(struct debug_search *search, const struct module_identity *identity,
                                GPtrArray *paths) {
     if (identity->build_id_size < 2) return;
-    g_autoptr(GString) name = g_string_new(".build-id/");
-    for (size_t i = 0; i < identity->build_id_size; i++)
-        g_string_append_printf(name, i ? "%02x" : "%02x/", identity->build_id[i]);
-    g_string_append(name, ".debug");
-    g_ptr_array_add(paths, g_build_filename(DEBUG_ROOT, name->str, NULL));
+    g_autofree char *name = build_id_path(identity->build_id, identity->build_id_size);
+    g_ptr_array_add(paths, g_build_filename(DEBUG_ROOT, name, NULL));
     if (!search) return;
     for (char **folder = search->folders; *folder; folder++) {
-        g_ptr_array_add(paths, g_build_filename(*folder, DEBUG_ROOT, name->str, NULL));
-        g_ptr_array_add(paths, g_build_filename(*folder, name->str, NULL));
+        g_ptr_array_add(paths, g_build_filename(*folder, DEBUG_ROOT, name, NULL));
+        g_ptr_array_add(paths, g_build_filename(*folder, name, NULL));
     }
 }
 

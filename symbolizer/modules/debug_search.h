@@ -28,3 +28,6 @@ const char *debug_search_download(struct debug_search *search, enum download_kin
                                   const struct module_identity *identity);
 
 #define DEBUG_ROOT "/usr/lib/debug"
+
+/* `.build-id/ab/cdef.debug`, which is relative to a debug root. */
+char *build_id_path(const uint8_t *id, size_t size);

@@ -46,6 +46,11 @@ struct elf_file *elf_file_parse(struct source *source) {
     return g_steal_pointer(&file);
 }
 
+struct elf_file *elf_file_open(const char *path) {
+    g_autoptr(Source) source = source_open(path);
+    return source ? elf_file_parse(source) : NULL;
+}
+
 void elf_file_free(struct elf_file *file) {
     source_unref(file->source);
     g_free(file->segments);

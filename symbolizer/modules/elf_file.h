@@ -23,6 +23,8 @@ typedef struct elf_file {
 
 /* Takes its own reference. Returns NULL if the source is no such file. */
 struct elf_file *elf_file_parse(struct source *source);
+/* Also returns NULL if the file cannot be opened. */
+struct elf_file *elf_file_open(const char *path);
 void elf_file_free(struct elf_file *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_free)
 

@@ -45,3 +45,7 @@ GBytes *elf_section_load(const struct elf_file *file, const char *name) {
     struct part part = elf_section_part(file, name);
     return part_load(&part);
 }
+
+bool elf_has_dwarf(const struct elf_file *file) {
+    return file && elf_section_part(file, ".debug_info").source;
+}

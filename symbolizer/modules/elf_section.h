@@ -9,3 +9,6 @@ struct part elf_section_part(const struct elf_file *file, const char *name);
 
 /* Returns the decoded bytes, or NULL if the section is absent or damaged. */
 GBytes *elf_section_load(const struct elf_file *file, const char *name);
+
+/* `file` may be NULL. */
+bool elf_has_dwarf(const struct elf_file *file);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "symbolizer/base/files.h"
 #include "symbolizer/modules/stored.h"
 
 GPtrArray *folder_find(const char *folder, const struct module_identity *identity, const char *suffix) {
@@ -29,16 +30,13 @@ static bool any_source_changed(const struct contents *contents) {
     return false;
 }
 
+static bool write_contents(int fd, const void *contents) {
+    return stored_write(fd, contents) && !any_source_changed(contents);
+}
+
 bool folder_store(const char *folder, const char *path, const struct contents *contents) {
     mkdir(folder, 0700);
-    if (!is_real_folder(folder)) return false;
-    g_autofree char *temporary = g_build_filename(folder, ".partial-XXXXXX", NULL);
-    int fd = mkostemp(temporary, O_CLOEXEC);
-    if (fd < 0) return false;
-    bool written = stored_write(fd, contents) && !any_source_changed(contents);
-    if (close(fd) == 0 && written && rename(temporary, path) == 0) return true;
-    unlink(temporary);
-    return false;
+    return is_real_folder(folder) && file_replace(path, 0600, write_contents, contents);
 }
 
 void folder_remove_pinned(const char *folder, const struct module_identity *identity) {

@@ -25,8 +25,6 @@ static void add_section(struct contents *contents, enum part_kind kind, const st
         set_part(&contents->parts[kind], elf_section_part(file, part_name(kind)), origin);
 }
 
-static bool has_dwarf(const struct elf_file *file) { return elf_section_part(file, ".debug_info").source; }
-
 /* Without section headers only the start of .eh_frame is known, so the rest of its segment is taken. */
 static void add_unwind_segment(struct contents *contents, const struct elf_file *file,
                                const Elf64_Phdr *index, const char *origin) {
@@ -54,19 +52,15 @@ static void add_symbols(struct contents *contents, const struct elf_file *file, 
                         const char *origin) {
     const struct elf_file *dwarf = debug ? debug : file;
     g_autoptr(GByteArray) supplements = g_byte_array_new();
-    if (origin && has_dwarf(dwarf)) supplements_encode(dwarf, origin, supplements);
+    if (origin && elf_has_dwarf(dwarf)) supplements_encode(dwarf, origin, supplements);
     g_autoptr(GBytes) symbols = symbol_table_encode(file, debug, supplements);
     if (!symbols) return;
     g_autoptr(Source) source = source_of_bytes(symbols);
     set_part(&contents->parts[PART_SYMBOLS], plain_part(source, 0, source->size, 0), origin);
 }
 
-struct contents *harvest_contents(const struct elf_file *file, const char *path, unsigned wanted) {
-    return harvest_searching(file, path, NULL, wanted);
-}
-
-struct contents *harvest_searching(const struct elf_file *file, const char *path, struct debug_search *places,
-                                   unsigned wanted) {
+struct contents *harvest_contents(const struct elf_file *file, const char *path, struct debug_search *places,
+                                  unsigned wanted) {
     struct contents *contents = contents_new();
     contents->identity = file->identity;
     contents->machine = file->machine;
@@ -80,14 +74,14 @@ struct contents *harvest_searching(const struct elf_file *file, const char *path
     }
 
     g_autofree char *debug_path = NULL;
-    bool search = wanted && path && !has_dwarf(file);
+    bool search = wanted && path && !elf_has_dwarf(file);
     g_autoptr(ElfFile) debug = search ? debug_file_find(places, file, path, &debug_path) : NULL;
     contents->has_all_symbols = debug_file_has_symbols(file) || (debug && debug_file_has_symbols(debug));
     if (wanted & PARTS_SYMBOLS) add_symbols(contents, file, debug, debug ? debug_path : path);
 
     /* The DWARF sections refer to each other, so they all come from one file. */
     const struct elf_file *dwarf = debug ? debug : file;
-    if (!has_dwarf(dwarf)) wanted &= ~(unsigned)PARTS_DWARF;
+    if (!elf_has_dwarf(dwarf)) wanted &= ~(unsigned)PARTS_DWARF;
     for (enum part_kind kind = 0; kind < PART_COUNT; kind++) {
         unsigned bit = wanted & 1u << kind;
         if (bit & PARTS_UNWIND) add_section(contents, kind, file, path);

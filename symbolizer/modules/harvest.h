@@ -6,9 +6,7 @@
 
 /*
  * `wanted` is a set of PARTS_*. `path` is where the file was when it ran; with NULL no debug file is looked
- * for. Only the symbols are read now: the other parts refer to the files.
+ * for. `places` may be NULL. Only the symbols are read now: the other parts refer to the files.
  */
-struct contents *harvest_contents(const struct elf_file *file, const char *path, unsigned wanted);
-/* The same, but also looks for the debug file in `places`, which may be NULL. */
-struct contents *harvest_searching(const struct elf_file *file, const char *path, struct debug_search *places,
-                                   unsigned wanted);
+struct contents *harvest_contents(const struct elf_file *file, const char *path, struct debug_search *places,
+                                  unsigned wanted);

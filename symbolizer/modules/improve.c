@@ -11,7 +11,7 @@ bool improve_is_possible(const struct contents *stored) {
 
 /* Looks at headers only, since most searches find nothing new and reading symbols is slow. */
 static bool offers_more(const struct elf_file *file, const struct contents *stored) {
-    return file && ((!has_lines(stored) && elf_section_part(file, ".debug_info").source) ||
+    return file && ((!has_lines(stored) && elf_has_dwarf(file)) ||
                     (!stored->has_all_symbols && debug_file_has_symbols(file)));
 }
 
@@ -40,7 +40,7 @@ bool improve_contents(struct contents *stored, const struct elf_file *original, 
                                         : debug_file_find_by_id(search, &stored->identity, path, &debug_path);
     if (!offers_more(original, stored) && !offers_more(debug, stored)) return false;
     g_autoptr(Contents) found =
-        harvest_searching(original ? original : debug, original ? path : debug_path, search, PARTS_ALL);
+        harvest_contents(original ? original : debug, original ? path : debug_path, search, PARTS_ALL);
 
     bool improved = !has_lines(stored) && has_lines(found) && take_parts(stored, found, PARTS_DWARF);
     /* The symbols part also carries the split units and the dwz file that new DWARF refers to. */

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/cursor.h"
+
 /* Nothing larger is read or decompressed in one piece. */
 #define SOURCE_READ_MAX ((uint64_t)INT32_MAX)
 
@@ -17,6 +19,11 @@ typedef struct source {
     uint64_t size;
     struct timespec modified;
 } Source;
+
+/* Empty for NULL. */
+static inline struct cursor cursor_of_bytes(GBytes *bytes) {
+    return bytes ? cursor_over(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : cursor_over(NULL, 0);
+}
 
 /* Returns NULL and sets errno unless `path` is a regular file that can be read. */
 struct source *source_open(const char *path);

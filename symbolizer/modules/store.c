@@ -224,7 +224,7 @@ static bool store_module(struct module *module, const struct elf_file *file, con
     g_autoptr(GPtrArray) damaged = folder_find(module->folder, &module->identity, "");
     g_autofree char *target =
         damaged->len ? g_strdup(damaged->pdata[0]) : g_build_filename(module->folder, key, NULL);
-    g_autoptr(Contents) contents = harvest_searching(file, path, module->search, PARTS_ALL);
+    g_autoptr(Contents) contents = harvest_contents(file, path, module->search, PARTS_ALL);
     if (source_changed(file->source) || !folder_store(module->folder, target, contents)) return false;
     folder_remove_pinned(module->folder, &module->identity);
     return true;
@@ -243,7 +243,7 @@ static bool load(struct module *module, unsigned wanted, struct module_parts *ou
     }
     if (!module->store_tried && store_module(module, file, path) && load_stored(module, wanted, out))
         return true;
-    g_autoptr(Contents) contents = harvest_searching(file, path, module->search, wanted);
+    g_autoptr(Contents) contents = harvest_contents(file, path, module->search, wanted);
     if (load_parts(module, contents, wanted, out)) return true;
     set_problem(module, g_strdup_printf("%s or its debug file has a damaged section.", path));
     return false;
@@ -292,7 +292,7 @@ struct module_sources module_sources(struct module *module) {
     if (module->origins || load_stored(module, 0, NULL)) return module->sources;
     g_autofree char *path = NULL;
     g_autoptr(ElfFile) file = open_original(module, &path);
-    g_autoptr(Contents) contents = file ? harvest_searching(file, path, module->search, PARTS_ALL) : NULL;
+    g_autoptr(Contents) contents = file ? harvest_contents(file, path, module->search, PARTS_ALL) : NULL;
     if (contents) note_sources(module, contents);
     return module->sources;
 }

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <lzma.h>
 #include <msgpack.h>
-#include <sys/resource.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "common/cursor.h"
+#include "common/sys.h"
+#include "symbolizer/base/files.h"
 
 #define MAGIC "MTMODULE"
 
@@ -31,13 +32,7 @@ struct output {
 };
 
 static bool put(struct output *out, const void *data, size_t size) {
-    if (size > out->limit - out->size) return false;
-    for (size_t done = 0; done < size;) {
-        ssize_t count = write(out->fd, (const uint8_t *)data + done, size - done);
-        if (count < 0 && errno == EINTR) continue;
-        if (count <= 0) return false;
-        done += (size_t)count;
-    }
+    if (size > out->limit - out->size || !write_all(out->fd, data, size)) return false;
     out->size += size;
     out->crc = lzma_crc32(data, size, out->crc);
     return true;
@@ -207,8 +202,7 @@ static struct contents *unpack_table(const msgpack_object *table, struct source 
 }
 
 bool stored_write(int fd, const struct contents *contents) {
-    struct rlimit limit;
-    struct output out = {.fd = fd, .limit = getrlimit(RLIMIT_FSIZE, &limit) ? UINT64_MAX : limit.rlim_cur};
+    struct output out = {.fd = fd, .limit = sys_file_size_limit()};
     g_autoptr(ZSTD_CCtx) zstd = ZSTD_createCCtx();
     if (!zstd || !put(&out, MAGIC, MAGIC_SIZE)) return false;
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
@@ -258,7 +252,7 @@ static int64_t take_container(struct cursor *c) {
 
 /* msgpack allocates for the size that a container claims, so first see that all its items are there. */
 static bool holds_what_it_claims(GBytes *table) {
-    struct cursor c = cursor_over(g_bytes_get_data(table, NULL), g_bytes_get_size(table));
+    struct cursor c = cursor_of_bytes(table);
     for (uint64_t awaited = 1; awaited; awaited--) {
         if (awaited > cursor_left(&c)) return false;
         int64_t items = take_container(&c);

@@ -2,9 +2,8 @@
 
 #include <dwarf.h>
 
+#include "symbolizer/modules/debug_search.h"
 #include "symbolizer/modules/elf_section.h"
-
-#define DEBUG_ROOT "/usr/lib/debug"
 
 enum { DWZ_ID = 0, SECTION_COUNT = 5, ENCODED_SIZE_MAX = 1 << 30 };
 
@@ -95,15 +94,14 @@ static struct supplement *supplement_take(GBytes *encoded, struct cursor *c) {
 
 static struct elf_file *open_in(const char *folder, const char *name) {
     g_autofree char *path = name[0] == '/' ? g_strdup(name) : g_build_filename(folder, name, NULL);
-    g_autoptr(Source) source = source_open(path);
-    return source ? elf_file_parse(source) : NULL;
+    return elf_file_open(path);
 }
 
 /* A dwz file has no segments, so its identity lacks the build-id. */
 static bool has_build_id(const struct elf_file *file, struct cursor id) {
     g_autoptr(GBytes) note = elf_section_load(file, ".note.gnu.build-id");
     if (!note) return false;
-    struct cursor c = cursor_over(g_bytes_get_data(note, NULL), g_bytes_get_size(note));
+    struct cursor c = cursor_of_bytes(note);
     Elf64_Nhdr header = {0};
     cursor_copy(&c, sizeof header, &header);
     cursor_take(&c, sizeof ELF_NOTE_GNU);
@@ -123,7 +121,7 @@ static bool append_if_dwz_file(const char *folder, const char *name, struct curs
 static void append_dwz_file(const struct elf_file *file, const char *folder, GByteArray *out) {
     g_autoptr(GBytes) link = elf_section_load(file, ".gnu_debugaltlink");
     if (!link) return;
-    struct cursor c = cursor_over(g_bytes_get_data(link, NULL), g_bytes_get_size(link));
+    struct cursor c = cursor_of_bytes(link);
     const char *name = cursor_string(&c);
     if (!name || !cursor_left(&c) || cursor_left(&c) > BUILD_ID_MAX) return;
     if (append_if_dwz_file(folder, name, c, out)) return;
@@ -135,9 +133,8 @@ static void append_dwz_file(const struct elf_file *file, const char *folder, GBy
     g_autofree char *base_name = g_path_get_basename(name);
     if (append_if_dwz_file(folder, base_name, c, out)) return;
 
-    g_autoptr(GString) by_id = g_string_new(NULL);
-    for (size_t i = 0; i < cursor_left(&c); i++) g_string_append_printf(by_id, i ? "%02x" : "%02x/", c.at[i]);
-    append_if_dwz_file(DEBUG_ROOT "/.build-id", g_string_append(by_id, ".debug")->str, c, out);
+    g_autofree char *by_id = build_id_path(c.at, cursor_left(&c));
+    append_if_dwz_file(DEBUG_ROOT, by_id, c, out);
 }
 
 static bool append_if_split_file(const char *folder, const char *name, uint64_t id, GByteArray *out) {
@@ -197,7 +194,7 @@ struct supplements *supplements_parse(GBytes *encoded, uint16_t machine) {
     struct supplements *supplements = g_new(struct supplements, 1);
     *supplements = (struct supplements){
         machine, g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, supplement_free)};
-    struct cursor c = cursor_over(g_bytes_get_data(encoded, NULL), g_bytes_get_size(encoded));
+    struct cursor c = cursor_of_bytes(encoded);
     for (struct supplement *next; (next = supplement_take(encoded, &c));)
         g_hash_table_replace(supplements->by_id, &next->id, next);
     return supplements;

@@ -1,6 +1,7 @@
 #include "symbolizer/modules/symbol_table.h"
 
 #include "common/cursor.h"
+#include "symbolizer/base/order.h"
 #include "symbolizer/modules/mini_debug.h"
 
 enum { NAME_LENGTH_MAX = UINT16_MAX, NAMES_SIZE_MAX = 1 << 30, VERSION_HIDDEN = 0x8000 };
@@ -57,11 +58,9 @@ static void collect(const struct elf_file *file, uint32_t type, GArray *candidat
     g_ptr_array_add(keep, strings);
     g_autoptr(GBytes) version_bytes =
         type == SHT_DYNSYM ? elf_file_read(file, elf_file_section_of_type(file, SHT_GNU_versym)) : NULL;
-    struct cursor versions =
-        version_bytes ? cursor_over(g_bytes_get_data(version_bytes, NULL), g_bytes_get_size(version_bytes))
-                      : cursor_over(NULL, 0);
+    struct cursor versions = cursor_of_bytes(version_bytes);
 
-    struct cursor c = cursor_over(g_bytes_get_data(entries, NULL), g_bytes_get_size(entries));
+    struct cursor c = cursor_of_bytes(entries);
     for (Elf64_Sym symbol; cursor_copy(&c, sizeof symbol, &symbol);) {
         bool retired = cursor_u16(&versions) & VERSION_HIDDEN;
         const Elf64_Shdr *section = code_section(file, &symbol);
@@ -87,7 +86,7 @@ static void collect(const struct elf_file *file, uint32_t type, GArray *candidat
 
 static int by_start_then_merit(const void *left, const void *right) {
     const struct candidate *a = left, *b = right;
-    if (a->start != b->start) return a->start < b->start ? -1 : 1;
+    if (a->start != b->start) return ORDER(a->start, b->start);
     if (a->sized != b->sized) return b->sized - a->sized;
     if (a->rank != b->rank) return a->rank - b->rank;
     return a->length != b->length ? a->length - b->length : memcmp(a->name, b->name, a->length);

@@ -6,8 +6,9 @@
 
 #include "common/pool.h"
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/files.h"
+#include "symbolizer/base/order.h"
 #include "symbolizer/profile/ring_snapshot.h"
-#include "symbolizer/profile/runs.h"
 
 enum { HEADER_BYTES = sizeof(struct chunk_header), SEARCH_BYTES = 1 << 16 };
 
@@ -71,7 +72,7 @@ static void index_file(struct chunk_index *index, const char *path, GPtrArray *w
 }
 
 #define COMPARE(a, b) \
-    if ((a) != (b)) return (a) < (b) ? -1 : 1
+    if ((a) != (b)) return ORDER(a, b)
 
 static int compare_segments(const struct chunk *a, const struct chunk *b) {
     COMPARE(a->header.kind, b->header.kind);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "symbolizer/base/error.h"
-#include "symbolizer/profile/runs.h"
+#include "symbolizer/base/files.h"
 
 #define JIT_FILE_BYTES_MAX (UINT64_C(2) << 30)
 
@@ -56,9 +56,8 @@ static GBytes *read_source(const struct profile *profile, const struct profile_p
     if (!bytes)
         warn(warnings, "Generated code of process %u is unnamed, because %s was not read: %s.", process->pid,
              is_foreign ? source->foreign_path : path, problem);
-    else if (is_foreign && process->end != END_RUNNING && g_bytes_get_size(bytes) <= sys_file_size_limit())
-        g_file_set_contents_full(path, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes),
-                                 G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+    else if (is_foreign && process->end != END_RUNNING)
+        file_replace_with(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     return bytes;
 }
 

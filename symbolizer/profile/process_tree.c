@@ -1,6 +1,7 @@
 #include "symbolizer/profile/process_tree.h"
 
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/order.h"
 
 enum { RUNTIMES_MAX = 64 };
 
@@ -234,10 +235,7 @@ static void read_note(struct builder *builder, const struct note *note) {
     }
 }
 
-static int by_pid(const void *a, const void *b) {
-    uint32_t x = ((const struct unfollowed *)a)->pid, y = ((const struct unfollowed *)b)->pid;
-    return (x > y) - (x < y);
-}
+DEFINE_ORDER(by_pid, struct unfollowed, pid)
 
 void process_tree_build(struct profile *profile, const struct note *notes, size_t count) {
     profile->processes = g_ptr_array_new_with_free_func(process_free);

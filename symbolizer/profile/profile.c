@@ -3,6 +3,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "symbolizer/base/files.h"
+#include "symbolizer/base/order.h"
 #include "symbolizer/profile/process_tree.h"
 #include "symbolizer/profile/runs.h"
 
@@ -31,10 +33,7 @@ static void keep_note(const struct note *note, void *data) {
     g_array_append_val(loading->notes, copy);
 }
 
-static int by_time(const void *a, const void *b) {
-    uint64_t x = ((const struct note *)a)->ticks, y = ((const struct note *)b)->ticks;
-    return (x > y) - (x < y);
-}
+DEFINE_ORDER(by_time, struct note, ticks)
 
 static void load_notes(struct profile *profile) {
     g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/pool.h"
-#include "symbolizer/profile/runs.h"
+#include "symbolizer/base/files.h"
 
 struct mapped_pool {
     struct pool pool;

@@ -4,19 +4,8 @@
 #include <unistd.h>
 
 #include "symbolizer/base/error.h"
-
-int open_regular(const char *path, uint64_t *size) {
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);
-    if (fd < 0) return -1;
-    struct stat status;
-    if (fstat(fd, &status) || !S_ISREG(status.st_mode)) {
-        close(fd);
-        errno = EINVAL;
-        return -1;
-    }
-    *size = (uint64_t)status.st_size;
-    return fd;
-}
+#include "symbolizer/base/files.h"
+#include "symbolizer/base/order.h"
 
 bool run_control_read(const char *run_folder, struct run_control *out, GError **error) {
     g_autofree char *path = g_build_filename(run_folder, RUN_CONTROL_FILE, NULL);
@@ -49,7 +38,7 @@ static void run_entry_free(void *data) {
 static int by_start(const void *a, const void *b) {
     const struct run_entry *left = *(struct run_entry *const *)a, *right = *(struct run_entry *const *)b;
     uint64_t x = left->control.started_wall_ns, y = right->control.started_wall_ns;
-    return x != y ? (x > y) - (x < y) : strverscmp(left->id, right->id);
+    return x != y ? ORDER(x, y) : strverscmp(left->id, right->id);
 }
 
 static GDir *open_runs(const char *profile_folder, const char *path, GError **error) {

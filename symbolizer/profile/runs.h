@@ -17,6 +17,3 @@ GPtrArray *runs_list(const char *profile_folder, GPtrArray *warnings, GError **e
 const struct run_entry *runs_choose(const GPtrArray *runs, const char *id, GError **error);
 
 bool run_control_read(const char *run_folder, struct run_control *out, GError **error);
-
-/* Opens a regular file for reading, never blocking on anything else. Returns -1 with errno set. */
-int open_regular(const char *path, uint64_t *size);

@@ -5,6 +5,8 @@
 
 #include "common/hash.h"
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/files.h"
+#include "symbolizer/base/json_values.h"
 #include "symbolizer/profile/jit_files.h"
 
 #define COMMENT "sourceMappingURL="
@@ -95,8 +97,7 @@ static json_t *read_original(struct source_maps *maps, const char *script) {
                                         : read_text(path, &size);
     /* Packages often name a map that they do not ship. */
     if (!text) return NULL;
-    size_t mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
-    json_auto_t *map = json_loadb(text + mark, size - mark, JSON_ALLOW_NUL, NULL);
+    json_auto_t *map = file_json(text, size, JSON_ALLOW_NUL, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
     json_t *reduced = reduce(map, folder);
     if (!reduced)
@@ -114,8 +115,7 @@ static json_t *load(struct source_maps *maps, const char *script) {
     if (text && !map) warn(maps->warnings, "The stored source map of %s is damaged.", script);
     if (map || !(map = read_original(maps, script))) return map;
     char *dump = json_dumps(map, JSON_COMPACT);
-    if (dump && strlen(dump) <= sys_file_size_limit())
-        g_file_set_contents_full(stored, dump, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
+    if (dump) file_replace_with(stored, dump, strlen(dump));
     free(dump);
     return map;
 }
@@ -141,7 +141,7 @@ void source_maps_harvest(const struct profile *profile) {
             if (name.kind == JIT_JS) source_maps_find(maps, name.file);
             jit_name_deinit(&name);
         }
-        if (code) jit_code_free(code);
+        jit_code_free(code);
     }
     source_maps_free(maps);
 }

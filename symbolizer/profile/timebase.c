@@ -1,12 +1,11 @@
 #include "symbolizer/profile/timebase.h"
 
+#include "symbolizer/base/order.h"
+
 /* Points closer than this would let their jitter into the slope. */
 enum { SPACING_NS = 50000 };
 
-static int by_ticks(const void *a, const void *b) {
-    uint64_t x = ((const struct clock_point *)a)->ticks, y = ((const struct clock_point *)b)->ticks;
-    return (x > y) - (x < y);
-}
+DEFINE_ORDER(by_ticks, struct clock_point, ticks)
 
 void timebase_init(struct timebase *timebase, struct clock_point origin, bool use_counter, GArray *points) {
     g_array_sort(points, by_ticks);

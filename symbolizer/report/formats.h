@@ -7,3 +7,9 @@ void report_text(const struct result *result, const struct report_options *optio
 void report_svg(const struct result *result, const struct report_options *options, FILE *out);
 void report_folded(const struct result *result, const struct report_options *options, FILE *out);
 void report_json(const struct result *result, const struct report_options *options, FILE *out);
+void report_html(const struct result *result, const struct report_options *options, FILE *out);
+void report_pprof(const struct result *result, const struct report_options *options, FILE *out);
+void report_speedscope(const struct result *result, const struct report_options *options, FILE *out);
+
+/* Needs the history. */
+void report_massif(const struct result *result, const struct report_options *options, FILE *out);

@@ -1,23 +1,22 @@
 /* The data's layout is described where it is read, in assets/report_data.mjs. */
-#include "symbolizer/report/html.h"
-
 #include <jansson.h>
 #include <string.h>
 
-#include "symbolizer/base/escape.h"
-#include "symbolizer/report/asset.h"
+#include "symbolizer/base/asset.h"
+#include "symbolizer/base/json_values.h"
 #include "symbolizer/report/display.h"
+#include "symbolizer/report/formats.h"
 #include "symbolizer/report/html_digest.h"
 #include "symbolizer/report/html_source.h"
 #include "symbolizer/report/suspects.h"
 
-EMBED_ASSET(report_body, "report.html");
-EMBED_ASSET(report_style, "report.css");
-EMBED_ASSET(report_data_script, "report_data.mjs");
-EMBED_ASSET(report_flame_script, "report_flame.mjs");
-EMBED_ASSET(report_timeline_script, "report_timeline.mjs");
-EMBED_ASSET(report_sites_script, "report_sites.mjs");
-EMBED_ASSET(report_main_script, "report_main.mjs");
+EMBED_ASSET(report_body, "symbolizer/report/assets/report.html");
+EMBED_ASSET(report_style, "symbolizer/report/assets/report.css");
+EMBED_ASSET(report_data_script, "symbolizer/report/assets/report_data.mjs");
+EMBED_ASSET(report_flame_script, "symbolizer/report/assets/report_flame.mjs");
+EMBED_ASSET(report_timeline_script, "symbolizer/report/assets/report_timeline.mjs");
+EMBED_ASSET(report_sites_script, "symbolizer/report/assets/report_sites.mjs");
+EMBED_ASSET(report_main_script, "symbolizer/report/assets/report_main.mjs");
 
 enum { MAX_DATA_BYTES = 3200000, MAX_TEXT = 400, MAX_SOURCE = 160, MAX_SUSPECTS = 10, MAX_WARNINGS = 50 };
 
@@ -30,15 +29,8 @@ struct frame_table {
     struct sources *sources; /* NULL to leave source text out */
 };
 
-static json_t *text(const char *bytes, size_t limit) {
-    g_autofree char *safe = escape_terminal(bytes ? bytes : "", limit);
-    return json_string(safe);
-}
-
-static json_t *number(uint64_t value) { return json_integer((json_int_t)MIN(value, (uint64_t)INT64_MAX)); }
-
 static json_t *append_numbers(json_t *array, const uint64_t *values, size_t count) {
-    for (size_t i = 0; i < count; i++) json_array_append_new(array, number(values[i]));
+    for (size_t i = 0; i < count; i++) json_array_append_new(array, count_json(values[i]));
     return array;
 }
 
@@ -50,10 +42,10 @@ static uint32_t list_frame(struct frame_table *table, const struct frame *frame)
     if (known) return known - 1;
     g_autofree char *name = display_name(frame);
     g_autofree char *source = table->sources ? sources_line(table->sources, frame) : NULL;
-    json_array_append_new(
-        table->rows,
-        json_pack("[ooooiio]", text(name, MAX_TEXT), text(frame->file, MAX_TEXT), number(frame->line),
-                  text(frame->module, MAX_TEXT), frame->kind, frame->owner, text(source, MAX_SOURCE)));
+    json_array_append_new(table->rows,
+                          json_pack("[ooooiio]", line_json(name, MAX_TEXT), line_json(frame->file, MAX_TEXT),
+                                    count_json(frame->line), line_json(frame->module, MAX_TEXT), frame->kind,
+                                    frame->owner, line_json(source, MAX_SOURCE)));
     guint count = json_array_size(table->rows);
     g_hash_table_insert(table->numbers, (gpointer)frame, GUINT_TO_POINTER(count));
     return count - 1;
@@ -113,9 +105,9 @@ static json_t *threads_json(const struct result *result, const GArray *threads) 
                 &g_array_index(result->processes, struct result_process, kept->process);
             command = g_strdup_printf("%u %s", process->pid, process->command ? process->command : "");
         }
-        json_array_append_new(
-            array, json_pack("{sososo}", "name", text(name ? name : "[merged]", 80), "process",
-                             number(kept->process), "command", text(command ? command : "[merged]", 80)));
+        json_array_append_new(array, json_pack("{sososo}", "name", line_json(name ? name : "[merged]", 80),
+                                               "process", count_json(kept->process), "command",
+                                               line_json(command ? command : "[merged]", 80)));
     }
     return array;
 }
@@ -130,11 +122,13 @@ static json_t *history_json(const struct history *history) {
     }
     for (guint i = 0; i < history->regions->len; i++) {
         const struct marked_region *region = &g_array_index(history->regions, struct marked_region, i);
-        json_array_append_new(regions, json_pack("{sososo}", "name", text(region->name, 80), "from",
-                                                 number(region->from_ns), "to", number(region->to_ns)));
+        json_array_append_new(regions,
+                              json_pack("{sososo}", "name", line_json(region->name, 80), "from",
+                                        count_json(region->from_ns), "to", count_json(region->to_ns)));
     }
-    return json_pack("{sososososo}", "start", number(history->start_ns), "step", number(history->step_ns),
-                     "peak", number(history->peak_ns), "moments", moments, "regions", regions);
+    return json_pack("{sososososo}", "start", count_json(history->start_ns), "step",
+                     count_json(history->step_ns), "peak", count_json(history->peak_ns), "moments", moments,
+                     "regions", regions);
 }
 
 static json_t *suspects_json(const GArray *suspects, struct frame_table *frames) {
@@ -142,9 +136,8 @@ static json_t *suspects_json(const GArray *suspects, struct frame_table *frames)
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
         json_array_append_new(
-            array, json_pack("{sososo}", "frame", number(list_frame(frames, suspect->frame)), "growth",
-                             number(suspect->growth), "rate",
-                             number((uint64_t)MIN(suspect->bytes_per_second, 0x1p62))));
+            array, json_pack("{sososo}", "frame", count_json(list_frame(frames, suspect->frame)), "growth",
+                             count_json(suspect->growth), "rate", count_json(suspect->bytes_per_second)));
     }
     return array;
 }
@@ -152,9 +145,9 @@ static json_t *suspects_json(const GArray *suspects, struct frame_table *frames)
 static json_t *warnings_json(const struct result *result) {
     json_t *array = json_array();
     g_autofree char *estimate = display_estimate(result);
-    if (estimate) json_array_append_new(array, text(estimate, ESCAPE_WHOLE));
+    if (estimate) json_array_append_new(array, line_json(estimate, ESCAPE_WHOLE));
     for (guint i = 0; i < MIN(result->warnings->len, MAX_WARNINGS); i++)
-        json_array_append_new(array, text(result->warnings->pdata[i], 1000));
+        json_array_append_new(array, line_json(result->warnings->pdata[i], 1000));
     return array;
 }
 
@@ -164,11 +157,11 @@ static GString *encode(const struct result *result, const struct report_options 
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     struct frame_table frames = {json_array(), numbers, sources};
     json_auto_t *root = json_object();
-    json_object_set_new(root, "command", text(result->command, MAX_TEXT));
-    json_object_set_new(root, "duration", number(result->duration_ns));
+    json_object_set_new(root, "command", line_json(result->command, MAX_TEXT));
+    json_object_set_new(root, "duration", count_json(result->duration_ns));
     json_object_set_new(root, "metric", json_string(metric_name(options->metric)));
     json_object_set_new(root, "totals", append_numbers(json_array(), result->total, METRIC_COUNT));
-    json_object_set_new(root, "cutStacks", number(result->quality.stacks_truncated));
+    json_object_set_new(root, "cutStacks", count_json(result->quality.stacks_truncated));
     json_object_set_new(root, "warnings", warnings_json(result));
     json_object_set_new(root, "history", history_json(result->history));
     json_object_set_new(root, "threads", threads_json(result, digest->threads));

@@ -1,5 +1,6 @@
 #include "symbolizer/report/html_digest.h"
 
+#include "symbolizer/base/order.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 
@@ -16,7 +17,7 @@ static gint by_falling_weight(gconstpointer left, gconstpointer right, gpointer 
     const double *weights = data;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     if (weights[a] != weights[b]) return weights[a] > weights[b] ? -1 : 1;
-    return (a > b) - (a < b); /* a parent before a child of the same weight */
+    return ORDER(a, b); /* a parent before a child of the same weight */
 }
 
 static uint32_t *rank(double *weights, uint32_t count) {

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "symbolizer/base/files.h"
+
 enum { MAX_FILE_BYTES = 16 << 20, MAX_TOTAL_BYTES = 64 << 20, MAX_LINE_BYTES = 1000 };
 
 struct source_file {
@@ -32,7 +34,7 @@ static void load(struct sources *sources, const char *path, struct source_file *
         sources->bytes_read + status.st_size > MAX_TOTAL_BYTES)
         return;
     g_autofree char *target = realpath(path, NULL);
-    int fd = target && is_code(target) ? open(target, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW) : -1;
+    int fd = target && is_code(target) ? open_regular(target, &(uint64_t){0}) : -1;
     if (fd < 0) return;
     file->text = g_malloc0(status.st_size + 1);
     ssize_t size = read(fd, file->text, status.st_size);

@@ -1,7 +1,7 @@
 /* The summary for scripts. Keys may be added; FORMAT_VERSION changes when one goes or changes its meaning. */
 #include <jansson.h>
 
-#include "symbolizer/base/json_text.h"
+#include "symbolizer/base/json_values.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
@@ -9,8 +9,7 @@
 enum { FORMAT_VERSION = 1, SITES_LISTED = 20 };
 
 static void set_integer(json_t *object, const char *key, uint64_t value) {
-    /* jansson's integers are signed. Only a damaged profile holds a larger figure. */
-    json_object_set_new(object, key, json_integer((json_int_t)MIN(value, (uint64_t)INT64_MAX)));
+    json_object_set_new(object, key, count_json(value));
 }
 
 static void set_string(json_t *object, const char *key, const char *bytes) {
@@ -95,7 +94,7 @@ static json_t *suspects_json(const struct result *result) {
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
         json_t *object = site_json(suspect->frame, suspect->growth);
-        set_integer(object, "bytes_per_second", (uint64_t)MIN(suspect->bytes_per_second, 0x1p62));
+        set_integer(object, "bytes_per_second", suspect->bytes_per_second);
         json_array_append_new(array, object);
     }
     return array;

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "symbolizer/base/escape.h"
+#include "symbolizer/base/order.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/exports.h"
+#include "symbolizer/report/formats.h"
 
 /* Readers recurse, and callers multiply, so the tree is bounded in depth and in width. */
-enum { MAX_DEPTH = 64, SMALLEST_SHARE = 1000, NS_PER_MS = 1000000 };
+enum { MAX_DEPTH = 64, SMALLEST_SHARE = 1000 };
 
 #define NO_STACK UINT32_MAX
 
@@ -50,14 +52,11 @@ static void write_frame(const struct result *result, uint32_t index, FILE *out) 
     fputc(')', out);
 }
 
-static int compare_frames(const void *left, const void *right) {
-    const struct walker *a = left, *b = right;
-    return (a->frame > b->frame) - (a->frame < b->frame);
-}
+DEFINE_ORDER(compare_frames, struct walker, frame)
 
 static int compare_bytes(const void *left, const void *right) {
     const struct branch *a = left, *b = right;
-    if (a->bytes != b->bytes) return a->bytes > b->bytes ? 1 : -1;
+    if (a->bytes != b->bytes) return ORDER(a->bytes, b->bytes);
     return compare_frames(b->walkers, a->walkers);
 }
 

@@ -8,7 +8,7 @@
 
 #include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/exports.h"
+#include "symbolizer/report/formats.h"
 #include "symbolizer/report/pprof.pb-c.h"
 
 enum { ALLOC_OBJECTS, ALLOC_SPACE, INUSE_OBJECTS, INUSE_SPACE, SAMPLE_TYPES };

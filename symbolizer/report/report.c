@@ -3,9 +3,7 @@
 #include <string.h>
 
 #include "symbolizer/base/escape.h"
-#include "symbolizer/report/exports.h"
 #include "symbolizer/report/formats.h"
-#include "symbolizer/report/html.h"
 
 const struct report_format report_formats[] = {
     {"text", report_text, NULL, true},

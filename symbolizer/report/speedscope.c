@@ -3,20 +3,15 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-#include "symbolizer/base/escape.h"
+#include "symbolizer/base/json_values.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/report/exports.h"
+#include "symbolizer/report/formats.h"
 #include "symbolizer/report/label_tree.h"
 
 struct visit {
     uint32_t node;
     size_t prefix_length;
 };
-
-static json_t *line_json(const char *text) {
-    g_autofree char *line = escape_terminal(text, ESCAPE_WHOLE);
-    return json_string(line);
-}
 
 static void write_json(json_t *value, FILE *out) {
     json_dumpf(value, out, JSON_COMPACT | JSON_ENCODE_ANY);
@@ -26,8 +21,8 @@ static void write_json(json_t *value, FILE *out) {
 static void write_frames(const struct label_tree *tree, FILE *out) {
     for (guint i = 0; i < tree->labels->len; i++) {
         const struct frame *frame = g_array_index(tree->labels, struct label, i).frame;
-        json_t *entry = json_pack("{s:o}", "name", line_json(frame->name));
-        if (frame->file) json_object_set_new(entry, "file", line_json(frame->file));
+        json_t *entry = json_pack("{s:o}", "name", line_json(frame->name, ESCAPE_WHOLE));
+        if (frame->file) json_object_set_new(entry, "file", line_json(frame->file, ESCAPE_WHOLE));
         /* A native label stands for every line of its function. */
         if (frame->line && frame->kind != FRAME_NATIVE)
             json_object_set_new(entry, "line", json_integer(frame->line));
@@ -76,11 +71,11 @@ void report_speedscope(const struct result *result, const struct report_options 
         "{\"$schema\":\"https://www.speedscope.app/"
         "file-format-schema.json\",\"exporter\":\"memtrack\",\"name\":",
         out);
-    write_json(line_json(title), out);
+    write_json(line_json(title, ESCAPE_WHOLE), out);
     fputs(",\n\"shared\":{\"frames\":[", out);
     write_frames(tree, out);
     fputs("]},\n\"profiles\":[{\"type\":\"sampled\",\"name\":", out);
-    write_json(line_json(title), out);
+    write_json(line_json(title, ESCAPE_WHOLE), out);
     fprintf(out, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\n",
             metric_is_bytes(options->metric) ? "bytes" : "none", label_tree_node(tree, 0)->total);
     write_samples(tree, out);

@@ -1,5 +1,6 @@
 #include "symbolizer/report/suspects.h"
 
+#include "symbolizer/base/order.h"
 #include "symbolizer/report/top_sites.h"
 
 enum {
@@ -29,14 +30,14 @@ static bool judge(const uint64_t live[HISTORY_STEPS], uint64_t step_ns, struct s
     suspect->growth = live[top] - live[first];
     for (int part = 1; part < PARTS; part++)
         if (floors[part] <= floors[part - 1] + suspect->growth / (PARTS * 5UL)) return false;
-    suspect->bytes_per_second = (double)suspect->growth * 1e9 / ((double)step_ns * (span - 1));
+    double rate = (double)suspect->growth * 1e9 / ((double)step_ns * (span - 1));
+    suspect->bytes_per_second = (uint64_t)MIN(rate, 0x1p62);
     return suspect->growth >= GROWTH_MIN;
 }
 
 static int by_falling_growth(const void *left, const void *right) {
     const struct suspect *a = left, *b = right;
-    return a->growth != b->growth ? (a->growth < b->growth) - (a->growth > b->growth)
-                                  : strcmp(a->frame->label, b->frame->label);
+    return a->growth != b->growth ? ORDER(b->growth, a->growth) : strcmp(a->frame->label, b->frame->label);
 }
 
 GArray *leak_suspects(const struct result *result, guint limit) {

@@ -6,7 +6,7 @@
 struct suspect {
     const struct frame *frame; /* as `charged_frames` gives it */
     uint64_t growth;           /* in bytes */
-    double bytes_per_second;
+    uint64_t bytes_per_second;
 };
 
 /* At most `limit` of `struct suspect`, the largest growth first. None for a result without a history. */

@@ -5,14 +5,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "symbolizer/base/asset.h"
 #include "symbolizer/base/escape.h"
-#include "symbolizer/report/asset.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/flame_layout.h"
 #include "symbolizer/report/formats.h"
 
-EMBED_ASSET(flamegraph_style, "flamegraph.css");
-EMBED_ASSET(flamegraph_script, "flamegraph.js");
+EMBED_ASSET(flamegraph_style, "symbolizer/report/assets/flamegraph.css");
+EMBED_ASSET(flamegraph_script, "symbolizer/report/assets/flamegraph.js");
 
 enum {
     /* Pixels. The script widens the picture to the window. */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "symbolizer/base/escape.h"
+#include "symbolizer/base/order.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/suspects.h"
@@ -45,7 +46,7 @@ static void write_totals(const struct result *result, FILE *out) {
 static int compare_processes(gconstpointer left, gconstpointer right, gpointer metric) {
     uint64_t a = ((const struct result_process *)left)->total[GPOINTER_TO_INT(metric)];
     uint64_t b = ((const struct result_process *)right)->total[GPOINTER_TO_INT(metric)];
-    return (a < b) - (a > b);
+    return ORDER(b, a);
 }
 
 static void write_processes(const struct result *result, enum metric metric, FILE *out) {
@@ -77,10 +78,7 @@ static void write_name(const struct frame *frame, FILE *out) {
 
 static void write_place(const struct frame *frame, FILE *out) {
     write_name(frame, out);
-    /* An unnamed frame already reads `module+0xoffset`. */
-    bool module_helps = frame->module && !(g_str_has_prefix(frame->name, frame->module) &&
-                                           g_str_has_prefix(frame->name + strlen(frame->module), "+0x"));
-    if (!frame->file && !module_helps) return;
+    if (!frame->file && (!frame->module || frame_is_unnamed(frame))) return;
     g_autofree char *place = escape_terminal(frame->file ? frame->file : frame->module, MAX_PATH);
     if (frame->file && frame->line)
         fprintf(out, " (%s:%u)", place, frame->line);
@@ -114,7 +112,7 @@ static void write_suspects(const struct result *result, FILE *out) {
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
         fprintf(out, "  %11s  %10s/s  ", display_bytes(suspect->growth).text,
-                display_bytes((uint64_t)MIN(suspect->bytes_per_second, 0x1p62)).text);
+                display_bytes(suspect->bytes_per_second).text);
         write_place(suspect->frame, out);
         fputc('\n', out);
     }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "symbolizer/base/order.h"
 #include "symbolizer/modules/split_unit.h"
 #include "symbolizer/modules/supplements.h"
 
@@ -87,8 +88,8 @@ static uint64_t add_ranges(const struct unit *unit, Dwarf_Die *die, uint32_t own
 /* Of equal ranges the first in the file ends up last, where the search meets it first. */
 static int by_start(const void *left, const void *right) {
     const struct range *a = left, *b = right;
-    if (a->start != b->start) return a->start < b->start ? -1 : 1;
-    return (a->owner < b->owner) - (a->owner > b->owner);
+    if (a->start != b->start) return ORDER(a->start, b->start);
+    return ORDER(b->owner, a->owner);
 }
 
 static void sort_ranges(GArray *ranges) {

@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#include "common/text.h"
+
 enum frame_kind {
     FRAME_NATIVE,
     FRAME_JS,
@@ -25,3 +27,9 @@ struct frame {
     enum frame_kind kind;
     enum frame_owner owner;
 };
+
+/* Whether its name is only `module+0xoffset`. */
+static inline bool frame_is_unnamed(const struct frame *frame) {
+    const char *rest = frame->module ? text_after(frame->name, frame->module) : NULL;
+    return rest && text_after(rest, "+0x");
+}

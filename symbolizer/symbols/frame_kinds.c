@@ -14,8 +14,11 @@ static bool matches_any(const char *text, const char *const *parts, bool at_star
     return false;
 }
 
-static bool is_installed_package(const char *path) {
-    return CONTAINS(path, "/node_modules/", "/site-packages/", "/dist-packages/");
+const char *path_in_package(const char *path) {
+    static const char *const roots[] = {"/node_modules/", "/site-packages/", "/dist-packages/"};
+    for (size_t i = 0; path && i < G_N_ELEMENTS(roots); i++)
+        if (strstr(path, roots[i])) return g_strrstr(path, roots[i]) + strlen(roots[i]);
+    return NULL;
 }
 
 enum frame_owner native_owner(const char *module_path, const char *function, const char *file) {
@@ -28,13 +31,13 @@ enum frame_owner native_owner(const char *module_path, const char *function, con
                     "__rust", "__rdl_") ||
         !strcmp(function, "_start") || STARTS_WITH(file, "/rustc/") || CONTAINS(file, "/include/c++/"))
         return OWNER_RUNTIME;
-    bool is_library = is_installed_package(module_path) ||
-                      (strstr(name, ".so") && CONTAINS(module_path, "/lib/", "/lib64/"));
+    bool is_library =
+        path_in_package(module_path) || (strstr(name, ".so") && CONTAINS(module_path, "/lib/", "/lib64/"));
     return is_library || CONTAINS(file, "/.cargo/registry/") ? OWNER_LIBRARY : OWNER_USER;
 }
 
 enum frame_owner script_owner(const char *file) {
-    if (is_installed_package(file)) return OWNER_LIBRARY;
+    if (path_in_package(file)) return OWNER_LIBRARY;
     return !file || !*file || STARTS_WITH(file, "node:", "<frozen ") ||
                    CONTAINS(file, "/lib/python3", "/lib64/python3")
                ? OWNER_RUNTIME

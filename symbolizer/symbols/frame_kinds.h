@@ -3,6 +3,9 @@
 
 #include "symbolizer/symbols/frame.h"
 
+/* What follows `node_modules/` or the like; NULL for a file of no installed package, and for NULL. */
+const char *path_in_package(const char *path);
+
 enum frame_owner native_owner(const char *module_path, const char *function, const char *file);
 enum frame_owner script_owner(const char *file);
 

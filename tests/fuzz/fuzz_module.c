@@ -41,7 +41,7 @@ static void try_elf(const char *folder, const uint8_t *data, size_t size) {
     g_autoptr(Source) source = source_open("/module");
     g_autoptr(ElfFile) file = elf_file_parse(source);
     if (!file) return;
-    g_autoptr(Contents) contents = harvest_contents(file, NULL, 0);
+    g_autoptr(Contents) contents = harvest_contents(file, NULL, NULL, 0);
     /* Storing is slow, so most inputs get a profile folder that cannot be written. */
     g_autofree char *profile = g_build_filename(folder, size % 8 == 1 ? "" : "missing", NULL);
     probe(profile, contents);

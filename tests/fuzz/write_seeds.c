@@ -149,7 +149,7 @@ int main(int argc, char **argv) {
     g_autoptr(Source) source = argc == 3 ? source_open(argv[1]) : NULL;
     g_autoptr(ElfFile) file = source ? elf_file_parse(source) : NULL;
     if (!file || chdir(argv[2])) return 2;
-    g_autoptr(Contents) contents = harvest_contents(file, "/module", PARTS_ALL);
+    g_autoptr(Contents) contents = harvest_contents(file, "/module", NULL, PARTS_ALL);
     int fd = open("module/stored", O_WRONLY | O_CREAT | O_TRUNC, 0644);
     return !(stored_write(fd, contents) && !close(fd) && save("jit/dump", jitdump()) &&
              save("run/dwarf", run_script(file, UNWIND_DWARF, true)) &&

@@ -156,7 +156,7 @@ START_TEST(a_file_truncated_during_the_harvest_fails_the_write) {
     shell(COMPILE);
     g_autoptr(Source) source = source_open("lib.so");
     g_autoptr(ElfFile) file = elf_file_parse(source);
-    g_autoptr(Contents) contents = harvest_contents(file, NULL, PARTS_ALL);
+    g_autoptr(Contents) contents = harvest_contents(file, NULL, NULL, PARTS_ALL);
     ck_assert_int_eq(truncate("lib.so", 100), 0);
     int fd = creat("stored", 0600);
     ck_assert(!stored_write(fd, contents));
@@ -169,7 +169,8 @@ static bool loads_whole(const void *data, size_t size) {
     g_autoptr(GBytes) bytes = g_bytes_new(data, size);
     g_autoptr(Source) source = source_of_bytes(bytes);
     g_autoptr(ElfFile) file = elf_file_parse(source);
-    g_autoptr(Contents) contents = file ? harvest_contents(file, NULL, PARTS_ALL) : stored_parse(source);
+    g_autoptr(Contents) contents =
+        file ? harvest_contents(file, NULL, NULL, PARTS_ALL) : stored_parse(source);
     for (size_t i = 0; contents && i < PART_COUNT; i++) {
         if (!contents->parts[i].source) continue;
         g_autoptr(GBytes) part = part_load(&contents->parts[i]);

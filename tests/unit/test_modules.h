@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "symbolizer/symbols/native.h"
+#include "tests/unit/suite.h"
 
 /* `outer` returns an address that lies in `inner` (line 2), in `middle` (line 3), in itself (line 4). */
 #define FIXTURE_SOURCE                                                                            \
@@ -107,11 +108,5 @@ static inline bool harvest(const char *path, const struct module_identity *ident
 static inline int run_in_scratch(const char *name, TCase *tests) {
     tcase_add_checked_fixture(tests, scratch_setup, scratch_teardown);
     tcase_set_timeout(tests, 120);
-    Suite *suite = suite_create(name);
-    suite_add_tcase(suite, tests);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed != 0;
+    return run_suite(name, tests);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "symbolizer/report/report.h"
+#include "tests/unit/suite.h"
 
 #define HOSTILE "</script>]]>\"'&;\n\033[2J\xc2\x9b\xff\xe2\x80\xaeé"
 
@@ -82,11 +83,5 @@ static inline int run_tests(const char *name, const TTest *const *tests) {
     tcase_add_checked_fixture(tcase, set_up, tear_down);
     tcase_set_timeout(tcase, 0);
     for (; *tests; tests++) tcase_add_test(tcase, *tests);
-    Suite *suite = suite_create(name);
-    suite_add_tcase(suite, tcase);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite(name, tcase);
 }
