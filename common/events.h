@@ -20,7 +20,12 @@ enum record_type {
     RECORD_PROTECT,    /* the same */
     RECORD_REMAP_FROM, /* the same, with no use; the pages that mremap gave up */
     RECORD_REMAP_TO,   /* and those that it returned, which have the use of the former */
+    RECORD_FREE_RANGE, /* ticks, address, size, with no use; frees the blocks that start there */
+    RECORD_TYPE_END,
 };
+
+/* Flipped in the address of a block that a pool reports. No address of a program has it. */
+#define POOL_ADDRESS_BIT (UINT64_C(1) << 55)
 
 enum page_use {
     PAGES_OTHER,    /* unmapped, or backed by a file */
@@ -136,9 +141,13 @@ enum {
     ENTRIES_END = (ENTRY_GAP_MAX + 1) << 2 | ENTRY_CLEAR,
 };
 
+/* Stack and code addresses fit, unless a program asks the kernel for higher ones. */
+#define ENTRY_VALUE_MAX ((UINT64_C(1) << 48) - 1)
+
 /*
  * The running line of a Python frame is kept on the stack as this tag plus the number. That looks like an
- * address in a part of the address space that is never used, and is recorded like one.
+ * address in a part of the address space that the kernel does not hand out by itself, and is recorded like
+ * one.
  */
 #define LINE_WORD_TAG UINT64_C(0xc1fe00000000)
 enum { LINE_LIMIT = 1 << 24 };

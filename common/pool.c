@@ -37,10 +37,12 @@ static bool choose_geometry(struct pool_geometry *out) {
     static const struct pool_geometry choices[] = {
         {POOL_RINGS_MAX, 64, {256, 32}}, {126, 4, {16, 8}}, {126, 4, {4, 8}}};
     uint64_t limit = sys_file_size_limit();
-    size_t page = getauxval(AT_PAGESZ);
+    size_t page_kib = getauxval(AT_PAGESZ) / KIB;
     for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {
+        /* Each ring is mapped by itself, and pages can be as large as 64 KiB. */
         struct pool_geometry geometry = choices[i];
-        if (limit < pool_ring_offset(&geometry, 2) || pool_ring_offset(&geometry, 0) % page) continue;
+        if (geometry.header_kib < page_kib) geometry.header_kib = (uint16_t)page_kib;
+        if (limit < pool_ring_offset(&geometry, 2) || pool_ring_bytes(&geometry) / KIB % page_kib) continue;
         uint64_t fitting = (limit - pool_ring_offset(&geometry, 0)) / pool_ring_bytes(&geometry);
         if (fitting < geometry.capacity) geometry.capacity = (uint16_t)fitting;
         *out = geometry;

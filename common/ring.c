@@ -12,6 +12,7 @@ bool segment_read(const struct lane *lane, struct segment *segment, uint8_t *cop
         if (view.size > lane_capacity(lane)) return false;
         if (copy) view.data = memcpy(copy, view.data, view.size);
 
+        /* If the copy saw a later use of the segment, the load below sees that it was freed. */
         atomic_thread_fence(memory_order_acquire);
         if (atomic_load_explicit(&segment->state, memory_order_relaxed) == state) {
             *out = view;

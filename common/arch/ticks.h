@@ -15,6 +15,19 @@ static inline uint64_t arch_ticks(void) { return __builtin_ia32_rdtsc() >> 4; }
 
 /* Keeps the next reading from running ahead of earlier instructions. */
 static inline void arch_ticks_fence(void) { __builtin_ia32_lfence(); }
+#elif defined(__aarch64__) && defined(__AARCH64EL__)
+#define ARCH_MACHINE EM_AARCH64
+#define ARCH_CLOCK_SOURCE "arch_sys_counter\n"
+
+/* The counter may run at only 24 MHz, so no bit is dropped. Without the barrier it can be read far too early.
+ */
+static inline uint64_t arch_ticks(void) {
+    uint64_t ticks;
+    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+    return ticks;
+}
+
+static inline void arch_ticks_fence(void) { __asm__ volatile("dsb ishld" ::: "memory"); }
 #else
 #error "memtrack does not support this architecture"
 #endif

@@ -58,5 +58,12 @@ uint64_t arch_coroutine_return_address(void);
 extern const uint8_t arch_trampoline[];
 extern const size_t arch_trampoline_size;
 
-/* A code address as it is in the address space, without what the processor adds to a saved one. */
-static inline uint64_t arch_plain_address(uint64_t word) { return word; }
+/* Calls the resolver of an indirect function as the loader would, and returns its choice. */
+void *arch_resolve_indirect(void *resolver);
+
+/* `arch_plain_address(word)`: a code address without what the processor adds to a saved one. */
+#if defined(__x86_64__)
+#include "preload/arch/x86_64/address.h"
+#elif defined(__aarch64__)
+#include "preload/arch/aarch64/address.h"
+#endif

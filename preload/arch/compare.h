@@ -57,3 +57,16 @@ INLINE uint16_t *update_with(uint64_t (*copy)(const uint64_t *stack, uint64_t *s
     }
     return out;
 }
+
+/* Plain C, which the tests hold the others against. */
+static inline size_t find_portably(const struct stack_window *window, struct changed_words *out) {
+    size_t count = 0;
+    for (size_t word = window->first_word; word < window->count * STACK_BLOCK_WORDS; word++) {
+        uint64_t value = window->stack[word / STACK_BLOCK_WORDS].words[word % STACK_BLOCK_WORDS];
+        uint64_t *before = &window->shadow[word / STACK_BLOCK_WORDS].words[word % STACK_BLOCK_WORDS];
+        out->indices[count] = (uint16_t)word;
+        count += value != *before;
+        *before = value;
+    }
+    return count;
+}

@@ -5,7 +5,8 @@
 
 #include "preload/process/process.h"
 
-/* So long a stretch without a code address is taken to lie past the stack's end. */
+/* Every page size is a multiple of PAGE. So long a stretch without a code address is taken to lie past the
+ * stack's end. */
 enum { PAGE = 4096, BARREN_BYTES_MAX = 64 << 10, PAGES_AT_ONCE = sizeof(struct side_stack_buffer) / PAGE };
 
 static uint64_t coroutine_return_address;
@@ -43,7 +44,7 @@ uint8_t *side_stack_capture(uint64_t sp, uint64_t limit, struct stack_bounds *ow
             }
             if (!entry) continue;
             if (!(at = entry_room(sink, at))) return NULL;
-            if (word == coroutine_return_address) {
+            if (arch_plain_address(word) == coroutine_return_address) {
                 *own_from = 0;
                 return put_control(at, CONTROL_ROOT, address - sp);
             }

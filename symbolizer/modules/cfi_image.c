@@ -3,6 +3,8 @@
 #include <dwarf.h>
 
 enum { PRIMARY_OPCODE_MASK = 0xc0, CIE_VERSION = 3, RECORD_ALIGNMENT = 8 };
+/* Armv9.5's variant of DW_CFA_AARCH64_negate_ra_state, which older headers lack. */
+enum { CFA_NEGATE_RA_STATE_WITH_PC = 0x2c };
 
 /* One letter an operand: `r`egister, LEB128 `n`umber, `b`lock, or a size in bytes. NULL if not supported. */
 static const char *operands_of(uint8_t opcode) {
@@ -29,6 +31,7 @@ static const char *operands_of(uint8_t opcode) {
         [DW_CFA_val_offset] = "rn",
         [DW_CFA_val_offset_sf] = "rn",
         [DW_CFA_val_expression] = "rb",
+        [CFA_NEGATE_RA_STATE_WITH_PC] = "",
         [DW_CFA_AARCH64_negate_ra_state] = "",
         [DW_CFA_GNU_args_size] = "n",
         [DW_CFA_GNU_negative_offset_extended] = "rn",
@@ -83,8 +86,7 @@ static bool expression_is_sound(struct cursor c) {
     return true;
 }
 
-/* libdw allocates by register number, and again for each remembered state: a few bytes could cost gigabytes.
- */
+/* libdw allocates by register number, for each remembered state: a few bytes could cost gigabytes. */
 static bool instructions_are_sound(struct cursor c) {
     if (cursor_left(&c) > CFI_MAX_INSTRUCTION_BYTES) return false;
     unsigned remembered = 0;
@@ -112,8 +114,24 @@ static uint32_t begin_record(GByteArray *image) {
     return image->len - sizeof(uint32_t);
 }
 
+/*
+ * Return addresses are recorded without their signatures, so it does not matter where they have one. Those
+ * instructions are left out, because some versions of libdw refuse them or take them for SPARC's.
+ */
+static void put_instructions(GByteArray *image, struct cursor c) {
+    const uint8_t *from = c.at;
+    while (cursor_left(&c)) {
+        uint8_t opcode = cursor_u8(&c);
+        take_operands(&c, operands_of(opcode));
+        if (opcode != DW_CFA_AARCH64_negate_ra_state && opcode != CFA_NEGATE_RA_STATE_WITH_PC) continue;
+        g_byte_array_append(image, from, (guint)(c.at - 1 - from));
+        from = c.at;
+    }
+    if (from != c.at) g_byte_array_append(image, from, (guint)(c.at - from));
+}
+
 static void end_record(GByteArray *image, uint32_t record, struct cursor instructions) {
-    g_byte_array_append(image, instructions.at, cursor_left(&instructions));
+    put_instructions(image, instructions);
     while ((image->len - record) % RECORD_ALIGNMENT) put_uint(image, DW_CFA_nop, 1);
     uint32_t length = image->len - record - sizeof length;
     memcpy(image->data + record, &length, sizeof length);

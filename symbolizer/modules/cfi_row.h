@@ -4,13 +4,13 @@
 #include <elfutils/libdw.h>
 
 #include "symbolizer/modules/cfi_table.h"
+#include "symbolizer/modules/elf_wrapper.h"
 
 struct cfi_row {
     Dwarf_Frame *frame; /* NULL if no usable CFI covers the address */
     /* What `frame` points into. */
     Dwarf_CFI *cfi;
-    Elf *elf;
-    GByteArray *file;
+    struct elf_wrapper *file;
 };
 
 void cfi_row_init(struct cfi_row *row, const struct cfi_table *table, uint64_t address);

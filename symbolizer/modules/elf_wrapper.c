@@ -1,5 +1,7 @@
 #include "symbolizer/modules/elf_wrapper.h"
 
+#include <pthread.h>
+
 static size_t aligned(size_t size) { return (size + 7) & ~(size_t)7; }
 
 static Elf64_Ehdr file_header(uint16_t machine, size_t section_count) {
@@ -48,11 +50,14 @@ static void *build_image(uint16_t machine, struct loose_section *sections, size_
     return image;
 }
 
+static void start_libelf(void) { elf_version(EV_CURRENT); }
+
 struct elf_wrapper *elf_wrapper_new(uint16_t machine, struct loose_section *sections, size_t count) {
     size_t size = 0;
     g_autofree void *image = build_image(machine, sections, count, &size);
     for (size_t i = 0; i < count; i++) g_clear_pointer(&sections[i].bytes, g_bytes_unref);
-    elf_version(EV_CURRENT);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_libelf);
     Elf *elf = image ? elf_memory(image, size) : NULL;
     if (!elf) return NULL;
     struct elf_wrapper *wrapper = g_new(struct elf_wrapper, 1);

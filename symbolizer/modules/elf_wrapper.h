@@ -1,4 +1,5 @@
-/* An ELF file made up in memory around loose sections, since libelf and libdw accept nothing less. */
+/* An ELF file made up in memory around loose sections, since libelf and libdw accept nothing less. Any thread
+ * may make one. */
 #pragma once
 
 #include <glib.h>

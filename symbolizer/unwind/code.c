@@ -1,13 +1,16 @@
 #include "symbolizer/unwind/code.h"
 
 #include "common/hash.h"
+#include "symbolizer/base/error.h"
 #include "symbolizer/modules/node_file.h"
 #include "symbolizer/profile/jit_files.h"
+#include "symbolizer/unwind/arch/libunwind_target.h"
 
 enum { FORK_DEPTH_MAX = 4096 };
 
 struct code_table {
     const struct profile *profile;
+    const struct machine *machine;
     struct module_store *store;
     GPtrArray *jit; /* by process index */
     GMutex lock;
@@ -31,10 +34,19 @@ static void free_jit(void *code) {
     if (code) jit_code_free(code);
 }
 
+bool code_check_machine(const struct profile *profile, GError **error) {
+    return machine_of(profile->control.machine) ||
+           fail(error,
+                "%s was recorded on ELF machine %u, and this memtrack reads profiles from " MACHINE_NAMES
+                "; use a newer one",
+                profile->folder, profile->control.machine);
+}
+
 struct code_table *code_table_new(const struct profile *profile, struct module_store *store,
                                   GPtrArray *warnings) {
     struct code_table *table = g_new0(struct code_table, 1);
     table->profile = profile;
+    table->machine = machine_of(profile->control.machine);
     table->store = store;
     table->jit = g_ptr_array_new_with_free_func(free_jit);
     for (guint i = 0; i < profile->processes->len; i++)
@@ -53,6 +65,8 @@ void code_table_free(struct code_table *table) {
     g_free(table);
 }
 
+const struct machine *code_table_machine(const struct code_table *table) { return table->machine; }
+
 uint32_t code_table_count(const struct code_table *table) { return table->locations->len; }
 
 const struct location *code_table_location(const struct code_table *table, uint32_t id) {
@@ -67,24 +81,37 @@ static enum step_method method_without_cfi(const struct location *location) {
     if (location->is_python) return STEP_BY_TRAMPOLINE;
     if (!location->path) return STEP_BY_FRAME_POINTER;
     if (!location->module) return STEP_UNREADABLE;
-    const char *name = module_file_name(location->module);
-    if (g_str_has_prefix(name, "ld-linux")) return STEP_AT_LOADER_ENTRY;
+    if (location_is_in(location, LOADER_PREFIX)) return STEP_AT_LOADER_ENTRY;
     /* V8's builtins have no CFI, and always keep a frame pointer. */
-    return is_node_module(name) ? STEP_BY_FRAME_POINTER : STEP_BY_GUESSED_FRAME_POINTER;
+    return is_node_module(module_file_name(location->module)) ? STEP_BY_FRAME_POINTER
+                                                              : STEP_BY_GUESSED_FRAME_POINTER;
 }
 
-static void choose_method(struct location *location, struct jit_code *jit, bool readable) {
+static enum step_method method_by_cfi(const struct machine *machine, const struct location *location) {
+    switch (location->rule.kind) {
+    case RULE_OFFSETS:
+        return STEP_BY_RULE;
+    case RULE_LEAF:
+        return STEP_BY_LINK_REGISTER;
+    case RULE_ROOT:
+        return STEP_AT_ROOT;
+    case RULE_EXPRESSION:
+        if (machine->elf == LIBUNWIND_MACHINE) return STEP_BY_LIBUNWIND;
+        return location->rule.signal_frame ? STEP_BY_SIGNAL_FRAME : STEP_BY_GUESSED_FRAME_POINTER;
+    default:
+        return method_without_cfi(location);
+    }
+}
+
+static void choose_method(const struct machine *machine, struct location *location, struct jit_code *jit,
+                          bool readable) {
     if (location->module && readable) location->cfi = module_cfi(location->module);
     if (location->symbol) {
         location->is_python = g_str_has_prefix(location->symbol->name, "py::");
-        location->cfi = jit_code_cfi(jit, location->symbol);
+        location->cfi = machine->jitdump_cfi_is_sound ? jit_code_cfi(jit, location->symbol) : NULL;
     }
     if (location->cfi) location->rule = unwind_rule_at(location->cfi, location->address);
-    static const uint8_t methods[] = {
-        [RULE_OFFSETS] = STEP_BY_RULE, [RULE_ROOT] = STEP_AT_ROOT, [RULE_EXPRESSION] = STEP_BY_LIBUNWIND};
-    location->method = !readable                          ? STEP_UNREADABLE
-                       : location->rule.kind == RULE_NONE ? method_without_cfi(location)
-                                                          : methods[location->rule.kind];
+    location->method = readable ? method_by_cfi(machine, location) : STEP_UNREADABLE;
 }
 
 static const struct location *intern(struct code_table *table, struct location *wanted, struct jit_code *jit,
@@ -94,7 +121,7 @@ static const struct location *intern(struct code_table *table, struct location *
     g_mutex_unlock(&table->lock);
     if (location) return location;
 
-    choose_method(wanted, jit, readable);
+    choose_method(table->machine, wanted, jit, readable);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table->lock);
     (void)locker;
     if ((location = g_hash_table_lookup(table->known, wanted))) return location;

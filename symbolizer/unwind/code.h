@@ -7,14 +7,20 @@
 #include "symbolizer/jit/jit_code.h"
 #include "symbolizer/modules/store.h"
 #include "symbolizer/profile/profile.h"
+#include "symbolizer/unwind/arch/machine.h"
 #include "symbolizer/unwind/rule.h"
+
+#define LIBC_PREFIX "libc.so"
+#define LOADER_PREFIX "ld-linux"
 
 enum step_method {
     STEP_BY_RULE,
     STEP_BY_LIBUNWIND,
+    STEP_BY_LINK_REGISTER,
+    STEP_BY_SIGNAL_FRAME,
     STEP_BY_TRAMPOLINE,
     STEP_BY_FRAME_POINTER,
-    STEP_BY_GUESSED_FRAME_POINTER, /* code without CFI, which may not keep one */
+    STEP_BY_GUESSED_FRAME_POINTER, /* code without usable CFI, which may not keep one */
     STEP_AT_ROOT,
     STEP_AT_LOADER_ENTRY, /* the root, if it is at the top of the stack */
     STEP_UNREADABLE,      /* the module could not be read */
@@ -33,12 +39,21 @@ struct location {
     uint64_t address; /* in the module's ELF file, or its offset there if unreadable; or in the process */
 };
 
+static inline bool location_is_in(const struct location *location, const char *file_prefix) {
+    return location->module && g_str_has_prefix(module_file_name(location->module), file_prefix);
+}
+
 struct code_table;
 
-/* Loads the JIT symbols of every process. */
+/* Fails for a profile from a machine that this build cannot unwind. */
+bool code_check_machine(const struct profile *profile, GError **error);
+
+/* Loads the JIT symbols of every process. The profile has passed the check above. */
 struct code_table *code_table_new(const struct profile *profile, struct module_store *store,
                                   GPtrArray *warnings);
 void code_table_free(struct code_table *table);
+
+const struct machine *code_table_machine(const struct code_table *table);
 
 /* The answer holds for ticks in [*from, *until). `process` may be NULL. */
 const struct location *code_table_find(struct code_table *table, const struct profile_process *process,

@@ -1,8 +1,10 @@
 #include "symbolizer/unwind/libunwind_step.h"
 
+#include <libunwind.h>
+
 #include "symbolizer/modules/cfi_image.h"
-#include "symbolizer/unwind/arch/dwarf_registers.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
+#include "symbolizer/unwind/arch/machine.h"
 #include "symbolizer/unwind/rule.h"
 
 /* Exported, and the only way to hand libunwind an FDE, but declared in none of its headers. */
@@ -20,7 +22,7 @@ struct search_row {
 
 struct libunwind_stepper {
     unw_addr_space_t space;
-    const struct dwarf_registers *numbers;
+    const struct machine *machine;
     /* The rest describes the step under way. */
     const struct libunwind_frame *frame;
     const struct registers *registers;
@@ -71,7 +73,7 @@ static int access_reg(G_GNUC_UNUSED unw_addr_space_t space, unw_regnum_t number,
                       void *argument) {
     const struct libunwind_stepper *stepper = argument;
     enum register_slot slot;
-    if (write || !dwarf_registers_slot(stepper->numbers, (uint64_t)number, &slot)) return -UNW_EBADREG;
+    if (write || !machine_slot(stepper->machine, (uint64_t)number, &slot)) return -UNW_EBADREG;
     *value = stepper->registers->slot[slot];
     return 0;
 }
@@ -92,7 +94,7 @@ struct libunwind_stepper *libunwind_stepper_new(void) {
         .access_fpreg = access_fpreg,
     };
     struct libunwind_stepper *stepper = g_new0(struct libunwind_stepper, 1);
-    stepper->numbers = dwarf_registers_of(LIBUNWIND_MACHINE);
+    stepper->machine = machine_of(LIBUNWIND_MACHINE);
     stepper->image = g_byte_array_new();
     stepper->space = unw_create_addr_space(&accessors, 0);
     /* The cache goes by address alone, and one address can belong to several tables over time. */
@@ -111,7 +113,7 @@ static bool load_entry(struct libunwind_stepper *stepper, const struct cfi_table
                        uint64_t pc) {
     struct cfi_entry entry;
     if (!table || cfi_table_machine(table) != LIBUNWIND_MACHINE || !cfi_table_find(table, address, &entry) ||
-        entry.return_register != stepper->numbers->number[REGISTER_PC])
+        entry.return_register != stepper->machine->number[REGISTER_PC])
         return false;
 
     /*
@@ -133,7 +135,7 @@ static bool read_caller(const struct libunwind_stepper *stepper, unw_cursor_t *c
                         struct registers *caller) {
     for (enum register_slot slot = 0; slot < REGISTER_COUNT; slot++) {
         unw_word_t value;
-        bool known = unw_get_reg(cursor, stepper->numbers->number[slot], &value) == 0;
+        bool known = unw_get_reg(cursor, stepper->machine->number[slot], &value) == 0;
         if (!known && slot >= REGISTER_SAVED_COUNT) return false;
         /* Like a cleared word of the stack, a lost register only stops a later frame that needs it. */
         caller->slot[slot] = known ? value : 0;
@@ -145,7 +147,7 @@ enum step_result libunwind_step(struct libunwind_stepper *stepper, const struct 
                                 struct registers *registers) {
     uint64_t pc = registers->slot[REGISTER_PC];
     uint64_t address = pc - frame->bias - !frame->exact_pc;
-    if (!stepper->space || !stepper->numbers || !load_entry(stepper, frame->table, address, pc))
+    if (!stepper->space || !stepper->machine || !load_entry(stepper, frame->table, address, pc))
         return STEP_FAILED;
     stepper->frame = frame;
     stepper->registers = registers;

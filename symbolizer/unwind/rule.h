@@ -2,9 +2,9 @@
  * How to step from a frame to its caller, reduced from CFI to a few offsets, so that it can be cached for
  * each code address.
  *
- * Registers are known by their slot in a record (`common/events.h`), not by name: the stack pointer, the
+ * Registers are known by their slot in a record (`common/registers.h`), not by name: the stack pointer, the
  * frame pointer, and the other callee-saved registers that can hold a frame's base. `arch/` maps the slots
- * to DWARF numbers. On x86-64 the others are rbx and r12 to r15.
+ * to DWARF numbers.
  */
 #pragma once
 
@@ -17,14 +17,16 @@
 enum rule_kind {
     RULE_NONE,       /* no CFI covers the address */
     RULE_OFFSETS,    /* the fields below describe the step */
+    RULE_LEAF,       /* likewise, but the return address is in the link register, and the base is the sp */
     RULE_ROOT,       /* the return address is undefined: the stack ends here */
-    RULE_EXPRESSION, /* anything that offsets cannot say; libunwind takes this step */
+    RULE_EXPRESSION, /* anything that offsets cannot say */
 };
 
 struct unwind_rule {
-    uint8_t kind;      /* enum rule_kind */
-    uint8_t cfa_base;  /* enum register_slot */
-    bool signal_frame; /* the caller's address is exact, not a return address */
+    uint8_t kind;          /* enum rule_kind */
+    uint8_t cfa_base;      /* enum register_slot */
+    bool signal_frame;     /* the caller's address is exact, not a return address */
+    bool has_frame_record; /* the frame pointer leads to the caller's, and to the return address */
     int32_t cfa_offset;
     int32_t return_offset;               /* from the CFA */
     int32_t saved[REGISTER_SAVED_COUNT]; /* for REGISTER_FP and up, from the CFA; 0 if unchanged */

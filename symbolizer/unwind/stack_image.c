@@ -1,7 +1,5 @@
 #include "symbolizer/unwind/stack_image.h"
 
-#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
-
 enum { FIRST_CAPACITY = 8192, GROWTH_WORDS = 512 };
 
 void stack_image_init(struct stack_image *image, uint64_t stack_size) {
@@ -72,7 +70,7 @@ static inline bool set_word(struct stack_image *image, uint64_t entry) {
 static inline bool control(struct stack_image *image, uint64_t what, uint64_t value) {
     if (G_LIKELY(what < REGISTER_COUNT)) {
         uint64_t *slot = &image->recorded.slot[what];
-        *slot = (value + (what == REGISTER_SP ? *slot : 0)) & ADDRESS_MASK;
+        *slot = (value + (what == REGISTER_SP ? *slot : 0)) & ENTRY_VALUE_MAX;
         return true;
     }
     switch (what) {

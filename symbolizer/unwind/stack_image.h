@@ -55,3 +55,8 @@ static inline bool stack_image_word(const struct stack_image *image, uint64_t ad
     *word = depth <= image->in_use ? *(image->words_end - depth) : 0;
     return true;
 }
+
+static inline uint64_t stack_image_word_or_zero(const struct stack_image *image, uint64_t address) {
+    uint64_t word;
+    return stack_image_word(image, address, &word) ? word : 0;
+}

@@ -1,35 +1,29 @@
 #include "symbolizer/unwind/walker.h"
 
 #include "symbolizer/unwind/arch/frames.h"
+#include "symbolizer/unwind/chain.h"
 #include "symbolizer/unwind/libunwind_step.h"
+#include "symbolizer/unwind/v8_deoptimizer.h"
 
 enum {
-    CODE_CACHE_BITS = 14,
     LOADER_ENTRY_BYTES = 2048,
-    SEARCH_BYTES = 1 << 16,
-    LINKS_TO_TRUST = 3,
     STALE_STEPS_MAX = 4,
     /* What a step can give besides a cause of truncation. */
     STEPPED = 0,
     REACHED_ROOT = 1,
 };
 
-struct cached_code {
-    uint64_t address, from, until;
-    const struct profile_process *process;
-    const struct location *location;
-};
-
-struct frame {
+struct machine_frame {
     uint64_t sp, pc, fp;
     uint64_t until; /* 0 if the frames outside it depend on more than its three registers */
     uint32_t stack;
     bool exact_pc;
+    bool vague_sp; /* the true one may be higher: the callee was left by a frame record that floats */
 };
 
 /* A frame of the walk in progress. */
 struct step {
-    struct frame frame;
+    struct machine_frame frame;
     const struct location *location;
     uint64_t cfa; /* if it was left by its rule */
     uint32_t line;
@@ -38,29 +32,28 @@ struct step {
 
 struct walker {
     struct walker_options options;
-    struct code_table *code;
+    const struct machine *machine;
     struct libunwind_stepper *stepper;
 
     const struct stack_image *image;
-    const struct profile_process *process;
-    uint64_t ticks;
-    /* Rarely needed, so they are not followed through each frame: they are as they were at
-     * `steps[others_at]`. */
+    uint64_t link_register; /* of the frame that a signal interrupted */
+    /* Rarely needed, so not followed through each frame: they are as they were at `steps[others_at]`. */
     struct registers others;
     size_t others_at;
     size_t step_count, known_count;
 
-    struct cached_code code_cache[1 << CODE_CACHE_BITS];
+    struct code_cache code;
     struct stack_cache stacks;
-    struct step steps[STACK_DEPTH_MAX];  /* innermost first */
-    struct frame known[STACK_DEPTH_MAX]; /* outermost first */
+    struct step steps[STACK_DEPTH_MAX];          /* innermost first */
+    struct machine_frame known[STACK_DEPTH_MAX]; /* outermost first */
 };
 
 struct walker *walker_new(struct code_table *code, struct stack_table *stacks,
                           struct walker_options options) {
     struct walker *walker = g_new0(struct walker, 1);
     walker->options = options;
-    walker->code = code;
+    walker->machine = code_table_machine(code);
+    walker->code.table = code;
     walker->stepper = libunwind_stepper_new();
     walker->stacks.table = stacks;
     return walker;
@@ -71,24 +64,11 @@ void walker_free(struct walker *walker) {
     g_free(walker);
 }
 
-static inline const struct cached_code *code_at(struct walker *walker, uint64_t address) {
-    struct cached_code *entry = &walker->code_cache[hash_index(address, CODE_CACHE_BITS)];
-    if (G_UNLIKELY(entry->address != address || entry->process != walker->process ||
-                   walker->ticks < entry->from || walker->ticks >= entry->until)) {
-        entry->address = address;
-        entry->process = walker->process;
-        entry->location = code_table_find(walker->code, walker->process, address, walker->ticks, &entry->from,
-                                          &entry->until);
-    }
-    return entry;
-}
-
 static inline uint64_t word_or_zero(const struct walker *walker, uint64_t address) {
-    uint64_t word;
-    return stack_image_word(walker->image, address, &word) ? word : 0;
+    return stack_image_word_or_zero(walker->image, address);
 }
 
-static struct registers all_registers(struct walker *walker, const struct frame *frame) {
+static struct registers all_registers(struct walker *walker, const struct machine_frame *frame) {
     if (walker->others_at == SIZE_MAX) {
         walker->others = stack_image_registers(walker->image);
         walker->others_at = 0;
@@ -115,23 +95,19 @@ static G_GNUC_NO_INLINE uint32_t why_no_caller(const struct walker *walker, uint
 }
 
 static inline uint32_t return_through(const struct walker *walker, uint64_t slot, uint64_t sp,
-                                      struct frame *frame, uint32_t otherwise) {
+                                      struct machine_frame *frame, uint32_t otherwise) {
     uint64_t pc = word_or_zero(walker, slot);
     if (G_UNLIKELY(!pc || sp <= frame->sp)) return why_no_caller(walker, slot, otherwise);
     frame->pc = pc;
     frame->sp = sp;
-    frame->exact_pc = false;
+    frame->exact_pc = frame->vague_sp = false;
     return STEPPED;
 }
 
-static inline uint32_t step_by_rule(struct walker *walker, struct step *step, struct frame *frame) {
+static inline uint32_t step_to_cfa(const struct walker *walker, struct step *step, uint64_t cfa,
+                                   struct machine_frame *frame) {
     const struct unwind_rule *rule = &step->location->rule;
-    uint64_t base = rule->cfa_base == REGISTER_SP ? frame->sp : frame->fp;
-    if (G_UNLIKELY(rule->cfa_base != REGISTER_SP && rule->cfa_base != REGISTER_FP)) {
-        base = all_registers(walker, frame).slot[rule->cfa_base];
-        step->needs_inner_frames = true;
-    }
-    uint64_t cfa = step->cfa = base + (uint64_t)rule->cfa_offset;
+    step->cfa = cfa;
     if (rule->saved[REGISTER_FP]) frame->fp = word_or_zero(walker, cfa + (uint64_t)rule->saved[REGISTER_FP]);
     uint32_t outcome =
         return_through(walker, cfa + (uint64_t)rule->return_offset, cfa, frame, TRUNCATED_BAD_FRAME);
@@ -139,96 +115,159 @@ static inline uint32_t step_by_rule(struct walker *walker, struct step *step, st
     return outcome;
 }
 
+static inline uint32_t step_by_rule(struct walker *walker, struct step *step, struct machine_frame *frame) {
+    const struct unwind_rule *rule = &step->location->rule;
+    uint64_t base = rule->cfa_base == REGISTER_SP ? frame->sp : frame->fp;
+    if (G_UNLIKELY(rule->cfa_base != REGISTER_SP && rule->cfa_base != REGISTER_FP)) {
+        base = all_registers(walker, frame).slot[rule->cfa_base];
+        step->needs_inner_frames = true;
+    }
+    return step_to_cfa(walker, step, base + (uint64_t)rule->cfa_offset, frame);
+}
+
+/* Only a frame that a signal interrupted can still have its return address in a register. */
+static uint32_t step_by_link_register(const struct walker *walker, struct step *step,
+                                      struct machine_frame *frame) {
+    const struct unwind_rule *rule = &step->location->rule;
+    step->needs_inner_frames = true;
+    uint64_t cfa = frame->sp + (uint64_t)rule->cfa_offset;
+    if (!frame->exact_pc || !walker->link_register || cfa < frame->sp) return TRUNCATED_BAD_FRAME;
+    uint64_t fp =
+        rule->saved[REGISTER_FP] ? word_or_zero(walker, cfa + (uint64_t)rule->saved[REGISTER_FP]) : frame->fp;
+    *frame = (struct machine_frame){.sp = cfa, .pc = walker->link_register, .fp = fp};
+    return STEPPED;
+}
+
+/* Takes all of the caller's registers. A signal frame can lead from one stack to another, anywhere in memory.
+ */
+static uint32_t step_to_registers(struct walker *walker, const struct registers *caller, bool interrupted,
+                                  struct machine_frame *frame) {
+    bool advanced = caller->slot[REGISTER_SP] > frame->sp || (interrupted && walker->image->on_side_stack);
+    if (!advanced || !caller->slot[REGISTER_PC]) return why_no_caller(walker, 0, TRUNCATED_BAD_FRAME);
+    walker->others = *caller;
+    walker->others_at = walker->step_count;
+    *frame = (struct machine_frame){.sp = caller->slot[REGISTER_SP],
+                                    .pc = caller->slot[REGISTER_PC],
+                                    .fp = caller->slot[REGISTER_FP],
+                                    .exact_pc = interrupted};
+    return STEPPED;
+}
+
+static uint32_t step_by_signal_frame(struct walker *walker, struct machine_frame *frame) {
+    const struct signal_frame_layout *layout = &walker->machine->signal_frame;
+    struct registers caller;
+    for (int slot = 0; slot < REGISTER_COUNT; slot++)
+        caller.slot[slot] = layout->offset[slot] ? word_or_zero(walker, frame->sp + layout->offset[slot]) : 0;
+    walker->link_register =
+        layout->link_register ? word_or_zero(walker, frame->sp + layout->link_register) : 0;
+    return step_to_registers(walker, &caller, true, frame);
+}
+
 static bool read_word(const void *image, uint64_t address, uint64_t *word) {
     return stack_image_word(image, address, word);
 }
 
 static uint32_t step_by_libunwind(struct walker *walker, const struct location *location,
-                                  struct frame *frame) {
+                                  struct machine_frame *frame) {
     struct registers registers = all_registers(walker, frame);
     uint64_t bias = frame->pc - !frame->exact_pc - location->address;
     struct libunwind_frame request = {location->cfi, bias, frame->exact_pc, read_word, walker->image};
     enum step_result result = libunwind_step(walker->stepper, &request, &registers);
     if (result == STEP_ROOT) return REACHED_ROOT;
-    /* A signal frame can lead from one stack to another, anywhere in memory. */
-    bool advanced = registers.slot[REGISTER_SP] > frame->sp ||
-                    (location->rule.signal_frame && walker->image->on_side_stack);
-    if (result != STEP_DONE || !advanced) return why_no_caller(walker, 0, TRUNCATED_BAD_FRAME);
-    walker->others = registers;
-    walker->others_at = walker->step_count;
-    *frame = (struct frame){.sp = registers.slot[REGISTER_SP],
-                            .pc = registers.slot[REGISTER_PC],
-                            .fp = registers.slot[REGISTER_FP],
-                            .exact_pc = location->rule.signal_frame};
-    return STEPPED;
+    if (result != STEP_DONE) return why_no_caller(walker, 0, TRUNCATED_BAD_FRAME);
+    return step_to_registers(walker, &registers, location->rule.signal_frame, frame);
 }
 
-static bool is_in(const struct location *location, const char *file_prefix) {
-    return location->module && g_str_has_prefix(module_file_name(location->module), file_prefix);
-}
-
-static bool starts_frame_chain(struct walker *walker, uint64_t link) {
-    for (int i = 0; i < LINKS_TO_TRUST; i++) {
-        uint64_t next = word_or_zero(walker, link + FRAME_SAVED_FP),
-                 pc = word_or_zero(walker, link + FRAME_RETURN_ADDRESS);
-        if (!pc) return false;
-        const struct location *caller = code_at(walker, pc - 1)->location;
-        /* Near the start of a JS stack there are too few links, and the chain leads into Node's own code. */
-        if (i > 0 && caller->method == STEP_BY_RULE && (is_in(caller, "node") || is_in(caller, "libnode.")))
-            return true;
-        if (next <= link || next >= walker->image->top) return false;
-        if (caller->method != STEP_BY_FRAME_POINTER && !caller->symbol) return false;
-        if (!caller->symbol && !caller->module) return false;
-        link = next;
-    }
-    return true;
-}
-
-static uint32_t step_by_frame_pointer(struct walker *walker, struct step *step, struct frame *frame) {
+static uint32_t step_by_frame_pointer(struct walker *walker, struct step *step, struct machine_frame *frame) {
     uint64_t link = frame->fp;
-    /* V8's deoptimizer calls out after it has dropped the frames that the frame pointer leads to. */
-    if (link < frame->sp && step->location->method == STEP_BY_FRAME_POINTER) {
-        for (link = frame->sp; !starts_frame_chain(walker, link); link += 8)
-            if (link - frame->sp > SEARCH_BYTES) return why_no_caller(walker, link, TRUNCATED_NO_UNWIND_DATA);
+    if (link < frame->sp) {
+        if (step->location->method != STEP_BY_FRAME_POINTER)
+            return why_no_caller(walker, 0, TRUNCATED_NO_UNWIND_DATA);
+        link = frame->sp;
+        if (!v8_find_frame_chain(&walker->code, walker->image, &link))
+            return why_no_caller(walker, link, TRUNCATED_NO_UNWIND_DATA);
         step->gap_outside = true;
     }
-    if (link < frame->sp) return why_no_caller(walker, 0, TRUNCATED_NO_UNWIND_DATA);
     frame->fp = word_or_zero(walker, link + FRAME_SAVED_FP);
-    return return_through(walker, link + FRAME_RETURN_ADDRESS, link + FRAME_RECORD_BYTES, frame,
-                          TRUNCATED_NO_UNWIND_DATA);
+    uint32_t outcome = return_through(walker, link + FRAME_RETURN_ADDRESS, link + FRAME_RECORD_BYTES, frame,
+                                      TRUNCATED_NO_UNWIND_DATA);
+    frame->vague_sp = walker->machine->frame_records_float;
+    return outcome;
+}
+
+static uint32_t step_by_guess(struct walker *walker, struct step *step, struct machine_frame *frame) {
+    step->gap_outside = true;
+    return step_by_frame_pointer(walker, step, frame);
+}
+
+/* The rule tells where in the frame its record is, and so gives the stack pointer back. */
+static uint32_t step_by_rule_from_record(struct walker *walker, struct step *step,
+                                         struct machine_frame *frame) {
+    const struct unwind_rule *rule = &step->location->rule;
+    if (!rule->has_frame_record) return step_by_guess(walker, step, frame);
+    uint64_t cfa = frame->fp - (uint64_t)rule->saved[REGISTER_FP];
+    if (frame->fp < frame->sp || cfa - (uint64_t)rule->cfa_offset < frame->sp)
+        return why_no_caller(walker, 0, TRUNCATED_BAD_FRAME);
+    return step_to_cfa(walker, step, cfa, frame);
+}
+
+static uint32_t step_by_trampoline(struct walker *walker, struct step *step, struct machine_frame *frame) {
+    if (frame->vague_sp) return step_by_frame_pointer(walker, step, frame);
+    if (frame->fp == frame->sp) frame->fp = word_or_zero(walker, frame->sp + FRAME_SAVED_FP);
+    return return_through(walker, frame->sp + FRAME_RETURN_ADDRESS, frame->sp + FRAME_RECORD_BYTES, frame,
+                          TRUNCATED_BAD_FRAME);
 }
 
 /* Old toolchains give `_start` no CFI. It calls libc from the very top of the stack. */
-static bool is_program_entry(const struct walker *walker, const struct frame *frame) {
+static bool is_program_entry(const struct walker *walker, const struct machine_frame *frame) {
     return walker->image->top - frame->sp < LOADER_ENTRY_BYTES && walker->step_count > 1 &&
-           is_in(walker->steps[walker->step_count - 2].location, "libc.so");
+           location_is_in(walker->steps[walker->step_count - 2].location, LIBC_PREFIX);
 }
 
-/* Replaces `frame` with its caller's. */
-static inline uint32_t step_out(struct walker *walker, struct step *step, struct frame *frame) {
-    const struct location *location = step->location;
-    if (G_LIKELY(location->method == STEP_BY_RULE && !walker->options.only_libunwind))
-        return step_by_rule(walker, step, frame);
-    switch (location->method) {
-    case STEP_AT_ROOT:
-        return walker->options.only_libunwind ? step_by_libunwind(walker, location, frame) : REACHED_ROOT;
-    case STEP_BY_RULE:
-    case STEP_BY_LIBUNWIND:
-        return step_by_libunwind(walker, location, frame);
-    case STEP_BY_TRAMPOLINE:
-        if (frame->fp == frame->sp) frame->fp = word_or_zero(walker, frame->sp + FRAME_SAVED_FP);
-        return return_through(walker, frame->sp + FRAME_RETURN_ADDRESS, frame->sp + FRAME_RECORD_BYTES, frame,
-                              TRUNCATED_BAD_FRAME);
+static inline uint32_t step_without_cfi(struct walker *walker, struct step *step,
+                                        struct machine_frame *frame) {
+    const struct machine *machine = walker->machine;
+    if (machine->is_signal_frame && !frame->vague_sp &&
+        machine->is_signal_frame(walker->image, frame->sp, frame->fp)) {
+        /* No call came before this return address. */
+        step->location = code_at(&walker->code, frame->pc)->location;
+        return step_by_signal_frame(walker, frame);
+    }
+    switch (step->location->method) {
     case STEP_AT_LOADER_ENTRY:
         return walker->image->top - frame->sp < LOADER_ENTRY_BYTES ? REACHED_ROOT : TRUNCATED_NO_UNWIND_DATA;
     case STEP_BY_GUESSED_FRAME_POINTER:
-        if (is_program_entry(walker, frame)) return REACHED_ROOT;
-        step->gap_outside = true;
-        return step_by_frame_pointer(walker, step, frame);
+        return is_program_entry(walker, frame) ? REACHED_ROOT : step_by_guess(walker, step, frame);
     case STEP_BY_FRAME_POINTER:
         return step_by_frame_pointer(walker, step, frame);
     default:
         return TRUNCATED_MODULE;
+    }
+}
+
+/* Replaces `frame` with its caller's. */
+static inline uint32_t step_out(struct walker *walker, struct step *step, struct machine_frame *frame) {
+    const struct location *location = step->location;
+    bool only_libunwind = walker->options.only_libunwind;
+    if (G_LIKELY(location->method == STEP_BY_RULE && !(only_libunwind | frame->vague_sp)))
+        return step_by_rule(walker, step, frame);
+    switch (location->method) {
+    case STEP_AT_ROOT:
+        return only_libunwind ? step_by_libunwind(walker, location, frame) : REACHED_ROOT;
+    case STEP_BY_RULE:
+        if (only_libunwind) return step_by_libunwind(walker, location, frame);
+        return location->rule.cfa_base == REGISTER_SP ? step_by_rule_from_record(walker, step, frame)
+                                                      : step_by_rule(walker, step, frame);
+    case STEP_BY_LIBUNWIND:
+        return step_by_libunwind(walker, location, frame);
+    case STEP_BY_LINK_REGISTER:
+        return step_by_link_register(walker, step, frame);
+    case STEP_BY_SIGNAL_FRAME:
+        return step_by_signal_frame(walker, frame);
+    case STEP_BY_TRAMPOLINE:
+        return step_by_trampoline(walker, step, frame);
+    default:
+        return step_without_cfi(walker, step, frame);
     }
 }
 
@@ -237,7 +276,7 @@ static inline uint32_t step_out(struct walker *walker, struct step *step, struct
  * partly overwritten. That shows only a step or two later, so this goes back to the builtin and searches
  * instead.
  */
-static G_GNUC_NO_INLINE uint32_t step_over_dropped_frame(struct walker *walker, struct frame *frame,
+static G_GNUC_NO_INLINE uint32_t step_over_dropped_frame(struct walker *walker, struct machine_frame *frame,
                                                          uint32_t outcome) {
     if (outcome != TRUNCATED_BAD_FRAME && outcome != TRUNCATED_NO_UNWIND_DATA) return outcome;
     size_t index = 0;
@@ -260,7 +299,7 @@ static inline uint32_t add_node(struct walker *walker, uint32_t parent, uint32_t
 
 /* Appends the new frames to the `known_count` outer ones that still hold, and returns the whole stack. */
 static uint32_t adopt_steps(struct walker *walker, uint32_t outcome) {
-    struct frame outer = {.until = UINT64_MAX, .stack = STACK_ROOT};
+    struct machine_frame outer = {.until = UINT64_MAX, .stack = STACK_ROOT};
     if (walker->known_count) outer = walker->known[walker->known_count - 1];
     if (outcome > REACHED_ROOT) {
         outer.stack = add_node(walker, STACK_ROOT, outcome, 0);
@@ -287,7 +326,8 @@ static uint32_t adopt_steps(struct walker *walker, uint32_t outcome) {
 static uint32_t walk_image(struct walker *walker) {
     const struct stack_image *image = walker->image;
     uint64_t sp = image->recorded.slot[REGISTER_SP], fp = image->recorded.slot[REGISTER_FP];
-    struct frame frame = {.sp = sp, .pc = image->recorded.slot[REGISTER_PC], .fp = fp ? sp + fp - 1 : 0};
+    struct machine_frame frame = {
+        .sp = sp, .pc = image->recorded.slot[REGISTER_PC], .fp = fp ? sp + fp - 1 : 0};
     /* With a cap, where a stack is cut depends on where it starts. */
     bool may_reuse =
         !image->on_side_stack && image->cap == UINT64_MAX && !walker->options.whole_stack_each_time;
@@ -298,17 +338,18 @@ static uint32_t walk_image(struct walker *walker) {
     uint32_t outcome;
     do {
         while (known && walker->known[known - 1].sp < frame.sp) known--;
-        const struct frame *old = &walker->known[known ? known - 1 : 0];
+        const struct machine_frame *old = &walker->known[known ? known - 1 : 0];
         if (known && frame.sp >= image->changed_below && old->sp == frame.sp && old->pc == frame.pc &&
-            old->fp == frame.fp && old->exact_pc == frame.exact_pc && walker->ticks < old->until) {
+            old->fp == frame.fp && old->exact_pc == frame.exact_pc && old->vague_sp == frame.vague_sp &&
+            walker->code.ticks < old->until) {
             walker->known_count = known;
             return adopt_steps(walker, STEPPED);
         }
-        const struct cached_code *code = code_at(walker, frame.pc - !frame.exact_pc);
+        const struct cached_code *code = code_at(&walker->code, frame.pc - !frame.exact_pc);
         frame.until = may_reuse ? code->until : 0;
         struct step *step = &walker->steps[walker->step_count++];
         *step = (struct step){.frame = frame, .location = code->location};
-        if (step->location->is_python) {
+        if (step->location->is_python && !frame.vague_sp) {
             uint64_t word = word_or_zero(walker, frame.sp + TRAMPOLINE_LINE);
             step->line = is_line_word(word) ? (uint32_t)word : 0;
         }
@@ -319,36 +360,12 @@ static uint32_t walk_image(struct walker *walker) {
     return adopt_steps(walker, outcome == STEPPED ? TRUNCATED_DEPTH : outcome);
 }
 
-static bool keeps_frame_pointer(const struct location *location) {
-    return location->method != STEP_BY_RULE || location->rule.cfa_base == REGISTER_FP;
-}
-
-/*
- * A function without a frame pointer hides its caller from the chain, which its CFI tells. The chain is whole
- * if it ends in libc, which starts the program and its threads, and is rarely built with frame pointers.
- */
-static uint32_t walk_chain(struct walker *walker) {
-    const GArray *chain = walker->image->chain;
-    uint32_t stack = STACK_ROOT;
-    for (guint i = 0; i < chain->len; i++) {
-        const struct location *location = code_at(walker, g_array_index(chain, uint64_t, i) - 1)->location;
-        if (i == 0) {
-            bool starts = (is_in(location, "libc.so") || is_in(location, "ld-linux")) && chain->len > 1;
-            if (!starts && location->method != STEP_AT_ROOT)
-                stack = add_node(walker, stack, TRUNCATED_CHAIN, 0);
-        } else if (!keeps_frame_pointer(location)) {
-            stack = add_node(walker, stack, MARKER_GAP, 0);
-        }
-        if (!location->is_memtrack) stack = add_node(walker, stack, location->id, 0);
-    }
-    return stack;
-}
-
 uint32_t walker_walk(struct walker *walker, const struct stack_image *image,
                      const struct profile_process *process, uint64_t ticks) {
     walker->image = image;
-    walker->process = process;
-    walker->ticks = ticks;
+    walker->code.process = process;
+    walker->code.ticks = ticks;
     if (G_LIKELY(walker->options.mode == UNWIND_DWARF)) return walk_image(walker);
-    return walker->options.mode == UNWIND_FP ? walk_chain(walker) : STACK_ROOT;
+    return walker->options.mode == UNWIND_FP ? chain_walk(image->chain, &walker->code, &walker->stacks)
+                                             : STACK_ROOT;
 }

@@ -157,5 +157,6 @@ const struct stack_comparer arch_comparers[] = {
     {"AVX2 with VAES fingerprints", has_vaes, find_vaes},
     {"AVX2", has_avx2, find_avx2},
     {"SSE2", always, find_sse2},
+    {"portable", always, find_portably},
     {0},
 };

@@ -21,3 +21,5 @@ uint64_t arch_coroutine_return_address(void) {
     makecontext(&context, never_runs, 0);
     return *(const uint64_t *)context.uc_mcontext.gregs[REG_RSP];
 }
+
+void *arch_resolve_indirect(void *resolver) { return ((void *(*)(void))resolver)(); }

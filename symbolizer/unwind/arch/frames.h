@@ -1,13 +1,11 @@
-/* The frames that have no CFI to describe them. */
+/* The frames that have no CFI to describe them. They are alike on x86-64 and aarch64. */
 #pragma once
 
-#include <stdint.h>
-
-/* Offsets from the frame pointer, and from a trampoline's stack pointer. */
 enum {
+    /* A frame record, from the frame pointer. */
     FRAME_SAVED_FP = 0,
     FRAME_RETURN_ADDRESS = 8,
     FRAME_RECORD_BYTES = 16,
-    /* All of Python's trampolines, and memtrack's, have one word below the return address. */
+    /* A trampoline's frame has the same two words. In memtrack's own, the first holds the line. */
     TRAMPOLINE_LINE = 0,
 };
