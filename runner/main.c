@@ -1,14 +1,13 @@
 /* The `memtrack` command. */
-#include <locale.h>
-
 #include "runner/collector/collector.h"
 #include "runner/commands.h"
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/program.h"
 #include "symbolizer/version.h"
 
 static int command_collect(char **arguments) {
     g_autoptr(GError) error = NULL;
-    if (arguments[1] && !arguments[2] && collect(arguments[1], 0, &error)) return 0;
+    if (arguments[1] && arguments[1][0] != '-' && !arguments[2] && collect(arguments[1], 0, &error)) return 0;
     say("%s", error ? error->message : "collect takes a run's folder; the library starts it by itself");
     return EXIT_ERROR;
 }
@@ -25,21 +24,36 @@ static const struct command {
 };
 
 static void print_help(FILE *out) {
-    fputs("Usage: memtrack COMMAND [options]\n\nCommands:\n", out);
+    fputs(
+        "Usage:\n  memtrack COMMAND [OPTION...]\n\n"
+        "Finds the function behind every allocation, whether it is JavaScript, Python or native.\n\n"
+        "Commands:\n",
+        out);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (commands[i].summary) fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    fputs("\n`memtrack COMMAND --help` has the options and examples.\n", out);
+    fputs(
+        "\nOptions:\n"
+        "  -h, --help  Show this help; after a command, show its options and examples\n"
+        "  --version   Print the version and the format versions\n"
+        "\nExamples:\n"
+        "  memtrack run -- node app.js\n"
+        "  LD_PRELOAD=libmemtrack.so python job.py && memtrack-symbolize profile/\n"
+        "  memtrack bench -o head.json -- python job.py\n"
+        "  memtrack compare base.json head.json\n",
+        out);
 }
 
 int main(int argc, char **argv) {
-    setlocale(LC_CTYPE, "");
-    g_set_prgname("memtrack");
+    program_init("memtrack");
     if (argc < 2) {
         print_help(stderr);
         return EXIT_ERROR;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         if (!strcmp(argv[1], commands[i].name)) return commands[i].run(argv + 1);
+        if (commands[i].summary && !strcmp(argv[1], "help") && !g_strcmp0(argv[2], commands[i].name))
+            return commands[i].run((char *[]){argv[2], "--help", NULL});
+    }
     if (!strcmp(argv[1], "--version")) {
         print_version();
     } else if (g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, argv[1])) {

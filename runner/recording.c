@@ -6,51 +6,8 @@
 
 #include "common/executable.h"
 #include "runner/collector/collector.h"
+#include "runner/own_files.h"
 #include "symbolizer/base/error.h"
-
-#define LIBRARY_NAME "libmemtrack.so"
-
-char *find_own_file(const char *const *relative_paths) {
-    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = g_path_get_dirname(program ? program : ".");
-    for (; *relative_paths; relative_paths++) {
-        g_autofree char *path = g_canonicalize_filename(*relative_paths, folder);
-        if (g_file_test(path, G_FILE_TEST_EXISTS)) return g_steal_pointer(&path);
-    }
-    return NULL;
-}
-
-/* Ours comes first, so that it sees the calls that go on to another allocator. */
-static bool add_preload(char ***environment, GError **error) {
-    g_autofree char *library =
-        find_own_file((const char *const[]){LIBRARY_NAME, "../lib/" LIBRARY_NAME, NULL});
-    if (!library)
-        return fail(error, "cannot find " LIBRARY_NAME " beside this program or in ../lib; run make");
-    if (strpbrk(library, " :"))
-        return fail(error, "LD_PRELOAD cannot hold a path with a space or a colon; move memtrack out of %s",
-                    library);
-    g_autoptr(GString) preload = g_string_new(library);
-    const char *existing = g_environ_getenv(*environment, "LD_PRELOAD");
-    g_auto(GStrv) others = g_strsplit_set(existing ? existing : "", " :", -1);
-    for (char **other = others; *other; other++)
-        if (**other && !g_str_has_suffix(*other, LIBRARY_NAME))
-            g_string_append_printf(preload, ":%s", *other);
-    *environment = g_environ_setenv(*environment, "LD_PRELOAD", preload->str, TRUE);
-    return true;
-}
-
-/* They come last, so that a module of the user's own wins. */
-static void add_bindings(char ***environment) {
-    static const char *const variables[][2] = {{"PYTHONPATH", "python"}, {"NODE_PATH", "node"}};
-    g_autofree char *folder =
-        find_own_file((const char *const[]){"share/memtrack", "../share/memtrack", NULL});
-    for (size_t i = 0; folder && i < G_N_ELEMENTS(variables); i++) {
-        const char *existing = g_environ_getenv(*environment, variables[i][0]);
-        g_autofree char *value = g_strconcat(existing ? existing : "", existing && *existing ? ":" : "",
-                                             folder, "/", variables[i][1], NULL);
-        *environment = g_environ_setenv(*environment, variables[i][0], value, TRUE);
-    }
-}
 
 static bool check_settings(char **environment, GError **error) {
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
@@ -102,9 +59,9 @@ bool recording_start(const struct recording_request *request, struct recording *
     char path[PATH_MAX];
     g_auto(GStrv) environment = g_strdupv(request->environment);
     if (!check_settings(environment, error) || !find_program(request, path, error) ||
-        !add_preload(&environment, error))
+        !own_files_add_library(&environment, error))
         return false;
-    add_bindings(&environment);
+    own_files_add_helpers(&environment);
     struct settings settings = settings_read(environment, NULL);
     struct run run;
     int problem = run_create(&settings, &run);

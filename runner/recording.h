@@ -25,6 +25,3 @@ enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
 
 /* Refuses a program that LD_PRELOAD cannot reach, and a setting with a bad value. */
 bool recording_start(const struct recording_request *request, struct recording *out, GError **error);
-
-/* Finds one of memtrack's files from where this program is: in the build folder, or under its prefix. */
-char *find_own_file(const char *const *relative_paths);

@@ -1,9 +1,9 @@
 /* The command line of memtrack-symbolize. */
-#include <locale.h>
 #include <signal.h>
 
 #include "common/units.h"
 #include "symbolizer/base/error.h"
+#include "symbolizer/base/program.h"
 #include "symbolizer/symbolize.h"
 #include "symbolizer/version.h"
 
@@ -154,8 +154,7 @@ static bool run(const struct arguments *arguments, GError **error) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    setlocale(LC_CTYPE, "");
-    g_set_prgname("memtrack-symbolize");
+    program_init("memtrack-symbolize");
     signal(SIGXFSZ, SIG_IGN);
     struct arguments arguments = {0};
     g_autoptr(GError) error = NULL;

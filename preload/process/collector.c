@@ -17,15 +17,18 @@ struct launch {
     uint8_t *stack_top;
 };
 
+/* A library that was copied to /tmp must not run what another user has put beside it. */
 static bool find_program(char out[PATH_MAX]) {
-    static const char *const places[] = {"memtrack", "../bin/memtrack", "../../bin/memtrack"};
+    /* The build folder, the link that `make install` leaves, and a prefix that was filled by hand. */
+    static const char *const places[] = {"memtrack", "memtrack/collector", "../bin/memtrack"};
     const char *library = mappings_own_path(), *slash = strrchr(library, '/');
-    for (size_t i = 0; slash && i < sizeof places / sizeof *places; i++) {
+    struct stat own, status;
+    if (!slash || sys_stat(library, &own)) return false;
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
         struct text path = text_over(out, PATH_MAX);
         text_add_bytes(&path, library, (size_t)(slash + 1 - library));
         text_add(&path, places[i]);
-        struct stat status;
-        if (!sys_stat(out, &status) && S_ISREG(status.st_mode)) return true;
+        if (!sys_stat(out, &status) && S_ISREG(status.st_mode) && status.st_uid == own.st_uid) return true;
     }
     return false;
 }

@@ -26,15 +26,22 @@ static char *run_entry(void) {
     return entry;
 }
 
+/* A relative path breaks at a chdir, and a bare name when a script replaces LD_LIBRARY_PATH. */
+static bool needs_absolute_path(const char *item, size_t length) {
+    const char *loaded = own_object()->l_name, *slash = strrchr(loaded, '/');
+    const char *name = slash && !memchr(item, '/', length) ? slash + 1 : loaded;
+    return name[0] != '/' && length == strlen(name) && !memcmp(item, name, length);
+}
+
 static char *with_absolute_library(char *entry) {
-    const char *given = own_object()->l_name, *absolute = mappings_own_path();
-    if (given[0] == '/' || !absolute[0] || strpbrk(absolute, PRELOAD_SEPARATORS)) return entry;
+    const char *absolute = mappings_own_path();
+    if (!absolute[0] || strpbrk(absolute, PRELOAD_SEPARATORS)) return entry;
     static char rewritten[2 * PATH_MAX];
     struct text text = text_over(rewritten, sizeof rewritten);
     text_add(&text, "LD_PRELOAD=");
     for (const char *at = entry + text.length; *at;) {
         size_t length = strcspn(at, PRELOAD_SEPARATORS);
-        if (length == strlen(given) && !memcmp(at, given, length))
+        if (needs_absolute_path(at, length))
             text_add(&text, absolute);
         else
             text_add_bytes(&text, at, length);

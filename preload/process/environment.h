@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Adds MEMTRACK_RUN to `environ`, and makes a relative LD_PRELOAD of this library survive a chdir. */
+/* Adds MEMTRACK_RUN to `environ`, and gives this library its absolute path in LD_PRELOAD. */
 void environment_publish(void);
 
 bool environment_preloads_library(char *const *environment);
