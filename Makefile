@@ -1,11 +1,12 @@
 # make         builds into $(BUILD), and installs nothing
+# make install, make uninstall, make deb   see docs/install.md
 # make demo    profiles the samples
 # make test    runs all tests; TESTS='-k node' passes options to pytest
 # make bench   compares with heaptrack and memray; BENCH='--only tsc' passes options
 # make lint    runs all linters
 # make test-sanitized   runs the symbolizer's tests and the fuzz corpus under ASan and UBSan
 # make fuzz    builds the fuzz targets, for scripts/fuzz
-# demo, the tests and lint first install the packages that are missing. CI adds WERROR=1.
+# demo, deb, the tests and lint first install the packages that are missing. CI adds WERROR=1.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -13,13 +14,17 @@ PROTOC_C ?= $(if $(shell command -v protoc-c),protoc-c,protoc)
 # The system's Python, which sees the system's pytest.
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
+VERSION := $(shell sed -n 's/.*define MEMTRACK_VERSION "\(.*\)"/\1/p' symbolizer/version.h)
+
+.DEFAULT_GOAL := all
+include packaging/flags.mk
 
 PACKAGE_TOOL = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' PYTHON='$(PYTHON)' scripts/packages
 
-ifneq ($(filter-out clean bench demo test test-sanitized lint,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean bench deb demo test test-sanitized lint uninstall,$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell $(PACKAGE_TOOL) missing build)
 ifneq ($(MISSING),)
-$(error These Debian packages are missing: $(MISSING). Install them, or let `make demo` do it)
+$(error These Debian packages are missing: $(MISSING). `scripts/packages install build` installs them)
 endif
 endif
 
@@ -52,8 +57,11 @@ include symbolizer/report/build.mk
 include bindings/build.mk
 include tests/fuzz/build.mk
 include tests/tools/build.mk
+include packaging/install.mk
 
-$(BUILD)/obj/%.o: %.c
+$(PRELOAD_OBJECTS): $(FLAG_RECORDS)
+
+$(BUILD)/obj/%.o: %.c $(FLAG_RECORDS)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
@@ -63,7 +71,7 @@ $(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: %.proto
 
 PPROF_CODE := $(BUILD)/symbolizer/report/pprof.pb-c
 $(BUILD)/obj/symbolizer/report/pprof.o: $(PPROF_CODE).h
-$(BUILD)/obj/pprof.pb-c.o: $(PPROF_CODE).c
+$(BUILD)/obj/pprof.pb-c.o: $(PPROF_CODE).c $(FLAG_RECORDS)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
@@ -84,9 +92,9 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libtools.a
 
 samples: $(SAMPLES)
 
-$(BUILD)/samples/%: samples/%.c
+$(BUILD)/samples/%: samples/%.c $(BUILD)/include/memtrack.h
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE $(SAMPLE_FLAGS) -o $@ $<
+	$(CC) -std=gnu11 -D_GNU_SOURCE -I$(BUILD)/include $(SAMPLE_FLAGS) -o $@ $<
 
 $(BUILD)/samples/%: samples/%.cpp
 	@mkdir -p $(@D)
@@ -105,7 +113,7 @@ demo:
 test:
 	@$(PACKAGE_TOOL) install build demo test
 	@$(MAKE) all samples unit-tests $(NODE_MODULES)
-	@MEMTRACK_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest $(TESTS)
+	@MEMTRACK_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(TESTS)
 
 # Recording is left to the usual build. The fuzz targets need no coverage counters to replay their corpus.
 SANITIZED := $(BUILD)/sanitized
@@ -115,7 +123,7 @@ test-sanitized:
 	@$(MAKE) all samples
 	@$(MAKE) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' sanitized-programs
 	@cp -R $(BUILD)/libmemtrack.so $(BUILD)/memtrack $(BUILD)/samples $(SANITIZED)
-	@G_SLICE=always-malloc MEMTRACK_BUILD=$(abspath $(SANITIZED)) $(PYTHON) -m pytest $(SANITIZED_TESTS) $(TESTS)
+	@G_SLICE=always-malloc MEMTRACK_BUILD='$(abspath $(SANITIZED))' $(PYTHON) -m pytest $(SANITIZED_TESTS) $(TESTS)
 
 .PHONY: sanitized-programs
 sanitized-programs: $(BUILD)/memtrack-symbolize unit-tests $(FUZZERS)
@@ -124,7 +132,7 @@ bench:
 	@$(PACKAGE_TOOL) install build demo test bench
 	@scripts/install-runtimes py313
 	@$(MAKE) all $(BUILD)/bench/churn $(NODE_MODULES)
-	@MEMTRACK_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+	@MEMTRACK_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 $(BUILD)/bench/churn: tests/bench/churn.c
 	@mkdir -p $(@D)
