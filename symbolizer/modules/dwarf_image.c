@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "symbolizer/modules/line_program.h"
+
 /* libdw reads a string up to its NUL, wherever that is. */
 static bool is_usable(const struct loose_section *section) {
     size_t size = 0;
@@ -41,6 +43,16 @@ struct cursor dwarf_image_section(const struct dwarf_image *image, const char *n
             return cursor_over((const uint8_t *)image->wrapper->image + header->sh_offset, header->sh_size);
     }
     return cursor_over(NULL, 0);
+}
+
+void dwarf_image_prepare_lines(struct dwarf_image *image, Dwarf_Die *unit) {
+    struct cursor lines = dwarf_image_section(image, ".debug_line");
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    /* libdw reads the wrapper's own bytes, which may be changed. */
+    if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) == 0 &&
+        offset < cursor_left(&lines))
+        line_program_move_discarded((uint8_t *)lines.at + offset, cursor_left(&lines) - offset);
 }
 
 uint64_t dwarf_image_unit_id(Dwarf_CU *unit) {

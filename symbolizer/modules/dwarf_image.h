@@ -22,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DwarfImage, dwarf_image_free)
 /* The bytes of a section, which belong to the image. Empty if it is absent. */
 struct cursor dwarf_image_section(const struct dwarf_image *image, const char *name);
 
+/* Call it before asking libdw for the lines or files of a unit of this image. See line_program.h. */
+void dwarf_image_prepare_lines(struct dwarf_image *image, Dwarf_Die *unit);
+
 /* The id that a skeleton unit shares with its split unit, or 0. */
 uint64_t dwarf_image_unit_id(Dwarf_CU *unit);
 bool dwarf_image_find_split_unit(const struct dwarf_image *image, uint64_t id, Dwarf_Die *out);

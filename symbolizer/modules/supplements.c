@@ -97,22 +97,36 @@ static struct elf_file *open_in(const char *folder, const char *name) {
     return elf_file_open(path);
 }
 
-/* A dwz file has no segments, so its identity lacks the build-id. */
-static bool has_build_id(const struct elf_file *file, struct cursor id) {
-    g_autoptr(GBytes) note = elf_section_load(file, ".note.gnu.build-id");
-    if (!note) return false;
+/* DWARF 5's .debug_sup, which both files have. Returns the file name, and leaves the checksum in `id`. */
+static const char *read_sup_section(GBytes *section, struct cursor *id) {
+    struct cursor c = cursor_of_bytes(section);
+    cursor_take(&c, 3); /* the version, and which of the two files this is */
+    const char *name = cursor_string(&c);
+    uint64_t size = cursor_varint(&c);
+    *id = cursor_over(cursor_take(&c, size), size);
+    return name;
+}
+
+static struct cursor read_build_id_note(GBytes *note) {
     struct cursor c = cursor_of_bytes(note);
     Elf64_Nhdr header = {0};
     cursor_copy(&c, sizeof header, &header);
     cursor_take(&c, sizeof ELF_NOTE_GNU);
-    const void *found = cursor_take(&c, header.n_descsz);
-    return !c.failed && header.n_descsz == cursor_left(&id) && !memcmp(found, id.at, header.n_descsz);
+    return cursor_over(cursor_take(&c, header.n_descsz), header.n_descsz);
 }
 
-static bool append_if_dwz_file(const char *folder, const char *name, struct cursor build_id,
-                               GByteArray *out) {
+/* A dwz file has no segments, so its identity lacks the build-id. */
+static bool has_id(const struct elf_file *file, struct cursor id) {
+    g_autoptr(GBytes) note = elf_section_load(file, ".note.gnu.build-id");
+    g_autoptr(GBytes) sup = elf_section_load(file, ".debug_sup");
+    struct cursor own = read_build_id_note(note);
+    if (sup) read_sup_section(sup, &own);
+    return cursor_left(&own) == cursor_left(&id) && !memcmp(own.at, id.at, cursor_left(&id));
+}
+
+static bool append_if_dwz_file(const char *folder, const char *name, struct cursor id, GByteArray *out) {
     g_autoptr(ElfFile) file = open_in(folder, name);
-    if (!file || !has_build_id(file, build_id)) return false;
+    if (!file || !has_id(file, id)) return false;
     g_autoptr(Supplement) supplement = supplement_read(file, DWZ_ID);
     supplement_append(supplement, out);
     return true;
@@ -120,9 +134,9 @@ static bool append_if_dwz_file(const char *folder, const char *name, struct curs
 
 static void append_dwz_file(const struct elf_file *file, const char *folder, GByteArray *out) {
     g_autoptr(GBytes) link = elf_section_load(file, ".gnu_debugaltlink");
-    if (!link) return;
+    g_autoptr(GBytes) sup = elf_section_load(file, ".debug_sup");
     struct cursor c = cursor_of_bytes(link);
-    const char *name = cursor_string(&c);
+    const char *name = sup ? read_sup_section(sup, &c) : cursor_string(&c);
     if (!name || !cursor_left(&c) || cursor_left(&c) > BUILD_ID_MAX) return;
     if (append_if_dwz_file(folder, name, c, out)) return;
 

@@ -7,7 +7,7 @@
 #include "symbolizer/modules/split_unit.h"
 #include "symbolizer/modules/supplements.h"
 
-enum { DEPTH_MAX = 256 };
+enum { DEPTH_MAX = 256, ORIGINS_MAX = 16 };
 
 /* One address range of a unit, a function or an inlined call. */
 struct range {
@@ -186,6 +186,7 @@ static struct function *find_function(struct dwarf_index *index, struct unit *un
     if (!unit->functions) {
         unit->functions = array_new(sizeof(struct function), function_clear);
         unit->function_ranges = array_new(sizeof(struct range), NULL);
+        dwarf_image_prepare_lines(index->image, &unit->die);
         join_split_unit(index, unit);
         collect_functions(unit, root_of(unit), 0, &(Dwarf_Off){0});
         sort_ranges(unit->function_ranges);
@@ -194,9 +195,22 @@ static struct function *find_function(struct dwarf_index *index, struct unit *un
     return range ? &g_array_index(unit->functions, struct function, range->owner) : NULL;
 }
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name) {
+/* libdw 0.188 looks for the target of DWARF 5's form in the file itself, but follows GNU's older one. */
+static bool follow(Dwarf_Attribute *reference, Dwarf_Die *out) {
+    if (reference && reference->form == DW_FORM_ref_sup4) reference->form = DW_FORM_GNU_ref_alt;
+    return dwarf_formref_die(reference, out) != NULL;
+}
+
+/* The DIE's own, or that of what it is an instance or the definition of. */
+static const char *string_attribute(const Dwarf_Die *start, unsigned name) {
+    Dwarf_Die die = *start;
     Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+    for (int step = 0; step < ORIGINS_MAX; step++) {
+        if (dwarf_attr(&die, name, &attribute)) return dwarf_formstring(&attribute);
+        Dwarf_Attribute *origin = dwarf_attr(&die, DW_AT_abstract_origin, &attribute);
+        if (!follow(origin ? origin : dwarf_attr(&die, DW_AT_specification, &attribute), &die)) break;
+    }
+    return NULL;
 }
 
 /* In C a linkage name is an assembler alias, such as glibc's `__GI_` ones, and the plain name is better. */

@@ -80,6 +80,25 @@ def test_link_time_optimization(compiler, flags):
     check(build(compiler, flags), WITH_INLINES)
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-gdwarf-3",
+        "-gdwarf-4 -fuse-ld=gold",
+        "-gdwarf-5 -gsplit-dwarf",
+        "-gdwarf-5 -gdwarf64",
+        "-fuse-ld=lld",
+        "-fuse-ld=lld -Wl,-z,dead-reloc-in-nonalloc=.debug_line=0xffffffffffffffff",
+    ],
+)
+def test_lines_of_a_discarded_function_are_not_used(compiler, flags):
+    """Its lines start at address 0, and it is large enough to reach past the code that is kept."""
+    Path("build").mkdir()
+    Path("build/unused.h").write_text("volatile int v;\nvoid unused(void) {\n" + "v++;\n" * 2000 + "}\n")
+    check(build(compiler, f"-include unused.h -ffunction-sections -Wl,--gc-sections {flags}"), WITH_INLINES)
+
+
 @pytest.mark.parametrize("flags", ["", "-Clto", "-Csplit-debuginfo=unpacked"])
 def test_rust(flags):
     source = SOURCE.with_suffix(".rs")
@@ -123,13 +142,16 @@ def test_split_file_is_not_opened_for_a_stored_module():
     assert stack_of(profile)[-2:] == WITHOUT_INLINES
 
 
-@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize(
+    ("version", "options", "link"),
+    [(4, [], b".gnu_debugaltlink"), (5, [], b".gnu_debugaltlink"), (5, ["--dwarf-5"], b".debug_sup")],
+)
 @pytest.mark.parametrize("separate", [False, True])
-def test_dwz(version, separate):
+def test_dwz(version, options, link, separate):
     program = build("gcc", f"-gdwarf-{version}")
     shutil.copy(program, "build/twin")
-    run([runtime("dwz"), "-m", "shared.debug", "program", "twin"], cwd="build")
-    assert b".gnu_debugaltlink" in program.read_bytes()
+    run([runtime("dwz"), *options, "-m", "shared.debug", "program", "twin"], cwd="build")
+    assert link in program.read_bytes()
     if separate:
         run(["objcopy", "--only-keep-debug", "--compress-debug-sections", program, "build/program.debug"])
         run(["objcopy", "--strip-all", "--add-gnu-debuglink=build/program.debug", program])
