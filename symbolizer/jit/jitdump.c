@@ -3,6 +3,8 @@
 #include <elf.h>
 
 enum { MAGIC = 0x4a695444, FILE_HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_ARCH_TIMESTAMP = 1 };
+/* The specification calls itself version 2, and has files say 1. */
+enum { VERSION_MAX = 2 };
 enum { RECORD_LOAD = 0, RECORD_MOVE = 1, RECORD_UNWINDING_INFO = 4 };
 
 static void give_up(struct jitdump_reader *reader, const char *damage) {
@@ -18,15 +20,18 @@ void jitdump_reader_init(struct jitdump_reader *reader, const void *data, size_t
         give_up(reader, "The file is not a jitdump.");
         return;
     }
-    cursor_u32(&header); /* version */
+    uint32_t version = cursor_u32(&header);
     uint32_t header_size = cursor_u32(&header);
     uint32_t written_for = cursor_u32(&header); /* EM_NONE from Python 3.13.0 */
     cursor_take(&header, 16);                   /* padding, pid, wall-clock time */
-    reader->has_times = !(cursor_u64(&header) & FLAG_ARCH_TIMESTAMP);
+    uint64_t flags = cursor_u64(&header);
+    reader->has_times = !(flags & FLAG_ARCH_TIMESTAMP);
 
     reader->torn = header.failed && size > 0;
     if (header.failed)
         give_up(reader, NULL); /* killed before the first flush */
+    else if (version > VERSION_MAX || flags & ~(uint64_t)FLAG_ARCH_TIMESTAMP)
+        give_up(reader, "The jitdump has a version or flags that memtrack does not know.");
     else if (header_size < FILE_HEADER_SIZE || !cursor_take(&reader->input, header_size))
         give_up(reader, "The jitdump's header has an impossible size.");
     else if (written_for != EM_NONE && written_for != machine)
@@ -35,7 +40,10 @@ void jitdump_reader_init(struct jitdump_reader *reader, const void *data, size_t
         reader->damage = "The jitdump counts time in processor cycles, so reused addresses may be misnamed.";
 }
 
-/* The data is an `.eh_frame` and then its `.eh_frame_hdr`. V8's empty stub is the latter alone. */
+/*
+ * The data is an `.eh_frame` and then its `.eh_frame_hdr`. The specification has them the other way round,
+ * but V8, Python and perf agree on this. V8's empty stub is the latter alone.
+ */
 static struct cursor read_unwinding_info(struct cursor *body) {
     uint64_t size = cursor_u64(body);
     uint64_t header_size = cursor_u64(body);

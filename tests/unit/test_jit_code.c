@@ -7,7 +7,7 @@
 #include "symbolizer/unwind/rule.h"
 #include "tests/unit/suite.h"
 
-enum { HEADER_SIZE = 40, MACHINE_OFFSET = 12, FLAGS_OFFSET = 32 };
+enum { HEADER_SIZE = 40, VERSION_OFFSET = 4, MACHINE_OFFSET = 12, FLAGS_OFFSET = 32 };
 enum { LOAD = 0, MOVE = 1, DEBUG_INFO = 2, UNWINDING_INFO = 4 };
 
 /* Unwind data as Python 3.13 wrote it for 8 bytes of code, and as Node 24 did for 1,620. */
@@ -168,6 +168,22 @@ START_TEST(a_torn_jitdump_is_not_damaged_but_others_are) {
 }
 END_TEST
 
+static const struct {
+    uint8_t offset, value;
+    const char *name;
+} headers[] = {
+    {VERSION_OFFSET, 2, "a"}, {VERSION_OFFSET, 3, ""}, {FLAGS_OFFSET, 2, ""}, {FLAGS_OFFSET + 7, 1, ""}};
+
+START_TEST(an_unknown_version_or_flag_gives_no_names) {
+    load(1, 0x1000, 8, "a");
+    dump->data[headers[_i].offset] = headers[_i].value;
+    const char *damage = add_dump();
+    ck_assert(*headers[_i].name ? !damage : damage && strstr(damage, "does not know"));
+    jit_code_finish(code);
+    ck_assert_str_eq(name_at(0x1000, 1), headers[_i].name);
+}
+END_TEST
+
 START_TEST(random_damage_keeps_lookups_sound) {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int round = 0; round < 3000; round++) {
@@ -248,6 +264,7 @@ int main(void) {
     tcase_add_test(tests, unwind_data_belongs_to_the_next_load_and_moves_with_it);
     tcase_add_test(tests, jitdumps_merge_by_time);
     tcase_add_test(tests, a_torn_jitdump_is_not_damaged_but_others_are);
+    tcase_add_loop_test(tests, an_unknown_version_or_flag_gives_no_names, 0, G_N_ELEMENTS(headers));
     tcase_add_test(tests, random_damage_keeps_lookups_sound);
     tcase_add_test(tests, in_a_map_alone_the_last_entry_wins);
     tcase_add_test(tests, the_map_supplies_a_lost_tail);
