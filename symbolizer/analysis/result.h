@@ -111,6 +111,7 @@ struct bare_module {
 struct result {
     const char *run_id;
     const char *command;
+    uint64_t started_wall_ns; /* since the epoch */
     uint64_t duration_ns;
     uint64_t sample_bytes; /* not 0: every figure is an estimate, from one sample in so many bytes */
     uint64_t total[METRIC_COUNT];

@@ -234,6 +234,7 @@ static void write_header(struct writer *writer, enum metric metric) {
     part.n_sample_type = SAMPLE_TYPES;
     part.sample_type = pointers;
     part.default_sample_type = types[default_type(metric)].type;
+    part.time_nanos = signed_value(writer->result->started_wall_ns);
     part.duration_nanos = signed_value(writer->result->duration_ns);
     part.period_type = &period;
     part.period = signed_value(MAX(writer->result->sample_bytes, 1));

@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import time
+from datetime import datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -147,6 +149,16 @@ def test_pprof_has_names_lines_and_labels(profile):
     assert re.search(r"process: Total.*\n.*/steps\n", tags)
     assert re.search(r"thread: Total.*\n.*: steps\n", tags)
     assert re.search(rf"pid: Total.*\n.*: {profile.process.pid}\n", tags)
+
+
+def test_pprof_has_the_time_of_the_run():
+    before = int(time.time())
+    profile = record([sample("leak")])
+    after = time.time()
+    day, clock, zone = re.search(
+        r"Time: (\S+) ([\d:]+)\S* (\S+)", pprof(export(profile, "pprof"), "-raw")
+    ).groups()
+    assert before <= datetime.strptime(f"{day} {clock} {zone}", "%Y-%m-%d %H:%M:%S %z").timestamp() <= after
 
 
 def test_pprof_of_a_larger_profile():
