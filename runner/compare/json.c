@@ -7,6 +7,12 @@
 
 enum { COMPARISON_FORMAT_VERSION = 1 };
 
+/* One word, like the keys. */
+static json_t *verdict_json(enum verdict verdict) {
+    g_autofree char *word = g_strdelimit(g_strdup(verdict_name(verdict)), " ", '_');
+    return json_string(word);
+}
+
 static json_t *growths_json(const GArray *growths) {
     json_t *array = json_array();
     for (guint i = 0; growths && i < growths->len; i++) {
@@ -23,7 +29,7 @@ static json_t *metric_json(const struct pair *pair, enum metric metric) {
     const struct metric_change *change = &pair->metrics[metric];
     const struct limit *budget = &pair->gate.limits[LIMIT_BUDGET][metric];
     return json_pack(
-        "{s:s, s:o?, s:I, s:o?, s:f, s:I, s:o?, s:o, s:o}", "result", verdict_name(change->verdict), "base",
+        "{s:o, s:o?, s:I, s:o?, s:f, s:I, s:o?, s:o, s:o}", "result", verdict_json(change->verdict), "base",
         pair->base ? json_integer((json_int_t)pair->base->value[metric]) : NULL, "head",
         (json_int_t)pair->head->value[metric], "percent", pair->base ? json_real(change->percent) : NULL,
         "threshold", pair->gate.limits[LIMIT_THRESHOLD][metric].value, "floor",
@@ -38,7 +44,7 @@ void comparison_json(const void *data, FILE *out) {
     for (guint i = 0; i < comparison->pairs->len; i++) {
         const struct pair *pair = &g_array_index(comparison->pairs, struct pair, i);
         json_t *object =
-            json_pack("{s:o, s:s}", "name", text_json(pair->name), "result", verdict_name(pair->verdict));
+            json_pack("{s:o, s:o}", "name", text_json(pair->name), "result", verdict_json(pair->verdict));
         if (pair->verdict == VERDICT_FAILED)
             json_object_set_new(object, "error", text_json(pair->head->error));
         for (int metric = 0; pair->head && !pair->head->error && metric < GATED_METRICS; metric++)

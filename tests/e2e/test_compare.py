@@ -51,14 +51,14 @@ def verdicts(*arguments, **options):
         ({}, {"peak": 11 * MB, "threshold": {"peak_bytes": 10}}, "", "unchanged"),
         ({}, {"peak": 11 * MB, "threshold": {"peak_bytes": 10}}, "--threshold 9", "regressed"),
         ({}, {"budgets": {"peak_bytes": 10 * MB}}, "", "unchanged"),
-        ({}, {"budgets": {"peak_bytes": 10 * MB - 1}}, "", "over budget"),
+        ({}, {"budgets": {"peak_bytes": 10 * MB - 1}}, "", "over_budget"),
         ({"leaked_bytes": 0}, {"leaked_bytes": MB}, "", "regressed"),
         ({}, {"leaked_bytes": MB}, "", "unchanged"),
         ({"leaked_bytes": MB}, {}, "", "unchanged"),
     ],
 )
 def test_limits(base, head, flags, result):
-    status = int(result in ("regressed", "over budget"))
+    status = int(result in ("regressed", "over_budget"))
     assert verdicts([benchmark(**base)], [benchmark(**head)], *flags.split(), status=status) == [
         ("job", result)
     ]
