@@ -116,7 +116,7 @@ static void print_flaws(const struct result *result) {
 }
 
 static bool explain(const struct symbolize_request *request, struct profile *profile, GError **error) {
-    struct module_store *store = module_store_new(request->folder, NULL);
+    struct module_store *store = module_store_new(request->folder, &request->search);
     profile_harvest(profile, store);
     print_runs(request->folder, profile);
     puts("\nProcesses");
@@ -167,10 +167,16 @@ static bool print_perf_map(const struct profile *profile, uint32_t pid, GError *
 int command_inspect(char **arguments) {
     g_autofree char *run = NULL;
     int pid = 0;
+    g_auto(GStrv) search_paths = NULL;
+    gboolean debuginfod = FALSE;
     const GOptionEntry entries[] = {
         {"run", 0, 0, G_OPTION_ARG_FILENAME, &run, "Which run to explain (default: the newest)", "ID"},
         {"perf-map", 0, 0, G_OPTION_ARG_INT, &pid, "Print this process's generated code as a perf map",
          "PID"},
+        {"search-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &search_paths,
+         "Look for binaries and debug files in this sysroot or folder; repeatable", "DIR"},
+        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &debuginfod,
+         "Download debug files from the servers in DEBUGINFOD_URLS", NULL},
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new("PROFILE");
@@ -184,9 +190,10 @@ int command_inspect(char **arguments) {
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    struct symbolize_request request = {.folder = words[0], .run = run};
-    bool called_right = g_strv_length(words) == 1 ||
-                        fail(&error, "give one profile folder, as in `memtrack inspect profile/`");
+    struct symbolize_request request = {.folder = words[0], .run = run, .search = {search_paths, debuginfod}};
+    bool called_right = g_strv_length(words) == 1
+                            ? module_search_check(&request.search, &error)
+                            : fail(&error, "give one profile folder, as in `memtrack inspect profile/`");
     struct profile *profile = called_right ? symbolize_open(&request, warnings, &error) : NULL;
     for (guint i = 0; profile && i < warnings->len; i++) say("%s", (char *)warnings->pdata[i]);
     bool done = profile &&

@@ -41,6 +41,24 @@ def test_explains_processes_modules_and_unnamed_frames():
     assert f"2 unnamed, because {library} is stripped" in text
 
 
+def test_finds_debug_data_on_the_search_path():
+    Path("debug").mkdir()
+    Path("one.c").write_text("#include <stdlib.h>\nint main(void) { return !malloc(99); }")
+    program = compile_program("one.c", "-g", "-Wl,--build-id")
+    run(["objcopy", "--only-keep-debug", program, "debug/kept"])
+    run(["objcopy", "--strip-all", program])
+    profile = record([program])
+    found = f"lines: {Path('debug/kept').resolve()}\n"
+    assert found not in profile.inspect()
+    assert found in profile.inspect("--search-path", "debug")
+    for options, cause in [
+        (["--search-path", "nowhere"], "not a folder"),
+        (["--debuginfod"], "needs a server"),
+    ]:
+        command = [MEMTRACK, "inspect", profile.folder, *options]
+        assert cause in run(command, env={"DEBUGINFOD_URLS": ""}, status=2).stderr
+
+
 def test_explains_truncated_stacks_and_both_placements_of_one_file():
     program = sample("mapped_twice")
     text = run([MEMTRACK, "inspect", record([program]).folder]).stdout
