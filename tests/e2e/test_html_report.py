@@ -6,7 +6,6 @@ from pathlib import Path
 
 from support import ROOT, compile_program, record, run, runtime, sample
 
-DRIVER = Path(__file__).with_name("drive_report.js")
 TOTALS = {
     "peak": "peak_bytes",
     "leaked": "leaked_bytes",
@@ -21,13 +20,18 @@ def figure(text):
     return int(re.search(r"([\d,]+)( bytes|$)", text)[1].replace(",", ""))
 
 
-def drive(profile, search):
-    """Also checks what holds for every page: no errors, and the same totals as in JSON."""
+def open_report(profile, driver, **env):
     runtime("playwright-core")
     profile.symbolize("--format", "html", "-o", "report.html")
-    command = [runtime("node"), DRIVER, runtime("chromium"), "report.html"]
-    seen = json.loads(run(command, env={"SEARCH": search}).stdout)
+    command = [runtime("node"), Path(__file__).with_name(driver), runtime("chromium"), "report.html"]
+    seen = json.loads(run(command, env=env).stdout)
     assert seen["problems"] == []
+    return seen
+
+
+def drive(profile, search):
+    """Also checks what holds for every page: the same totals as in JSON."""
+    seen = open_report(profile, "drive_report.js", SEARCH=search)
     totals = profile.json()["totals"]
     assert {metric: figure(text) for metric, text in seen["totals"].items()} == {
         metric: totals[key] for metric, key in TOTALS.items()
@@ -46,6 +50,59 @@ def test_a_leaking_service():
     assert seen["reset"].startswith("all:")
     assert not seen["zoomed"].startswith("all:")
     assert seen["walked"] == seen["zoomed"]
+
+
+def test_filters_and_sorting():
+    Path("shared.c").write_text("#include <stdlib.h>\nvoid *shared(int size) { return malloc(size); }")
+    library = compile_program("shared.c", "-g", "-O0", "-shared", "-fPIC", output="libshared.so")
+    Path("parts.c").write_text("""
+        #define _GNU_SOURCE
+        #include <pthread.h>
+        #include <stdlib.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        void *shared(int size);
+        void many(void) { for (int i = 0; i < 50; i++) free(malloc(1000)); }
+        void *large(void *unused) { pthread_setname_np(pthread_self(), "worker"); return malloc(40000); }
+        int main(void) {
+            if (!fork()) _exit(!shared(30000));
+            wait(NULL);
+            many();
+            shared(35000);
+            pthread_t thread;
+            pthread_create(&thread, NULL, large, NULL);
+            return pthread_join(thread, NULL);
+        }
+    """)
+    profile = record([compile_program("parts.c", "-g", "-O0", "-fno-builtin", "-pthread", library)])
+    seen = open_report(profile, "drive_report_controls.js", MODULE="libshared.so")
+
+    def own(sites):
+        """Without what libc allocates for a thread."""
+        return [site for site in sites if site in ("many", "large", "shared")]
+
+    def shown(view):
+        return figure(view["total"]), own(view["sites"])
+
+    summary = profile.json()
+    assert shown(seen["unfiltered"]) == (summary["totals"]["allocated_bytes"], ["shared", "many", "large"])
+    assert {int(label.split()[0]): figure(view["total"]) for label, view in seen["process"].items()} == {
+        process["pid"]: process["totals"]["allocated_bytes"] for process in summary["processes"]
+    }
+    (worker,) = (view for label, view in seen["thread"].items() if label.endswith(" worker"))
+    assert shown(worker) == (40_000, ["large"])
+    assert shown(seen["module"]["libshared.so"]) == (65_000, ["shared"])
+    assert shown(seen["combined"]) == (35_000, ["shared"])
+
+    falling = {
+        "Site": ["shared", "many", "large"],
+        "Leaked": ["shared", "large", "many"],
+        "Allocations": ["many", "shared", "large"],
+        "Sizes": ["large", "shared", "many"],
+    }
+    for column, order in falling.items():
+        assert own(seen["sorted"][column]["descending"]) == order, column
+        assert own(seen["sorted"][column]["ascending"]) == order[::-1], column
 
 
 def test_names_stay_text():

@@ -1,7 +1,11 @@
+#include <signal.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
+#include "symbolizer/modules/folder.h"
 #include "symbolizer/modules/harvest.h"
 #include "symbolizer/modules/stored.h"
 #include "symbolizer/modules/symbol_table.h"
@@ -164,6 +168,26 @@ START_TEST(a_file_truncated_during_the_harvest_fails_the_write) {
 }
 END_TEST
 
+static void die(int number G_GNUC_UNUSED) { raise(SIGKILL); }
+
+START_TEST(a_harvest_that_is_killed_leaves_no_file) {
+    /* Reading the part faults, when some of the file is written. */
+    void *unreadable = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    g_autoptr(GBytes) bytes = g_bytes_new_static(unreadable, 1);
+    g_autoptr(Contents) contents = contents_new();
+    contents->parts[PART_SYMBOLS] =
+        (struct part){.source = source_of_bytes(bytes), .encoded_size = 1, .size = 1};
+    pid_t child = fork();
+    if (!child) {
+        signal(SIGSEGV, die);
+        _exit(folder_store("profile/modules", "profile/modules/stored", contents));
+    }
+    int status;
+    ck_assert(waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+    ck_assert_int_eq(rmdir("profile/modules"), 0);
+}
+END_TEST
+
 /* Parses the bytes as either kind of file. Returns whether every part that they list could be loaded. */
 static bool loads_whole(const void *data, size_t size) {
     g_autoptr(GBytes) bytes = g_bytes_new(data, size);
@@ -227,6 +251,9 @@ int main(void) {
     tcase_add_test(tests, a_file_size_limit_falls_back_to_the_original);
     tcase_add_test(tests, file_offsets_become_addresses_only_in_code);
     tcase_add_test(tests, a_file_truncated_during_the_harvest_fails_the_write);
+    /* Some file systems have no files without a name. */
+    int unnamed = open(g_get_tmp_dir(), O_TMPFILE | O_WRONLY, 0600);
+    if (unnamed >= 0 && !close(unnamed)) tcase_add_test(tests, a_harvest_that_is_killed_leaves_no_file);
     tcase_add_test(tests, every_changed_byte_of_a_stored_module_is_noticed);
     tcase_add_test(tests, a_changed_byte_of_an_elf_file_costs_at_most_its_parts);
     return run_in_scratch("module_store", tests);
