@@ -4,30 +4,20 @@
  * only right where the hooks lead straight to libc, as the library's calls would have.
  */
 #include <dlfcn.h>
-#include <sys/auxv.h>
+#include <stdlib.h>
 
 #include "preload/hooks/next.h"
-#include "preload/process/symbols.h"
+#include "preload/process/allocator_libraries.h"
+#include "preload/process/rebind.h"
 #include "preload/record/recorder.h"
 
-static bool redirect(struct symbol real, struct symbol hook) {
-    uint64_t page_size = getauxval(AT_PAGESZ);
-    Elf64_Addr *value = (Elf64_Addr *)&real.entry->st_value;
-    uint64_t page = (uint64_t)value & -page_size;
-    int protection = object_protection(real.object, (uint64_t)value);
-    if (SYS_CALL(SYS_mprotect, page, page_size, protection | PROT_WRITE)) return false;
-    *value = (uint64_t)symbol_address(hook) - real.object->l_addr;
-    SYS_CALL(SYS_mprotect, page, page_size, protection);
-    return true;
-}
-
 static void redirect_libc(void) {
-    const struct link_map *own = own_object(), *libc = symbol_from(own, "gnu_get_libc_version").object;
-    bool complete = !allocator_code.size;
+    const struct link_map *own = own_object(), *libc = symbol_from(own, LIBC_SYMBOL).object;
+    bool complete = !in_allocator_library((uint64_t)NEXT(malloc));
     for (size_t i = 0; libc && i <= HOOK_munmap; i++) {
         struct symbol real = symbol_in(libc, hook_names[i]);
         if (real.object && symbol_address(real) == next_function(i))
-            complete &= redirect(real, symbol_in(own, hook_names[i]));
+            complete &= rebind_export(real, symbol_address(symbol_in(own, hook_names[i])));
     }
     if (!complete)
         record_warning("A library was opened with RTLD_DEEPBIND, and its own allocations are not seen.");

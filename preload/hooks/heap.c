@@ -16,6 +16,12 @@ void heap_resize_ended(struct resize resize, bool freed) {
         sampler_remember(resize.old);
 }
 
+void heap_freeing_range(const void *start, size_t size, uint64_t caller) {
+    if (heap_call_counts(caller))
+        record_event((struct event){.type = RECORD_FREE_RANGE, .address = (uint64_t)start, .size = size},
+                     NULL);
+}
+
 void *hook_malloc(size_t size, struct registers caller) {
     return heap_allocated(NEXT(malloc)(size), size, &caller);
 }
@@ -33,9 +39,7 @@ INLINE bool is_unsampled(const void *block) {
 static __attribute__((noinline)) void *realloc_and_record(void *block, size_t size,
                                                           const struct registers *caller) {
     struct resize resize = heap_resizing(block, caller);
-    block = NEXT(realloc)(block, size);
-    heap_resize_ended(resize, block || !size);
-    return heap_allocated(block, size, caller);
+    return heap_resized(resize, NEXT(realloc)(block, size), size, caller);
 }
 
 void *hook_realloc(void *block, size_t size, struct registers caller) {

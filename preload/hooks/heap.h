@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/hooks/next.h"
+#include "preload/process/allocator_libraries.h"
 #include "preload/process/mappings.h"
 #include "preload/record/recorder.h"
 #include "preload/record/sampler.h"
@@ -13,16 +14,18 @@ struct padded_request {
 
 extern THREAD_LOCAL struct padded_request padded_request;
 
-/* Whether a call from `caller` is the program's, and is to be recorded. */
+/* Whether a call from `caller` is to be recorded. An allocator's frees are: the block may be the program's.
+ */
 INLINE bool heap_call_counts(uint64_t caller) {
     bool counts = recording();
     if (unlikely(range_holds(&loader_code, caller))) mappings_check_loader();
-    return counts && !current_thread.in_allocator && !range_holds(&allocator_code, caller);
+    return counts && !current_thread.in_allocator;
 }
 
 INLINE void *heap_allocated(void *block, size_t size, const struct registers *caller) {
-    bool counts =
-        heap_call_counts(caller->slot[REGISTER_PC]) && block && !current_thread.ignoring && !is_paused();
+    uint64_t pc = caller->slot[REGISTER_PC];
+    bool counts = heap_call_counts(pc) && block && !current_thread.ignoring && !is_paused() &&
+                  !in_allocator_library(pc);
     if (unlikely(padded_request.padded)) {
         if (size == padded_request.padded) size = padded_request.requested;
         padded_request.padded = 0;
@@ -45,6 +48,9 @@ INLINE void heap_freeing(const void *block, uint64_t caller) {
     if (heap_free_counts(block, caller)) record_free(block);
 }
 
+/* For all the blocks that start in a range. */
+void heap_freeing_range(const void *start, size_t size, uint64_t caller);
+
 /* A resize frees the old block only if it succeeds, but at the time when it began. */
 struct resize {
     const void *old;
@@ -56,3 +62,11 @@ INLINE struct resize heap_resizing(const void *block, const struct registers *ca
 }
 
 void heap_resize_ended(struct resize resize, bool freed);
+
+/* Ends a resize by realloc's rules. For no bytes mimalloc returns a block, which counts as libc's NULL does.
+ */
+INLINE void *heap_resized(struct resize resize, void *block, size_t size, const struct registers *caller) {
+    heap_resize_ended(resize, block || !size);
+    heap_allocated(resize.old && !size ? NULL : block, size, caller);
+    return block;
+}

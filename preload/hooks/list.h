@@ -6,7 +6,7 @@
  * BEFORE(name): a stub calls `before_<name>` with the first two arguments, then jumps to the function that it
  *     returns. For functions that look at their return address.
  * PLAIN(name): an ordinary C function.
- * CALLBACK(name, arguments): like CAPTURING, but handed to a runtime and not exported.
+ * CALLBACK(name, arguments): like CAPTURING, but handed to a runtime or bound by hand, and not exported.
  */
 #ifndef CAPTURING
 #define CAPTURING(name, arguments) PLAIN(name)
@@ -44,7 +44,10 @@ CAPTURING(mprotect, 3)
 CAPTURING(pkey_mprotect, 4)
 PLAIN(munmap)
 
-/* The hooks above are those that see memory. */
+/* The hooks above are those that see memory, for deepbind.c. Those before mmap see the heap. */
+
+CAPTURING(sbrk, 1)
+CAPTURING(__sbrk, 1)
 
 BEFORE(dlopen)
 
@@ -83,6 +86,11 @@ PLAIN(fopen64)
 CALLBACK(python_malloc, 2)
 CALLBACK(python_calloc, 3)
 CALLBACK(python_realloc, 3)
+CALLBACK(pool_alloc, 2)
+
+#define ENTRY(name, kind, roles) CALLBACK(entry_##name, 6)
+#include "preload/hooks/entry_list.h"
+#undef ENTRY
 /* clang-format on */
 
 #undef CAPTURING

@@ -13,9 +13,6 @@ extern const char *const hook_names[HOOK_COUNT];
 /* NULL where no object that was loaded at start-up has one. */
 extern HIDDEN void *next_functions[HOOK_COUNT];
 
-/* The code of the allocator, unless that is libc's. What it does in here is not the program's doing. */
-extern HIDDEN struct range allocator_code;
-
 void *next_resolve(enum hook hook);
 
 INLINE void *next_function(enum hook hook) {

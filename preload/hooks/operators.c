@@ -66,8 +66,7 @@ INLINE void *call_new(enum hook hook, bool is_aligned, size_t size, size_t secon
     /* A program can link against these operators without any C++ library. */
     if (unlikely(!next))
         return heap_allocated(is_aligned ? NEXT(memalign)(second, size) : NEXT(malloc)(size), size, caller);
-    if (range_holds(&allocator_code, (uint64_t)next))
-        return heap_allocated(next(size, second, third), size, caller);
+    if (in_allocator_library((uint64_t)next)) return heap_allocated(next(size, second, third), size, caller);
 
     size_t padded = size ? size : 1;
     if (is_aligned) padded = (padded + second - 1) & -second;
@@ -84,7 +83,7 @@ INLINE void call_delete(enum hook hook, void *block, size_t second, size_t third
         free(block);
         return;
     }
-    if (range_holds(&allocator_code, (uint64_t)next)) heap_freeing(block, caller);
+    if (in_allocator_library((uint64_t)next)) heap_freeing(block, caller);
     next(block, second, third);
 }
 

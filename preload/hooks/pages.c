@@ -1,8 +1,11 @@
 /* The hooks for mapped memory. The symbolizer works out which pages each call changes. */
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "preload/hooks/next.h"
+#include "preload/process/allocator_libraries.h"
 #include "preload/process/mappings.h"
+#include "preload/process/symbols.h"
 #include "preload/record/recorder.h"
 #include "preload/runtimes/python.h"
 #include "preload/stack/code_map.h"
@@ -19,7 +22,7 @@ static bool is_read_write(int protection) {
     return (protection & (PROT_READ | PROT_WRITE | PROT_EXEC)) == (PROT_READ | PROT_WRITE);
 }
 
-static bool counts(uint64_t caller) { return recording() && !range_holds(&allocator_code, caller); }
+static bool counts(uint64_t caller) { return recording() && !in_allocator_library(caller); }
 
 static enum page_use use_of(int protection) {
     return is_read_write(protection) && !current_thread.in_allocator && !is_paused() ? PAGES_COUNTED
@@ -29,6 +32,19 @@ static enum page_use use_of(int protection) {
 static void record_pages(enum record_type type, uint64_t ticks, const void *address, size_t size,
                          uint64_t use, const struct registers *caller) {
     record_event((struct event){ticks, (uint64_t)address, whole_pages(size), use, type}, caller);
+}
+
+/* Nothing tells which of these pages are in use, so the figures would be quietly too low. */
+static COLD void warn_of_reservation(size_t size) {
+    static atomic_bool warned;
+    if (atomic_exchange(&warned, true) || python_explains_reservation()) return;
+    char buffer[24];
+    struct text mebibytes = text_over(buffer, sizeof buffer);
+    text_add_number(&mebibytes, size >> 20, 10);
+    record_warning(
+        object_file_name(loaded_objects()), " mapped ", buffer, " MiB with MAP_NORESERVE, as an ",
+        "allocator that is linked in statically does. What it uses of that shows only in RSS. Link ",
+        "the allocator dynamically, or report its blocks with memtrack.h.");
 }
 
 static void *mapped(void *address, size_t size, int protection, int flags, const struct registers *caller) {
@@ -42,6 +58,7 @@ static void *mapped(void *address, size_t size, int protection, int flags, const
 
     bool reservation = (flags & MAP_NORESERVE) && size >= RESERVATION_BYTES;
     enum page_use use = !anonymous ? PAGES_OTHER : reservation ? PAGES_RESERVED : use_of(protection);
+    if (anonymous && reservation && use_of(protection) == PAGES_COUNTED) warn_of_reservation(size);
     record_pages(RECORD_MAP, 0, address, size, use, use == PAGES_COUNTED ? caller : NULL);
     return address;
 }
@@ -98,4 +115,25 @@ int hook_mprotect(void *address, size_t size, int protection, struct registers c
 
 int hook_pkey_mprotect(void *address, size_t size, int protection, int key, struct registers caller) {
     return protected(NEXT(pkey_mprotect)(address, size, protection, key), address, size, protection, &caller);
+}
+
+/* The break counts only as a trace of an allocator whose blocks are not seen. tcmalloc takes its pages here.
+ */
+static void *moved_break(void *old, intptr_t change, const struct registers *caller) {
+    if (!allocator_libraries.bypass_hooks || old == (void *)-1 || !change ||
+        !counts(caller->slot[REGISTER_PC]))
+        return old;
+    enum page_use use = change < 0 ? PAGES_OTHER : use_of(PROT_READ | PROT_WRITE);
+    uint64_t size = change < 0 ? -(uint64_t)change : (uint64_t)change;
+    record_event((struct event){0, (uint64_t)old - (change < 0 ? size : 0), size, use, RECORD_MAP},
+                 use == PAGES_COUNTED ? caller : NULL);
+    return old;
+}
+
+void *hook_sbrk(intptr_t change, struct registers caller) {
+    return moved_break(NEXT(sbrk)(change), change, &caller);
+}
+
+void *hook___sbrk(intptr_t change, struct registers caller) {
+    return moved_break(((__typeof__(&sbrk))next_function(HOOK___sbrk))(change), change, &caller);
 }

@@ -1,9 +1,9 @@
 /* Takes the calls of memtrack.h and of the Python and Node modules. */
 #include "preload/hooks/next.h"
-#include "preload/memtrack.h"
+#include "preload/hooks/pools.h"
 #include "preload/record/recorder.h"
 
-static bool serve(const char *request) {
+static bool serve(const char *path, const char *request) {
     const char *begun = text_after(request, "begin/"), *ended = text_after(request, "end/");
     if (begun || ended) {
         record_note(&(struct note){.kind = begun ? NOTE_REGION_BEGIN : NOTE_REGION_END,
@@ -14,6 +14,8 @@ static bool serve(const char *request) {
         uint32_t pauses = process.pauses;
         while (pauses && !atomic_compare_exchange_weak(&process.pauses, &pauses, pauses - 1)) {
         }
+    } else if (!strcmp(path, MEMTRACK_POOL_REQUEST_)) {
+        ((struct memtrack_pool_request_ *)path)->calls = &pool_calls;
     } else {
         return text_after(request, "active/");
     }
@@ -24,5 +26,5 @@ static bool serve(const char *request) {
 EXPORT int access(const char *path, int mode) {
     int result = NEXT(access)(path, mode);
     const char *request = result && errno == ENOTDIR ? text_after(path, MEMTRACK_PATH_PREFIX) : NULL;
-    return request && recording() && serve(request) ? 0 : result;
+    return request && recording() && serve(path, request) ? 0 : result;
 }

@@ -1,6 +1,7 @@
 #include "preload/process/symbols.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
 
@@ -19,15 +20,22 @@ const struct link_map *own_object(void) {
     return object;
 }
 
-static const void *dynamic_pointer(const struct link_map *object, int64_t tag) {
-    for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag != tag) continue;
-        /* The loader relocates these entries, except in a read-only dynamic section. */
-        uint64_t pointer = entry->d_un.d_ptr;
-        return (const void *)(pointer < object->l_addr && tag != DT_DEBUG ? pointer + object->l_addr
-                                                                          : pointer);
-    }
-    return NULL;
+uint64_t dynamic_value(const struct link_map *object, int64_t tag) {
+    for (const Elf64_Dyn *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag) return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader relocates these entries, except in a read-only dynamic section. */
+const void *dynamic_pointer(const struct link_map *object, int64_t tag) {
+    uint64_t pointer = dynamic_value(object, tag);
+    return (const void *)(pointer && pointer < object->l_addr ? pointer + object->l_addr : pointer);
+}
+
+const char *object_file_name(const struct link_map *object) {
+    const char *path = object == loaded_objects() ? (const char *)getauxval(AT_EXECFN) : object->l_name;
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash ? slash + 1 : path ? path : "";
 }
 
 static bool defines(const struct tables *tables, uint32_t index, const char *name) {
@@ -87,7 +95,7 @@ uint64_t loaded_objects_hash(void) {
         struct r_debug debug;
         const struct namespace_record *next;
     };
-    const struct namespace_record *record = dynamic_pointer(loaded_objects(), DT_DEBUG);
+    const struct namespace_record *record = (const void *)dynamic_value(loaded_objects(), DT_DEBUG);
     const struct r_debug *debug = record ? &record->debug : &_r_debug;
     uint64_t hash = 0;
     while (debug) {
@@ -100,6 +108,10 @@ uint64_t loaded_objects_hash(void) {
 }
 
 static const Elf64_Phdr *object_segments(const struct link_map *object, size_t *count) {
+    if (object == loaded_objects()) {
+        *count = getauxval(AT_PHNUM);
+        return (const Elf64_Phdr *)getauxval(AT_PHDR);
+    }
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->l_addr;
     *count = header ? header->e_phnum : 0;
     return header ? (const Elf64_Phdr *)(object->l_addr + header->e_phoff) : NULL;
@@ -117,10 +129,17 @@ struct range object_range(const struct link_map *object) {
 int object_protection(const struct link_map *object, uint64_t address) {
     size_t count;
     const Elf64_Phdr *segments = object_segments(object, &count);
-    for (size_t i = 0; i < count; i++)
-        if (segments[i].p_type == PT_LOAD &&
-            address - object->l_addr - segments[i].p_vaddr < segments[i].p_memsz)
-            return PROT_READ | (segments[i].p_flags & PF_W ? PROT_WRITE : 0) |
-                   (segments[i].p_flags & PF_X ? PROT_EXEC : 0);
-    return PROT_READ;
+    uint64_t page_mask = -getauxval(AT_PAGESZ);
+    int protection = PROT_READ;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t start = object->l_addr + segments[i].p_vaddr, end = start + segments[i].p_memsz;
+        /* The loader rounds both ends of this one down. */
+        if (segments[i].p_type == PT_GNU_RELRO && address >= (start & page_mask) &&
+            address < (end & page_mask))
+            return PROT_READ;
+        if (segments[i].p_type == PT_LOAD && address >= start && address < end)
+            protection |=
+                (segments[i].p_flags & PF_W ? PROT_WRITE : 0) | (segments[i].p_flags & PF_X ? PROT_EXEC : 0);
+    }
+    return protection;
 }

@@ -27,10 +27,22 @@ static inline void *symbol_find(const char *name) {
     return symbol_address(symbol_from(loaded_objects(), name));
 }
 
+/* Only libc defines this. */
+#define LIBC_SYMBOL "gnu_get_libc_version"
+
+static inline bool is_libc(const struct link_map *object) { return symbol_in(object, LIBC_SYMBOL).object; }
+
+/* An entry of the dynamic section, or 0. */
+uint64_t dynamic_value(const struct link_map *object, int64_t tag);
+const void *dynamic_pointer(const struct link_map *object, int64_t tag);
+
+/* Without its folder. */
+const char *object_file_name(const struct link_map *object);
+
 /* Changes whenever an object is added to or removed from any namespace. */
 uint64_t loaded_objects_hash(void);
 
 /* The span of a shared object's segments. */
 struct range object_range(const struct link_map *object);
-/* The protection that a shared object's segment at `address` was loaded with. */
+/* The protection that the loader left an object's page at `address` with. */
 int object_protection(const struct link_map *object, uint64_t address);

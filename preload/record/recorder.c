@@ -176,8 +176,11 @@ void record_note(struct note *note) {
     leave(&current_thread);
 }
 
-void record_warning(const char *sentence) {
-    record_note(&(struct note){.kind = NOTE_WARNING, .text = note_string(sentence)});
+void record_warning_parts(const char *const *parts) {
+    char buffer[512];
+    struct text text = text_over(buffer, sizeof buffer);
+    text_add_all(&text, parts);
+    record_note(&(struct note){.kind = NOTE_WARNING, .text = note_string(buffer)});
 }
 
 void record_runtime(const char *name, const char *version) {

@@ -36,7 +36,8 @@ void record_event(struct event event, const struct registers *caller);
 
 /* Fills in the process, and the time unless it is set. */
 void record_note(struct note *note);
-void record_warning(const char *sentence);
+void record_warning_parts(const char *const *parts);
+#define record_warning(...) record_warning_parts((const char *const[]){__VA_ARGS__, NULL})
 /* Notes the version of a runtime, up to its first space. */
 void record_runtime(const char *name, const char *version);
 void record_clock(void);

@@ -14,6 +14,7 @@
 
 enum { DEFAULT_STACK_BYTES = 8 << 20, EVALUATION_UNITS = 2, SMALL_OBJECT_BYTES = 512 };
 
+static bool is_free_threaded;
 static void *interpreter; /* set once the evaluator is installed */
 static python_trampoline deep_trampoline;
 static _Atomic uint32_t deep_calls;
@@ -91,7 +92,7 @@ static void wrap_activate_stack_trampoline(void) {
         from_sys && function_of && python.minor >= 12 ? from_sys("activate_stack_trampoline") : NULL;
     if (!builtin) return;
     /* After its header a builtin points to its definition: a name, and then the function. */
-    void **definition = builtin[symbol_find("_Py_DecRefShared") ? FREE_THREADED_HEADER_WORDS : HEADER_WORDS];
+    void **definition = builtin[is_free_threaded ? FREE_THREADED_HEADER_WORDS : HEADER_WORDS];
     if (!address_is_readable((uint64_t)&definition[1]) || definition[1] != function_of(builtin)) return;
     pythons_activate = definition[1];
     definition[1] = activate_stack_trampoline;
@@ -137,7 +138,7 @@ static int on_audit_event(const char *event, void *arguments, void *data) {
         *audit_list = (*audit_list)->next;
     if (process.settings.runtimes) install();
     /* A free-threaded build takes even large objects from a reservation, and never from malloc. */
-    if (process.settings.python_objects || symbol_find("_Py_DecRefShared"))
+    if (process.settings.python_objects || is_free_threaded)
         python_objects_track(process.settings.python_objects ? 0 : SMALL_OBJECT_BYTES + 1);
     return 0;
 }
@@ -171,7 +172,8 @@ static void use_pythons_own_trampolines(void) {
 void python_activate(void) {
     const char *(*version)(void) = symbol_find("Py_GetVersion");
     if (!version) return;
-    record_runtime(symbol_find("_Py_DecRefShared") ? "free-threaded Python" : "Python", version());
+    is_free_threaded = symbol_find("_Py_DecRefShared");
+    record_runtime(is_free_threaded ? "free-threaded Python" : "Python", version());
     if (!process.settings.runtimes && !process.settings.python_objects) return;
     if (python_api_load(version()))
         await_interpreter();
@@ -184,6 +186,13 @@ void python_notice_library(const char *path) {
     python_lines_stop();
     record_warning(
         "Python frames have no line numbers from the import of greenlet on, because it swaps stacks.");
+}
+
+bool python_explains_reservation(void) {
+    if (is_free_threaded && !process.settings.python_objects)
+        record_warning("A free-threaded Python keeps its small objects where they show only in RSS. ",
+                       "Set MEMTRACK_PYTHON_OBJECTS=1 to see each.");
+    return is_free_threaded;
 }
 
 void python_before_unmap(void) {

@@ -186,6 +186,7 @@ struct result *analyse(struct profile *profile, struct module_store *store,
     call_tree_build(result, stacks, namer, options->all_frames);
     module_gaps_find(result, stacks, bytes, code, namer);
     caveats_of_python_arenas(result);
+    caveats_of_allocators(result);
     namer_free(namer);
     stack_table_free(stacks);
     code_table_free(code);

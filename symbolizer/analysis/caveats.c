@@ -143,3 +143,40 @@ void caveats_of_python_arenas(struct result *result) {
             result->peak_in_python_arenas += site->value[METRIC_PEAK];
     }
 }
+
+/* By its file's name, or by the functions through which it takes pages from the kernel. */
+static const char *allocator_of(const struct frame *frame) {
+    static const struct {
+        const char *part, *allocator;
+    } signs[] = {
+        {"je_pages_map", "jemalloc"},         {"je_extent_alloc_mmap", "jemalloc"},
+        {"mi_segment_alloc", "mimalloc"},     {"mi_malloc_generic", "mimalloc"},
+        {"TCMalloc_SystemAlloc", "tcmalloc"}, {"tcmalloc::", "tcmalloc"},
+    };
+    /* Python's own mimalloc is seen through Python's allocator interface. */
+    if (strstr(frame->module, "python3")) return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
+        if (strstr(frame->name, signs[i].part) || strstr(frame->module, signs[i].allocator))
+            return signs[i].allocator;
+    return NULL;
+}
+
+/* The preload notices one that replaces malloc at start-up, but not one under other names or in a plugin. */
+void caveats_of_allocators(struct result *result) {
+    enum { FRAMES_SEARCHED = 12 };
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = &g_array_index(result->sites, struct site, i);
+        uint32_t id = site->memory == MEMORY_MAPPED ? site->node : 0;
+        for (int depth = 0; id && depth < FRAMES_SEARCHED; depth++) {
+            const struct call_node *node = &g_array_index(result->nodes, struct call_node, id);
+            const struct frame *frame = &g_array_index(result->frames, struct frame, node->frame);
+            const char *allocator = frame->module ? allocator_of(frame) : NULL;
+            id = allocator ? 0 : node->parent;
+            if (allocator)
+                warn(result->warnings,
+                     "The blocks of the %s in %s are not seen; its pages show as mapped memory. To see them, "
+                     "load it as a shared library at start-up, after libmemtrack.so.",
+                     allocator, frame->module);
+        }
+    }
+}

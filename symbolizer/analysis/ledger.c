@@ -140,6 +140,13 @@ static inline void free_block(struct ledger *ledger, const struct actor *actor, 
             (account->site.thread == actor->thread) & ((recent[0] == address) | (recent[1] == address));
 }
 
+static void free_range(struct ledger *ledger, const struct actor *actor, const struct decoded_event *event) {
+    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    live_blocks_list(&actor->memory->blocks, event->address, event->size, addresses);
+    for (guint i = 0; i < addresses->len; i++)
+        free_block(ledger, actor, g_array_index(addresses, uint64_t, i));
+}
+
 static void release_pages(struct ledger *ledger, const struct actor *actor, const struct page_range *piece) {
     struct account *account = give_back(ledger, piece->charge, piece->end - piece->start, false);
     struct thread_history *history = actor->history;
@@ -239,6 +246,8 @@ static void on_events(void *context, const struct profile_thread *thread, const 
             allocate_block(ledger, &actor, &events[i]);
         else if (events[i].type == RECORD_FREE)
             free_block(ledger, &actor, events[i].address);
+        else if (events[i].type == RECORD_FREE_RANGE)
+            free_range(ledger, &actor, &events[i]);
         else
             apply_page_event(ledger, &actor, &events[i]);
     }

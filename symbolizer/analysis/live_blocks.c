@@ -1,7 +1,5 @@
 #include "symbolizer/analysis/live_blocks.h"
 
-#include <glib.h>
-
 enum { FIRST_BITS = 8 };
 
 void live_blocks_deinit(struct live_blocks *blocks) {
@@ -17,4 +15,24 @@ void live_blocks_grow(struct live_blocks *blocks) {
     for (size_t i = 0; old.slots && i <= old.mask; i++)
         if (old.slots[i].address) *live_blocks_slot(blocks, old.slots[i].address) = old.slots[i];
     g_free(old.slots);
+}
+
+static void list_if_inside(uint64_t address, uint64_t start, uint64_t size, GArray *out) {
+    if (address && address - start < size) g_array_append_val(out, address);
+}
+
+void live_blocks_list(const struct live_blocks *blocks, uint64_t start, uint64_t size, GArray *out) {
+    if (!blocks->count || !size) return;
+    size = MIN(size, start ? -start : size);
+    if (size >> STRETCH_BITS >= blocks->mask / STRETCH_SLOTS) {
+        for (size_t i = 0; i <= blocks->mask; i++) list_if_inside(blocks->slots[i].address, start, size, out);
+        return;
+    }
+    for (uint64_t stretch = start >> STRETCH_BITS; stretch <= (start + size - 1) >> STRETCH_BITS; stretch++) {
+        size_t home = live_blocks_home(blocks, stretch << STRETCH_BITS);
+        for (size_t i = 0; i < STRETCH_SLOTS || blocks->slots[(home + i - 1) & blocks->mask].address; i++) {
+            uint64_t address = blocks->slots[(home + i) & blocks->mask].address;
+            if (address >> STRETCH_BITS == stretch) list_if_inside(address, start, size, out);
+        }
+    }
 }

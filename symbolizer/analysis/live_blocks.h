@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -26,10 +27,16 @@ struct live_blocks {
 
 void live_blocks_deinit(struct live_blocks *blocks);
 void live_blocks_grow(struct live_blocks *blocks);
+/* Appends the addresses in [start, start + size) to `out`, an array of uint64_t. */
+void live_blocks_list(const struct live_blocks *blocks, uint64_t start, uint64_t size, GArray *out);
+
+/* The blocks of one stretch of addresses have their homes among so many neighbouring slots. */
+enum { STRETCH_BITS = 8, STRETCH_SLOTS = 16 };
 
 /* Blocks that are close in memory are often freed together, so they stay close here too. */
 static inline size_t live_blocks_home(const struct live_blocks *blocks, uint64_t address) {
-    return (hash_index(address >> 8, blocks->bits) + (address >> 4 & 15)) & blocks->mask;
+    return (hash_index(address >> STRETCH_BITS, blocks->bits) + (address >> 4) % STRETCH_SLOTS) &
+           blocks->mask;
 }
 
 /* The slot that holds `address`, or the empty one where it would go. The table must have slots. */

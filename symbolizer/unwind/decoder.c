@@ -63,7 +63,7 @@ static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct ba
         uint8_t type = cursor_u8(cursor);
         if (G_UNLIKELY(type == RECORD_THREAD)) {
             start_thread(decoder, cursor, batch);
-        } else if (G_UNLIKELY(!decoder->has_thread || type < RECORD_THREAD || type > RECORD_REMAP_TO)) {
+        } else if (G_UNLIKELY(!decoder->has_thread || type < RECORD_THREAD || type >= RECORD_TYPE_END)) {
             cursor_fail(cursor);
         } else if (type == RECORD_STACK) {
             stack_image_read_entries(&decoder->image, cursor);

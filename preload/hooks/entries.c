@@ -1,0 +1,145 @@
+#include "preload/hooks/entries.h"
+
+#include "preload/hooks/heap.h"
+#include "preload/process/symbols.h"
+
+enum entry_action {
+    DO_ALLOCATE,
+    DO_ALLOCATE_THROUGH, /* like posix_memalign */
+    DO_COPY_STRING,      /* into a new block, unless the caller gives one */
+    DO_RESIZE,
+    DO_RESIZE_THROUGH, /* like reallocarr */
+    DO_RESIZE_OR_FREE, /* like reallocf */
+    DO_TRY_SIZE,       /* in place; it returns the size that the block has now */
+    DO_FREE,
+    DO_DESTROY_HEAP,
+};
+
+enum { ARGUMENTS = 6 };
+
+#define ENTRY(name, kind, roles) HIDDEN void entry_##name(void);
+#include "preload/hooks/entry_list.h"
+#undef ENTRY
+
+/* No pointers, which every process would have to relocate. */
+static const struct description {
+    char name[32];
+    char roles[ARGUMENTS];
+    uint8_t action;
+} descriptions[ENTRY_COUNT] = {
+#define ENTRY(name, kind, roles) {#name, roles, DO_##kind},
+#include "preload/hooks/entry_list.h"
+#undef ENTRY
+};
+
+void *entry_targets[ENTRY_COUNT];
+
+const char *entry_name(enum entry entry) { return descriptions[entry].name; }
+
+enum entry entry_named(const char *name) {
+    enum entry entry = 0;
+    while (entry < ENTRY_COUNT && (*name != *entry_name(entry) || strcmp(name, entry_name(entry)) != 0))
+        entry++;
+    return entry;
+}
+
+void *entry_stub(enum entry entry) {
+    switch (entry) {
+#define ENTRY(name, kind, roles) \
+    case ENTRY_##name:           \
+        return entry_##name;
+#include "preload/hooks/entry_list.h"
+#undef ENTRY
+    default:
+        return NULL;
+    }
+}
+
+struct request {
+    void *block;
+    size_t size; /* SIZE_MAX if it overflows */
+};
+
+static struct request read_request(const char *roles, const uint64_t *arguments) {
+    struct request request = {NULL, 1};
+    for (size_t i = 0; roles[i]; i++) {
+        if (roles[i] == 'p')
+            request.block = (void *)arguments[i];
+        else if (roles[i] != '_' && __builtin_mul_overflow(request.size, arguments[i], &request.size))
+            request.size = SIZE_MAX;
+    }
+    return request;
+}
+
+/* The start of mimalloc's mi_heap_area_t. */
+struct heap_area {
+    const void *blocks;
+    size_t reserved;
+};
+
+static bool free_area(const void *heap, const struct heap_area *area, void *block, size_t size,
+                      void *caller) {
+    (void)heap, (void)block, (void)size;
+    heap_freeing_range(area->blocks, area->reserved, (uint64_t)caller);
+    return true;
+}
+
+static void free_heap(const void *heap, uint64_t caller) {
+    static bool (*_Atomic visit)(const void *heap, bool each_block, __typeof__(&free_area), void *argument);
+    if (!visit) visit = symbol_find("mi_heap_visit_blocks");
+    if (heap && visit) visit(heap, false, free_area, (void *)caller);
+}
+
+/* All are called with six words, whatever they declare. */
+static uint64_t pass_on(enum entry entry, const uint64_t *arguments) {
+    uint64_t (*target)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t) = entry_targets[entry];
+    return target(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
+}
+
+static uint64_t call_resize(enum entry entry, const uint64_t *arguments, struct request request,
+                            const struct registers *caller) {
+    enum entry_action action = descriptions[entry].action;
+    void **through = action == DO_RESIZE_THROUGH ? request.block : NULL;
+    struct resize resize = heap_resizing(through ? *through : request.block, caller);
+    uint64_t result = pass_on(entry, arguments);
+    void *block = (void *)result;
+    if (action == DO_RESIZE_THROUGH) block = through && !(int)result ? *through : NULL;
+    if (action == DO_TRY_SIZE) block = result >= request.size ? request.block : NULL;
+    if (action == DO_RESIZE_OR_FREE && !block)
+        heap_resize_ended(resize, true);
+    else
+        heap_resized(resize, block, request.size, caller);
+    return result;
+}
+
+static uint64_t call_entry(enum entry entry, const uint64_t *arguments, const struct registers *caller) {
+    struct request request = read_request(descriptions[entry].roles, arguments);
+    uint64_t result;
+    switch (descriptions[entry].action) {
+    case DO_ALLOCATE:
+        return (uint64_t)heap_allocated((void *)pass_on(entry, arguments), request.size, caller);
+    case DO_ALLOCATE_THROUGH:
+        result = pass_on(entry, arguments);
+        if (!(int)result && request.block) heap_allocated(*(void **)request.block, request.size, caller);
+        return result;
+    case DO_COPY_STRING:
+        result = pass_on(entry, arguments);
+        if (result && !request.block) heap_allocated((void *)result, strlen((char *)result) + 1, caller);
+        return result;
+    case DO_FREE:
+        heap_freeing(request.block, caller->slot[REGISTER_PC]);
+        return pass_on(entry, arguments);
+    case DO_DESTROY_HEAP:
+        free_heap(request.block, caller->slot[REGISTER_PC]);
+        return pass_on(entry, arguments);
+    default:
+        return call_resize(entry, arguments, request, caller);
+    }
+}
+
+#define ENTRY(name, kind, roles)                                                                       \
+    uint64_t hook_entry_##name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, \
+                               struct registers caller) {                                              \
+        return call_entry(ENTRY_##name, (uint64_t[ARGUMENTS]){a, b, c, d, e, f}, &caller);             \
+    }
+#include "preload/hooks/entry_list.h"

@@ -1,0 +1,42 @@
+#include "preload/process/rebind.h"
+
+#include <sys/auxv.h>
+
+static bool write_word(const struct link_map *object, uint64_t address, uint64_t value) {
+    uint64_t page_size = getauxval(AT_PAGESZ), page = address & -page_size;
+    int protection = object_protection(object, address);
+    bool is_protected = !(protection & PROT_WRITE);
+    if (is_protected && SYS_CALL(SYS_mprotect, page, page_size, protection | PROT_WRITE)) return false;
+    *(uint64_t *)address = value;
+    if (is_protected) SYS_CALL(SYS_mprotect, page, page_size, protection);
+    return true;
+}
+
+bool rebind_export(struct symbol symbol, const void *function) {
+    return write_word(symbol.object, (uint64_t)&symbol.entry->st_value,
+                      (uint64_t)function - symbol.object->l_addr);
+}
+
+bool rebind_imports(const struct link_map *object,
+                    struct rebinding (*choose)(const struct link_map *object, const char *name)) {
+    static const struct {
+        int64_t tag, size_tag;
+    } tables[] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
+    const Elf64_Sym *symbols = dynamic_pointer(object, DT_SYMTAB);
+    const char *names = dynamic_pointer(object, DT_STRTAB);
+    bool complete = true;
+    for (size_t table = 0; symbols && names && table < sizeof tables / sizeof *tables; table++) {
+        const Elf64_Rela *relocations = dynamic_pointer(object, tables[table].tag);
+        size_t count = relocations ? dynamic_value(object, tables[table].size_tag) / sizeof *relocations : 0;
+        for (size_t i = 0; i < count; i++) {
+            size_t index = ELF64_R_SYM(relocations[i].r_info);
+            uint64_t slot = object->l_addr + relocations[i].r_offset;
+            if (!index || slot % sizeof slot) continue;
+            struct rebinding change = choose(object, names + symbols[index].st_name);
+            /* A call's slot leads into the loader until its first use. */
+            if (change.to && (tables[table].tag == DT_JMPREL || *(const void **)slot == change.from))
+                complete &= write_word(object, slot, (uint64_t)change.to);
+        }
+    }
+    return complete;
+}

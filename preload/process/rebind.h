@@ -1,0 +1,19 @@
+/*
+ * Changes what loaded objects take a function's name to mean. Each write makes its page writable for a
+ * moment, so two threads must not call these at once. Both return false if that was refused.
+ */
+#pragma once
+
+#include "preload/process/symbols.h"
+
+/* For dlsym, and for every binding that the loader has yet to make. */
+bool rebind_export(struct symbol symbol, const void *function);
+
+/* A zeroed one changes nothing. */
+struct rebinding {
+    const void *from, *to;
+};
+
+/* For an object's own calls and pointers, bound yet or not. `choose` is asked about each name. */
+bool rebind_imports(const struct link_map *object,
+                    struct rebinding (*choose)(const struct link_map *object, const char *name));

@@ -1,0 +1,249 @@
+"""jemalloc, mimalloc and tcmalloc: preloaded, linked dynamically, and out of the hooks' reach."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, LIBRARY, ROOT, SYMBOLIZE, compile_program, record, run, runtime, sample
+
+PROGRAMS = ROOT / "tests/programs/allocators"
+NAMES = {"jemalloc": "jemalloc", "mimalloc": "mimalloc", "tcmalloc": "tcmalloc_minimal"}
+EATEN = 40_000_000
+each_allocator = pytest.mark.parametrize("allocator", NAMES)
+
+
+def library(allocator, suffix=".so"):
+    path = Path(run(["cc", f"-print-file-name=lib{NAMES.get(allocator, allocator)}{suffix}"]).stdout.strip())
+    if not path.is_absolute():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is missing: `make test` installs it")
+    return path.resolve()
+
+
+def behind(allocator):
+    return {"LD_PRELOAD": f"{LIBRARY}:{library(allocator)}"}
+
+
+def warnings(profile):
+    return run([SYMBOLIZE, profile.folder, "--format", "json", "-o", "-"]).stderr
+
+
+@pytest.mark.parametrize("how", ["preloaded", "linked"])
+@each_allocator
+def test_totals_equal_glibcs(allocator, how):
+    flags = [PROGRAMS / "standard.cpp", "-fno-inline"]
+    program = compile_program(*flags)
+    on_glibc = record([program], env={"MEMTRACK_OUTPUT": "glibc"})
+
+    if how == "linked":
+        profile = record([compile_program(*flags, library(allocator))])
+    else:
+        profile = record([program], env=behind(allocator))
+
+    assert str(library(allocator)) in profile.inspect()
+    assert profile.json()["totals"] == on_glibc.json()["totals"]
+    assert profile.stacks("allocations").total("(anonymous namespace)::operators") == 12
+    assert profile.stacks("allocated").total("(anonymous namespace)::operators") == 660
+    assert profile.stacks("leaked").total("main") == 1111
+    assert "warning" not in warnings(profile)
+
+
+@each_allocator
+def test_blocks_that_cross_threads(allocator):
+    profile = record([sample("threads")], env=behind(allocator))
+
+    assert profile.stacks("peak").total("render::make_tile") == 4_096_000
+    assert profile.stacks("allocations").total("render::make_tile") == 1000
+    assert profile.stacks("leaked").total("render::make_tile") == 0
+    assert profile.json("--memory", "mapped")["totals"]["allocations"] == 0
+
+
+@pytest.mark.parametrize(
+    "allocator", ["jemalloc", "tcmalloc"]
+)  # Debian's mimalloc aborts instead of throwing
+def test_a_new_handler_and_an_exception_are_followed(allocator):
+    program = compile_program(PROGRAMS / "standard.cpp", "-fno-inline")
+
+    profile = record([program, "fail"], env=behind(allocator))
+
+    assert profile.process.stdout == "bad_alloc\n"
+    leaked = profile.stacks("leaked")
+    assert leaked.total("main") - leaked.total("_IO_file_doallocate") == 1111
+
+
+@pytest.mark.parametrize("linking", ["-Wl,-z,lazy", "-Wl,-z,now,-z,relro -fno-plt", "-no-pie -fno-pie"])
+@each_allocator
+def test_own_entry_points(allocator, linking):
+    flags = [f"-D{allocator.upper()}", "-fno-inline", *linking.split(), library(allocator)]
+    program = compile_program(PROGRAMS / "entries.cpp", *flags)
+
+    profile = record([program])
+
+    lines = [line.split() for line in profile.process.stdout.splitlines()]
+    expected = {name: tuple(map(int, numbers)) for name, *numbers in lines}
+    metrics = [profile.stacks(metric) for metric in ("allocations", "allocated", "leaked")]
+    assert len(expected) >= 8
+    assert {name: tuple(stacks.total(name) for stacks in metrics) for name in expected} == expected
+    assert profile.json("--memory", "mapped")["totals"]["allocations"] == 0
+
+
+def test_every_listed_entry_point_has_a_case():
+    listed = re.findall(
+        r"^ENTRY\(((?:tc|mi)_\w+|\w*allocx),", (ROOT / "preload/hooks/entry_list.h").read_text(), re.M
+    )
+    tried = re.findall(r"^[A-Z]+\((\w+),", (PROGRAMS / "entries.cpp").read_text(), re.M)
+
+    assert len(listed) > 100
+    assert {name.removeprefix("je_") for name in listed} - set(tried) == set()
+
+
+@pytest.mark.parametrize(
+    ("allocator", "function"), [("jemalloc", "mallocx"), ("mimalloc", "mi_malloc"), ("tcmalloc", "tc_malloc")]
+)
+def test_pointers_dlsym_constructors_and_plugins(allocator, function):
+    flags = [PROGRAMS / "indirect.c", "-D_GNU_SOURCE", f"-DALLOCATE={function}", "-fno-inline"]
+    shared = [*flags, "-shared", "-fPIC", "-Wl,-z,now", library(allocator)]
+    early = compile_program(*shared, "-DLIBRARY=at_start", output="early.so")
+    compile_program(*shared, "-DLIBRARY=in_plugin", output="plugin.so")
+    program = compile_program(*flags, "-Wl,--no-as-needed", early, library(allocator))
+
+    profile = record([program])
+
+    leaked = profile.stacks("leaked")
+    assert profile.process.stdout == "equal\n"
+    assert [leaked.total(name) for name in ("at_start", "in_plugin", "by_pointer", "by_dlsym")] == [
+        1000,
+        1000,
+        2000,
+        3000,
+    ]
+
+
+def prefixed_jemalloc():
+    """Debian's static jemalloc, renamed as `--with-jemalloc-prefix=je_` would have it."""
+    archive = library("jemalloc_pic", ".a")
+    public = "malloc calloc realloc free posix_memalign aligned_alloc memalign valloc malloc_usable_size"
+    public += " mallocx rallocx xallocx dallocx sdallocx"
+    run(
+        [
+            runtime("objcopy"),
+            *(f"--redefine-sym={name}=je_{name}" for name in public.split()),
+            archive,
+            "je.a",
+        ]
+    )
+    return "je.a"
+
+
+def test_a_shared_jemalloc_beside_glibcs_malloc():
+    run(["cc", "-shared", "-Wl,-u,je_malloc", prefixed_jemalloc(), "-lm", "-o", "libjemalloc.so"])
+    program = compile_program(
+        PROGRAMS / "hungry.c", "-DALLOCATE=je_malloc", Path("libjemalloc.so").absolute()
+    )
+
+    assert record([program]).stacks("peak").total("main") == EATEN
+
+
+@each_allocator
+def test_sampling_counts_no_block_twice(allocator):
+    function = {"jemalloc": "malloc", "mimalloc": "mi_new", "tcmalloc": "tc_malloc"}[allocator]
+    program = compile_program(PROGRAMS / "hungry.c", f"-DALLOCATE={function}", library(allocator))
+
+    profile = record([program], env={"MEMTRACK_SAMPLE": "4k"})
+
+    assert profile.stacks("leaked").total("main") == pytest.approx(EATEN, rel=0.1)
+
+
+def assert_shown_as_mappings(profile, *sentences):
+    assert profile.stacks("peak", "--memory", "heap").total("eat") == 0
+    # The first pages are taken before main, and mimalloc takes 32 MiB at a time.
+    assert EATEN <= profile.json("--memory", "mapped")["totals"]["peak_bytes"] < 2.5 * EATEN
+    assert profile.stacks("peak", "--memory", "mapped").total("eat") > 0
+    said = warnings(profile)
+    for sentence in sentences:
+        assert sentence in said
+
+
+@each_allocator
+def test_memtrack_too_late_in_ld_preload(allocator):
+    program = compile_program(PROGRAMS / "hungry.c")
+
+    profile = record([program], env={"LD_PRELOAD": f"{library(allocator)} {LIBRARY}"})
+
+    assert_shown_as_mappings(
+        profile, f"{library(allocator).name} is loaded before", "Put libmemtrack.so first in LD_PRELOAD."
+    )
+
+
+def test_run_puts_memtrack_first():
+    program = compile_program(PROGRAMS / "hungry.c")
+
+    run([BUILD / "memtrack", "run", "--", program], env={"LD_PRELOAD": library("jemalloc")})
+
+    assert re.search(
+        rf";eat {EATEN}$", run([SYMBOLIZE, "profile", "--format", "folded", "-o", "-"]).stdout, re.M
+    )
+
+
+@pytest.mark.parametrize("allocator", ["jemalloc_pic", "tcmalloc"])
+def test_a_static_allocator(allocator):
+    flags = [library(allocator, ".a"), "-lstdc++", "-lm", "-fno-inline"]
+    program = compile_program(PROGRAMS / "hungry.c", *flags)
+    sentences = ["hungry has its own malloc linked in", "link the allocator dynamically"]
+    assert_shown_as_mappings(record([program]), *sentences)
+
+    run([runtime("strip"), program])
+
+    assert sentences[0] in warnings(record([program]))
+
+
+def test_a_static_allocator_under_other_names():
+    program = compile_program(PROGRAMS / "hungry.c", "-DALLOCATE=je_malloc", prefixed_jemalloc(), "-lm")
+
+    assert_shown_as_mappings(record([program]), "The blocks of the jemalloc in hungry are not seen")
+
+
+def test_an_allocator_that_comes_with_a_plugin():
+    flags = ["-DALLOCATE=mi_malloc", "-shared", "-fPIC", library("mimalloc")]
+    plugin = compile_program(PROGRAMS / "hungry.c", *flags, output="plugin.so")
+
+    profile = record([runtime("python3"), "-c", f"import ctypes; ctypes.CDLL('{plugin}').eat()"])
+
+    assert "The blocks of the mimalloc in libmimalloc" in warnings(profile)
+
+
+def test_a_library_with_an_allocator_inside():
+    flags = ["-shared", "-fPIC", "-Dmain=unused", library("jemalloc_pic", ".a"), "-lm"]
+    engine = compile_program(PROGRAMS / "hungry.c", *flags, output="libengine.so")
+
+    profile = record([compile_program(PROGRAMS / "hungry.c", engine)])
+
+    assert profile.stacks("leaked").total("main") == EATEN
+    assert "libengine.so has its own malloc" in warnings(profile)
+
+
+def test_a_large_writable_reservation_is_mentioned():
+    script = "import mmap; mmap.mmap(-1, 1 << 30, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | 0x4000)"
+
+    profile = record([runtime("python3"), "-c", script])
+
+    assert "mapped 1024 MiB with MAP_NORESERVE" in warnings(profile)
+    assert profile.json()["totals"]["peak_bytes"] < 1 << 28
+
+
+def test_a_program_that_looks_for_an_allocator_finds_none():
+    script = (
+        "import ctypes; print([hasattr(ctypes.CDLL(None), n) for n in ('sdallocx', 'tc_free', 'malloc')])"
+    )
+
+    assert record([runtime("python3"), "-c", script]).process.stdout == "[False, False, True]\n"
+
+
+def test_a_free_threaded_python_gets_its_own_advice():
+    command = [runtime("py314t"), "-c", "pass"]
+
+    [line] = warnings(record(command)).splitlines()
+
+    assert "Set MEMTRACK_PYTHON_OBJECTS=1" in line
+    assert "warning" not in warnings(record(command, env={"MEMTRACK_PYTHON_OBJECTS": 1}))

@@ -1,0 +1,18 @@
+/* Keeps 40 MB in small blocks. ALLOCATE names the function. */
+#include <stddef.h>
+
+#ifndef ALLOCATE
+#define ALLOCATE malloc
+#endif
+
+void *ALLOCATE(size_t size);
+static void *volatile sink;
+
+void eat(void) {
+    for (int i = 0; i < 40000; i++) sink = ALLOCATE(1000);
+}
+
+int main(void) {
+    eat();
+    return 0;
+}
