@@ -4,8 +4,7 @@
 
 #include "runner/compare/formats.h"
 #include "symbolizer/base/json_values.h"
-
-enum { COMPARISON_FORMAT_VERSION = 1 };
+#include "symbolizer/version.h"
 
 /* One word, like the keys. */
 static json_t *verdict_json(enum verdict verdict) {

@@ -1,12 +1,13 @@
-/* The summary for scripts. Keys may be added; FORMAT_VERSION changes when one goes or changes its meaning. */
+/* The summary for scripts. */
 #include <jansson.h>
 
 #include "symbolizer/base/json_values.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
+#include "symbolizer/version.h"
 
-enum { FORMAT_VERSION = 1, SITES_LISTED = 20 };
+enum { SITES_LISTED = 20 };
 
 static void set_integer(json_t *object, const char *key, uint64_t value) {
     json_object_set_new(object, key, count_json(value));
@@ -121,7 +122,7 @@ static json_t *warnings_json(const GPtrArray *warnings) {
 
 void report_json(const struct result *result, const struct report_options *options, FILE *out) {
     json_auto_t *root = json_object();
-    set_integer(root, "format_version", FORMAT_VERSION);
+    set_integer(root, "format_version", SUMMARY_FORMAT_VERSION);
     set_string(root, "run", result->run_id);
     set_string(root, "command", result->command);
     set_integer(root, "duration_ns", result->duration_ns);

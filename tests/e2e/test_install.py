@@ -234,7 +234,12 @@ def test_one_version_everywhere():
     data = Path("prefix/share/memtrack")
 
     assert re.fullmatch(r"\d+\.\d+\.\d+", version)
-    assert {"profile format 1", "results format 1"} <= set(formats)
+    assert [re.sub(r" format \d+$", "", line) for line in formats] == [
+        "profile",
+        "results",
+        "summary",
+        "comparison",
+    ]
     assert run(["prefix/bin/memtrack-symbolize", "--version"]).stdout.splitlines() == [
         f"memtrack-symbolize {version}",
         *formats,
