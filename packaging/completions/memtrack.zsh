@@ -2,16 +2,16 @@
 # Commands, options and choices are read from --help.
 
 local line value action command=symbolize MATCH MBEGIN MEND
-local -a program=(${(Q)words[1]/#\~\//$HOME/}) specs valued commands match mbegin mend
+local -a program=(${(Q)words[1]/#\~\//$HOME/}) specs valued subcommands match mbegin mend
 
 if [[ $service == memtrack ]]; then
     if [[ $CURRENT == 2 && $PREFIX == -* ]]; then
         command=
     elif [[ $CURRENT == 2 || $words[2] == help ]]; then
         for line in ${(f)"$($program --help | sed -n '/^Commands:/,/^$/p')"}; do
-            [[ $line =~ '^  ([a-z]+) +(.*)' ]] && commands+=("$match[1]:$match[2]")
+            [[ $line =~ '^  ([a-z]+) +(.*)' ]] && subcommands+=("$match[1]:$match[2]")
         done
-        _describe command commands
+        _describe command subcommands
         return
     else
         command=$words[2]
@@ -41,7 +41,8 @@ case $command in
         # The command to record starts after `--`, or at the first word that is no option and no value.
         local -i start=2
         while [[ $words[start] == -* ]] && (( start < CURRENT )); do
-            line=$words[start++]
+            line=$words[start]
+            (( start++ ))
             [[ $line == -- ]] && break
             (( $valued[(Ie)$line] )) && (( start++ ))
         done
