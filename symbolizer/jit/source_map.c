@@ -104,7 +104,17 @@ static const char *original_name(const struct source_map *map, const struct jit_
     return NULL;
 }
 
+/* Node 18 gives no column. A line is then enough only if all of it comes from one original line. */
+static bool is_ambiguous(const struct source_map *map, const struct jit_name *name) {
+    const struct mapping *all = (const struct mapping *)map->mappings->data;
+    const struct mapping *last = name->column ? NULL : mapping_at(map, name->line - 1, UINT32_MAX);
+    for (const struct mapping *at = last; at && at > all && at[-1].line == last->line; at--)
+        if (at[-1].source != last->source || at[-1].source_line != last->source_line) return true;
+    return false;
+}
+
 void source_map_apply(const struct source_map *map, struct jit_name *name) {
+    if (is_ambiguous(map, name)) return;
     /* The top level of a bundle belongs to no one source. */
     bool is_top_level = name->line == 1 && name->column == 1;
     const struct mapping *mapping = is_top_level && json_array_size(map->sources) == 1

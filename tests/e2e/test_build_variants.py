@@ -101,6 +101,8 @@ def test_lines_of_a_discarded_function_are_not_used(compiler, flags):
 
 @pytest.mark.parametrize("flags", ["", "-Clto", "-Csplit-debuginfo=unpacked"])
 def test_rust(flags):
+    if "split" in flags and int(run([runtime("rustc"), "--version"]).stdout.split(".")[1]) < 65:
+        pytest.skip("rustc splits debug data on Linux only from 1.65")
     source = SOURCE.with_suffix(".rs")
     Path("build").mkdir()
     run([runtime("rustc"), "-O", "-g", *flags.split(), source, "-o", "program"], cwd="build")

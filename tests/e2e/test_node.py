@@ -19,6 +19,11 @@ every_version = pytest.mark.parametrize("node", ["node", "node20", "node22", "no
 GRAB = "function grab() { return globalThis.kept = Buffer.alloc(1000000); }\ngrab();\n"
 
 
+def is_node_18(node):
+    """Debian 12's. docs/node.md lists what it lacks."""
+    return run([runtime(node), "--version"]).stdout.startswith("v18.")
+
+
 def has_block(profile, size, *names):
     return size in profile.stacks("allocated", "--memory", "heap").holding(*names).values()
 
@@ -42,7 +47,10 @@ def test_exact_bytes_are_under_their_function(node):
     ]
     assert f"inModule ({PROGRAMS}/shapes.mjs:11)" in stacks.frames()
     assert any(frame.startswith("RegExp /^(?:a|ab)*c/") for frame in stacks.below("throughRegExp").frames())
-    assert sum(value for stack, value in stacks.items() if stack[0] == "[thread pool: zlib]") > 200_000
+    if re.search(r"libuv\S* is stripped", profile.inspect()):
+        assert stacks.total("deflateInit2_") > 200_000
+    else:
+        assert sum(value for stack, value in stacks.items() if stack[0] == "[thread pool: zlib]") > 200_000
 
 
 @every_version
@@ -57,7 +65,7 @@ def test_reused_code_addresses_are_never_misnamed(node):
     assert blocks == {100_000 + n: [f"grab{n}"] for n in range(1200)}
     symbols = set(
         re.findall(
-            r"^(\w+) \w+ JS:~(grab\d+)", profile.inspect("--perf-map", profile.process.pid), re.MULTILINE
+            r"^(\w+) \w+ \w+:~(grab\d+)", profile.inspect("--perf-map", profile.process.pid), re.MULTILINE
         )
     )
     assert max(Counter(address for address, _ in symbols).values()) > 1, "V8 reused no address"
@@ -78,7 +86,8 @@ def test_tsc_is_complete_and_named(node):
     quality = profile.json()["quality"]
     print(quality)
     assert quality["stacks_complete"] > 999 * quality["stacks_truncated"]
-    assert "covers them" not in profile.inspect()
+    uncovered = re.search(r"(\d+) unnamed, because .* covers them", profile.inspect())
+    assert not uncovered or (is_node_18(node) and int(uncovered[1]) < 10)
 
 
 @pytest.mark.parametrize("node", ["node", "node26"])
@@ -160,4 +169,10 @@ def test_source_maps_give_the_original_file_line_and_name(tool):
     profile.inspect("--perf-map", profile.process.pid)  # waits for the collector, and harvests nothing
     shutil.rmtree("dist")
     stacks = profile.stacks("allocated", "--memory", "heap")
-    assert stacks.total(f"handleRequest ({source}:8)", f"keepUpload ({source}:5)") // 1_000_000 == 1
+    if tool != "tsc" and is_node_18("node"):
+        (stack,) = (stack for stack, value in stacks.items() if value // 1_000_000 == 1)
+        assert {frame.partition(" (")[2] for frame in stack if "my app" in frame} == {
+            f"{Path.cwd()}/dist/my app.js:1)"
+        }
+    else:
+        assert stacks.total(f"handleRequest ({source}:8)", f"keepUpload ({source}:5)") // 1_000_000 == 1

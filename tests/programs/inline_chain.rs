@@ -1,7 +1,7 @@
 // The twin of inline_chain.c.
 #![no_main]
 
-use std::hint::black_box;
+static mut KEPT: *mut u8 = std::ptr::null_mut();
 
 extern "C" {
     fn malloc(size: usize) -> *mut u8;
@@ -9,8 +9,8 @@ extern "C" {
 
 #[inline(always)]
 fn inner() {
-    let kept = unsafe { malloc(black_box(1000003)) }; // the allocating call
-    black_box(kept);
+    let kept = unsafe { malloc(1000003) }; // the allocating call
+    unsafe { std::ptr::addr_of_mut!(KEPT).write_volatile(kept) };
 }
 
 #[inline(always)]
