@@ -59,11 +59,17 @@ static void follow_script(struct cursor script, const struct run *run, struct an
     }
 }
 
+/* A stream without a write function fails at its first flush, and the writers would stop there. */
+static ssize_t discard(void *cookie G_GNUC_UNUSED, const char *bytes G_GNUC_UNUSED, size_t size) {
+    return (ssize_t)size;
+}
+
 static void write_reports(const struct result *result, enum metric metric) {
-    FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){0});
+    FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){.write = discard});
     for (const struct report_format *format = report_formats; format->name; format++)
         format->write(result, &(struct report_options){.metric = metric}, out);
     report_warnings(result, out);
+    g_assert(!ferror(out));
     fclose(out);
 }
 
@@ -74,7 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     scratch_write(file_names[FILE_CONTROL], 0, &control, sizeof control);
     struct run run = {.control = &control};
     g_snprintf(run.folder, sizeof run.folder, "%s/runs/1", folder);
-    struct analysis_options options = {0};
+    struct analysis_options options = options_from(0, 0, NULL);
     follow_script(cursor_over(data, size), &run, &options);
 
     g_autoptr(GError) error = NULL;
