@@ -117,11 +117,7 @@ static bool choose_metric(const char *name, enum metric *out, GError **error) {
 
 /* NULL with no error: the default output. */
 static const struct report_format *choose_format(const struct arguments *arguments, GError **error) {
-    const char *ending = arguments->output ? strrchr(arguments->output, '.') : NULL;
-    if (!arguments->format) {
-        const struct report_format *format = ending ? report_format_find(ending + 1) : NULL;
-        return format || !arguments->output ? format : report_format_find("text");
-    }
+    if (!arguments->format) return arguments->output ? report_format_for_file(arguments->output) : NULL;
     const struct report_format *format = report_format_find(arguments->format);
     g_autofree char *names = format_names();
     if (!format) fail(error, "--format %s is not one of %s", arguments->format, names);

@@ -23,6 +23,15 @@ const struct report_format *report_format_find(const char *name) {
     return NULL;
 }
 
+const struct report_format *report_format_for_file(const char *path) {
+    /* As the readers of these formats name their files. */
+    if (g_str_has_suffix(path, ".pb.gz")) return report_format_find("pprof");
+    if (g_str_has_suffix(path, ".speedscope.json")) return report_format_find("speedscope");
+    const char *ending = strrchr(path, '.');
+    const struct report_format *format = ending ? report_format_find(ending + 1) : NULL;
+    return format ? format : report_format_find("text");
+}
+
 void report_warnings(const struct result *result, FILE *out) {
     for (guint i = 0; i < result->warnings->len; i++) {
         g_autofree char *warning = escape_terminal(result->warnings->pdata[i], ESCAPE_WHOLE);

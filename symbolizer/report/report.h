@@ -23,5 +23,8 @@ extern const struct report_format report_formats[];
 
 const struct report_format *report_format_find(const char *name);
 
+/* The format that a file's ending stands for, or else text. */
+const struct report_format *report_format_for_file(const char *path);
+
 /* Writes the result's warnings, a line each, safely for a terminal. */
 void report_warnings(const struct result *result, FILE *out);

@@ -132,6 +132,20 @@ def test_a_window_that_ends_before_the_peak(profile):
     )
 
 
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("heap.pb.gz", "pprof"),
+        ("heap.speedscope.json", "speedscope"),
+        ("heap.json", "json"),
+        ("heap.log", "text"),
+    ],
+)
+def test_the_ending_chooses_the_format(profile, file, name):
+    profile.symbolize("-o", file)
+    assert Path(file).read_bytes() == export(profile, name).read_bytes()
+
+
 def test_pprof_has_the_sample_types_of_go(profile):
     path = export(profile, "pprof", "--metric", "leaked")
     expected = {"alloc_objects": 6, "alloc_space": 7 * MIB, "inuse_objects": 4, "inuse_space": MIB}
