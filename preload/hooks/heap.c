@@ -52,6 +52,9 @@ void *hook_realloc(void *block, size_t size, struct registers caller) {
 
 /* libc's own would call the realloc hook, and other allocators may not have one. */
 void *hook_reallocarray(void *block, size_t count, size_t size, struct registers caller) {
+    __typeof__(&reallocarray) next = NEXT(reallocarray);
+    /* The block is then from an allocator ahead of this library, which only libc's own call reaches. */
+    if (unlikely(allocator_libraries.bypass_hooks)) return next(block, count, size);
     if (!__builtin_mul_overflow(count, size, &size)) return hook_realloc(block, size, caller);
     errno = ENOMEM;
     return NULL;

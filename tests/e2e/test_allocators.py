@@ -188,7 +188,7 @@ def test_run_puts_memtrack_first():
 
 @pytest.mark.parametrize("allocator", ["jemalloc_pic", "tcmalloc"])
 def test_a_static_allocator(allocator):
-    flags = [library(allocator, ".a"), "-lstdc++", "-lm", "-fno-inline"]
+    flags = [library(allocator, ".a"), "-lstdc++", "-lm", "-fno-inline", "-DRESIZE"]
     program = compile_program(PROGRAMS / "hungry.c", *flags)
     sentences = ["hungry has its own malloc linked in", "link the allocator dynamically"]
     assert_shown_as_mappings(record([program]), *sentences)

@@ -75,7 +75,33 @@ FREES(tc_deletearray_aligned_nothrow, tc_newarray_aligned(240, WIDE), block, WID
 #elif defined(MIMALLOC)
 #include <mimalloc.h>
 #define START(size) mi_zalloc_aligned(size, 64)
+#if MI_MALLOC_VERSION < 300
 #define HEAP mi_heap_get_default()
+#define USE_HEAP(heap) mi_heap_set_default(heap)
+#else
+#define HEAP mi_heap_main()
+#define THREAD_HEAP mi_theap_get_default()
+#define USE_HEAP(heap) mi_theap_set_default(mi_heap_theap(heap))
+
+static size_t usable;
+
+MAKES(mi_heap_zalloc_small, HEAP, 240)
+MAKES(mi_theap_malloc, THREAD_HEAP, 240)
+MAKES(mi_theap_malloc_small, THREAD_HEAP, 240)
+MAKES(mi_theap_malloc_aligned, THREAD_HEAP, 240, 64)
+MAKES(mi_theap_zalloc, THREAD_HEAP, 240)
+MAKES(mi_theap_zalloc_small, THREAD_HEAP, 240)
+MAKES(mi_theap_calloc, THREAD_HEAP, 6, 40)
+MAKES(mi_umalloc, 240, &usable)
+MAKES(mi_umalloc_small, 240, &usable)
+MAKES(mi_umalloc_aligned, 240, 64, &usable)
+MAKES(mi_uzalloc_aligned, 240, 64, &usable)
+MAKES(mi_ucalloc, 6, 40, &usable)
+RESIZES(mi_theap_realloc, THREAD_HEAP, block, 240)
+RESIZES(mi_urealloc, block, 240, &usable, &usable)
+FREES(mi_ufree, START(240), block, &usable)
+FREES(mi_free_small, mi_malloc_small(240), block)
+#endif
 
 static const char *text() {
     static char letters[240];
@@ -148,7 +174,7 @@ RESIZES(mi_heap_rezalloc_aligned_at, HEAP, block, 240, 64, 8)
 RESIZES(mi_heap_recalloc, HEAP, block, 6, 40)
 RESIZES(mi_heap_recalloc_aligned, HEAP, block, 6, 40, 64)
 RESIZES(mi_heap_recalloc_aligned_at, HEAP, block, 6, 40, 64, 8)
-FREES(mi_free, malloc(240), block)
+FREES(mi_free, START(240), block)
 FREES(mi_cfree, START(240), block)
 FREES(mi_free_size, START(240), block, 240)
 FREES(mi_free_aligned, START(240), block, 64)
@@ -161,8 +187,9 @@ CASE(mi_reallocarr, 2, 256, 240, void *block = START(16);
 CASE(mi_reallocn_overflowing, 1, 16, 16, sink = (void *)(SIZE_MAX / 2 + 1);
      sink = mi_reallocn(START(16), 2, (size_t)sink))
 CASE(mi_reallocf_failing, 1, 16, 0, sink = mi_reallocf(START(16), SIZE_MAX / 2))
-// It copies the result of libc's realpath, and frees that.
-CASE(mi_realpath, 2, 10, 5, sink = mi_realpath("/dev/.", nullptr))
+// Before version 3 it copies the result of libc's realpath, and frees that.
+const int path_copies = MI_MALLOC_VERSION < 300 ? 2 : 1;
+CASE(mi_realpath, path_copies, 5 * path_copies, 5, sink = mi_realpath("/dev/.", nullptr))
 CASE(mi_heap_realpath, 0, 0, 0, static char path[4096]; sink = mi_heap_realpath(HEAP, "/dev/.", path))
 
 // Every block of the heap goes, however it got there, and no other.
@@ -170,10 +197,11 @@ static void fill_and_destroy() {
     mi_heap_t *heap = mi_heap_new();
     for (int i = 0; i < 1000; i++) sink = mi_heap_malloc_aligned(heap, 100, 256);
     sink = mi_heap_malloc(heap, 20000000);
-    mi_heap_t *usual = mi_heap_set_default(heap);
-    sink = malloc(7);
-    mi_heap_set_default(usual);
-    sink = malloc(100);
+    mi_heap_t *usual = HEAP;
+    USE_HEAP(heap);
+    sink = mi_malloc(7);
+    USE_HEAP(usual);
+    sink = mi_malloc(100);
     mi_heap_destroy(heap);
 }
 CASE(mi_heap_destroy, 1003, 20100107, 100, fill_and_destroy())

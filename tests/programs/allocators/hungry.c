@@ -1,5 +1,5 @@
-/* Keeps 40 MB in small blocks. ALLOCATE names the function. */
-#include <stddef.h>
+/* Keeps 40 MB in small blocks. ALLOCATE names the function, and RESIZE adds a reallocarray. */
+#include <stdlib.h>
 
 #ifndef ALLOCATE
 #define ALLOCATE malloc
@@ -14,5 +14,8 @@ void eat(void) {
 
 int main(void) {
     eat();
+#ifdef RESIZE
+    sink = reallocarray(sink, 10, 1000);
+#endif
     return 0;
 }
