@@ -21,7 +21,9 @@ include packaging/flags.mk
 
 PACKAGE_TOOL = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' PYTHON='$(PYTHON)' scripts/packages
 
-ifneq ($(filter-out clean bench deb demo test test-sanitized lint uninstall,$(or $(MAKECMDGOALS),all)),)
+# Installing a finished build needs no packages, and sudo may have dropped PKG_CONFIG_PATH.
+UNCHECKED_GOALS := clean bench deb demo test test-sanitized lint uninstall $(if $(wildcard $(BUILD)/memtrack),install)
+ifneq ($(filter-out $(UNCHECKED_GOALS),$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell $(PACKAGE_TOOL) missing build)
 ifneq ($(MISSING),)
 $(error These Debian packages are missing: $(MISSING). `scripts/packages install build` installs them)

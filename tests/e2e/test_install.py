@@ -249,6 +249,22 @@ def test_one_version_everywhere():
     assert json.loads((data / "node/memtrack/package.json").read_text())["version"] == version
 
 
+def test_debian_package():
+    runtime("dpkg-shlibdeps")
+    libdir = "lib/" + run(["dpkg-architecture", "-qDEB_HOST_MULTIARCH"]).stdout.strip()
+    install(DESTDIR=Path("stage").absolute(), PREFIX="/usr", LIBDIR=libdir, NODEDIR="share/nodejs")
+    run([ROOT / "packaging/debian/build", "stage", "1.2.3", "."])
+    (package,) = Path().glob("memtrack_1.2.3_*.deb")
+    run(["dpkg-deb", "--raw-extract", package, "root"])
+
+    depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
+    assert all(name in depends for name in ("libc6 (>=", "libdw1", "libglib2.0", "libunwind"))
+    assert "ldconfig" in Path("root/DEBIAN/triggers").read_text()
+    assert "LGPL-2.1" in Path("root/usr/share/doc/memtrack/copyright").read_text()
+    run(["root/usr/bin/memtrack", "run", sample("leak")])
+    assert leaked("profile") == LEAKED
+
+
 def test_changed_flags_rebuild_but_install_keeps_them():
     build = Path("build").absolute()
     objects = [build / "obj/common/units.o", build / "obj-preload/common/units.o"]

@@ -170,7 +170,7 @@ def test_source_maps_give_the_original_file_line_and_name(tool):
     shutil.rmtree("dist")
     stacks = profile.stacks("allocated", "--memory", "heap")
     if tool != "tsc" and is_node_18("node"):
-        (stack,) = (stack for stack, value in stacks.items() if value // 1_000_000 == 1)
+        (stack,) = (stack for stack, value in stacks.items() if 1_000_000 <= value < 1_000_100)
         assert {frame.partition(" (")[2] for frame in stack if "my app" in frame} == {
             f"{Path.cwd()}/dist/my app.js:1)"
         }
