@@ -17,8 +17,7 @@ static bool is_allocator(const struct link_map *object) {
  * to tell that by. So those calls are bound past the hooks, except the standard frees: a second free of a
  * block changes nothing.
  */
-static struct rebinding choose_for_allocator(const struct link_map *object, const char *name) {
-    (void)object;
+static struct rebinding choose_for_allocator(const char *name) {
     enum entry entry = entry_named(name);
     if (entry != ENTRY_COUNT) return (struct rebinding){.to = entry_targets[entry]};
     bool frees = !strcmp(name, "free") || text_after(name, "_Zd");
@@ -28,8 +27,7 @@ static struct rebinding choose_for_allocator(const struct link_map *object, cons
     return (struct rebinding){0};
 }
 
-static struct rebinding choose_for_program(const struct link_map *object, const char *name) {
-    (void)object;
+static struct rebinding choose_for_program(const char *name) {
     /* Most names in a large program are C++'s. */
     enum entry entry = *name == '_' ? ENTRY_COUNT : entry_named(name);
     if (entry == ENTRY_COUNT || !entry_targets[entry]) return (struct rebinding){0};

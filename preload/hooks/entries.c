@@ -1,7 +1,7 @@
 #include "preload/hooks/entries.h"
 
-#include "preload/hooks/heap.h"
 #include "preload/process/symbols.h"
+#include "preload/record/blocks.h"
 
 enum entry_action {
     DO_ALLOCATE,

@@ -1,4 +1,5 @@
 /* The hooks that see a process end, a thread get its name, or children move to another pid namespace. */
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -9,10 +10,24 @@
 
 #include "preload/hooks/next.h"
 #include "preload/process/aside.h"
+#include "preload/process/log.h"
 #include "preload/record/recorder.h"
 
+/* Does nothing in a vfork child. */
+__attribute__((destructor)) static void note_exit(void) {
+    if (!process_ready() || process.identity.pid != (uint32_t)sys_getpid()) return;
+    record_clock();
+    record_note(&(struct note){.kind = NOTE_EXIT});
+    /* A program that never filled a ring has not noticed yet. Its root may have changed, so /proc must be
+     * there. */
+    struct stat status;
+    if (process.started_the_run && sys_stat(process.run.folder, &status) == -ENOENT &&
+        !sys_stat("/proc/self", &status) && !atomic_exchange(&process.run.control->loss_reported, 1))
+        log_line("the profile folder was removed, so nothing is left of this run");
+}
+
 EXPORT void _exit(int status) {
-    process_note_exit();
+    note_exit();
     NEXT(_exit)(status);
     __builtin_unreachable();
 }

@@ -8,8 +8,9 @@
 #include <malloc.h>
 
 #include "common/hash.h"
-#include "preload/hooks/heap.h"
+#include "preload/hooks/next.h"
 #include "preload/process/symbols.h"
+#include "preload/record/blocks.h"
 
 enum { CACHE_BITS = 10, ADDRESS_BITS = 48 };
 

@@ -4,8 +4,8 @@
 
 #include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
-#include "preload/process/mappings.h"
 #include "preload/process/symbols.h"
+#include "preload/record/mappings.h"
 #include "preload/record/recorder.h"
 #include "preload/runtimes/python.h"
 #include "preload/stack/code_map.h"

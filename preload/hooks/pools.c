@@ -1,6 +1,6 @@
 #include "preload/hooks/pools.h"
 
-#include "preload/hooks/heap.h"
+#include "preload/record/blocks.h"
 
 /* A pool's first block often has the address of the malloc block that it was cut from. */
 static void *as_pool_block(const void *block) { return (void *)((uint64_t)block ^ POOL_ADDRESS_BIT); }

@@ -7,8 +7,7 @@
 struct allocator_libraries allocator_libraries;
 
 bool is_named_as_allocator(const struct link_map *object) {
-    const char *name = object_file_name(object);
-    return strstr(name, "alloc");
+    return strstr(object_file_name(object), "alloc");
 }
 
 const struct link_map *defined_ahead(const char *name) {

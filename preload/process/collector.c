@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "preload/process/log.h"
-#include "preload/process/mappings.h"
 #include "preload/process/process.h"
 
 enum { STACK_BYTES = 32 << 10, SIGNAL_SET_BYTES = 8, DESCRIPTORS_TRIED = 4096 };
@@ -21,7 +20,7 @@ struct launch {
 static bool find_program(char out[PATH_MAX]) {
     /* The build folder, the link that `make install` leaves, and a prefix that was filled by hand. */
     static const char *const places[] = {"memtrack", "memtrack/collector", "../bin/memtrack"};
-    const char *library = mappings_own_path(), *slash = strrchr(library, '/');
+    const char *library = process.own_path, *slash = strrchr(library, '/');
     struct stat own, status;
     if (!slash || sys_stat(library, &own)) return false;
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "preload/process/mappings.h"
 #include "preload/process/process.h"
 #include "preload/process/symbols.h"
 
@@ -34,7 +33,7 @@ static bool needs_absolute_path(const char *item, size_t length) {
 }
 
 static char *with_absolute_library(char *entry) {
-    const char *absolute = mappings_own_path();
+    const char *absolute = process.own_path;
     if (!absolute[0] || strpbrk(absolute, PRELOAD_SEPARATORS)) return entry;
     static char rewritten[2 * PATH_MAX];
     struct text text = text_over(rewritten, sizeof rewritten);
@@ -67,8 +66,7 @@ void environment_publish(void) {
 
 bool environment_preloads_library(char *const *environment) {
     const char *preload = environment_get(environment, "LD_PRELOAD");
-    const char *name = own_object()->l_name, *slash = strrchr(name, '/');
-    return preload && strstr(preload, slash ? slash + 1 : name);
+    return preload && strstr(preload, object_file_name(own_object()));
 }
 
 size_t environment_room_for_run(char *const *environment) {

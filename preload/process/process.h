@@ -1,7 +1,4 @@
-/*
- * This process's part in the run: how it joins or starts one, and starts again after a fork. The first hook
- * to be called sets it up, which can be long before the library's constructor.
- */
+/* This process's part in the run. start.c fills it in. */
 #pragma once
 
 #include "common/pool.h"
@@ -20,14 +17,14 @@ struct process {
     _Atomic uint32_t threads; /* the last serial number given out */
     _Atomic uint32_t pauses;  /* not 0: allocations are left out */
     atomic_bool stopped;
+    enum { NOT_STARTED, STARTING, STARTED } phase;
+    bool started_the_run;
     struct run run;
+    char own_path[PATH_MAX]; /* this library's, or empty */
 };
 
 extern HIDDEN struct process process;
 extern HIDDEN struct range loader_code; /* by itself, for the entry stubs */
-
-/* Starts, or starts again after a fork, if that is due. Returns whether the process records. */
-bool process_ready(void);
 
 /* Ends recording in this process for good, and says why. */
 void process_stop(const char *what, int error);
@@ -36,6 +33,3 @@ void process_stop(const char *what, int error);
 char **process_environment(void);
 /* The arguments that the program started with, ending in NULL. */
 char **process_arguments(void);
-
-/* Notes that the process is about to end. Does nothing in a vfork child. */
-void process_note_exit(void);

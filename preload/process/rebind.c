@@ -17,8 +17,7 @@ bool rebind_export(struct symbol symbol, const void *function) {
                       (uint64_t)function - symbol.object->l_addr);
 }
 
-bool rebind_imports(const struct link_map *object,
-                    struct rebinding (*choose)(const struct link_map *object, const char *name)) {
+bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(const char *name)) {
     static const struct {
         int64_t tag, size_tag;
     } tables[] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
@@ -32,7 +31,7 @@ bool rebind_imports(const struct link_map *object,
             size_t index = ELF64_R_SYM(relocations[i].r_info);
             uint64_t slot = object->l_addr + relocations[i].r_offset;
             if (!index || slot % sizeof slot) continue;
-            struct rebinding change = choose(object, names + symbols[index].st_name);
+            struct rebinding change = choose(names + symbols[index].st_name);
             /* A call's slot leads into the loader until its first use. */
             if (change.to && (tables[table].tag == DT_JMPREL || *(const void **)slot == change.from))
                 complete &= write_word(object, slot, (uint64_t)change.to);

@@ -15,5 +15,4 @@ struct rebinding {
 };
 
 /* For an object's own calls and pointers, bound yet or not. `choose` is asked about each name. */
-bool rebind_imports(const struct link_map *object,
-                    struct rebinding (*choose)(const struct link_map *object, const char *name));
+bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(const char *name));

@@ -6,8 +6,8 @@
 #include <sys/single_threaded.h>
 
 #include "preload/process/log.h"
+#include "preload/record/capture.h"
 #include "preload/record/rings.h"
-#include "preload/stack/capture.h"
 
 #define NO_EPOCH UINT32_MAX
 

@@ -45,6 +45,11 @@ void record_clock(void);
 uint32_t thread_id_of(pthread_t thread);
 void recorder_after_fork(void);
 
+/*
+ * Starts, or starts again after a fork, if that is due. Returns whether the process records. This is the one
+ * call that goes up the order of the folders, to start.c.
+ */
+bool process_ready(void);
 bool recorder_start_thread(void);
 
 /* Whether this thread's events are being recorded. */

@@ -5,6 +5,7 @@
 
 #include "preload/process/log.h"
 #include "preload/process/symbols.h"
+#include "preload/record/mappings.h"
 #include "preload/record/recorder.h"
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/python_lines.h"
@@ -98,6 +99,13 @@ static void wrap_activate_stack_trampoline(void) {
     definition[1] = activate_stack_trampoline;
 }
 
+static void notice_library(const char *path) {
+    if (!strstr(path, "/_greenlet.")) return;
+    python_lines_stop();
+    record_warning(
+        "Python frames have no line numbers from the import of greenlet on, because it swaps stacks.");
+}
+
 static void install(void) {
     void *main_interpreter = python.main_interpreter();
     if (python.get_evaluator(main_interpreter) != python.default_evaluator) {
@@ -108,6 +116,7 @@ static void install(void) {
         code_map_add(LINE_WORD_TAG, LINE_LIMIT);
         python_find_native_call_counter();
         interpreter = main_interpreter;
+        mappings_on_placed = notice_library;
         wrap_activate_stack_trampoline();
         python.set_evaluator(interpreter, evaluate);
         if (process.settings.debug) log_line("installed trampolines for Python's frames");
@@ -179,13 +188,6 @@ void python_activate(void) {
         await_interpreter();
     else if (process.settings.runtimes)
         use_pythons_own_trampolines();
-}
-
-void python_notice_library(const char *path) {
-    if (!interpreter || !strstr(path, "/_greenlet.")) return;
-    python_lines_stop();
-    record_warning(
-        "Python frames have no line numbers from the import of greenlet on, because it swaps stacks.");
 }
 
 bool python_explains_reservation(void) {

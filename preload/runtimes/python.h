@@ -10,7 +10,6 @@
 /* Call before main. Does nothing unless the program has CPython in it. */
 void python_activate(void);
 
-void python_notice_library(const char *path);
 /* Whether a large writable reservation is Python's. It warns of what that hides. */
 bool python_explains_reservation(void);
 void python_before_unmap(void);

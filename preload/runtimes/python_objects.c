@@ -1,7 +1,7 @@
 #include "preload/runtimes/python_objects.h"
 
-#include "preload/hooks/heap.h"
 #include "preload/process/symbols.h"
+#include "preload/record/blocks.h"
 
 enum { DOMAIN_MEMORY = 1, DOMAIN_OBJECT = 2 };
 

@@ -5,23 +5,31 @@ from pathlib import PurePath
 
 from support import ROOT
 
+PRELOAD = ["arch", "process", "stack", "record", "runtimes", "hooks", ""]
 SYMBOLIZER = ["base", "modules", "jit", "profile", "unwind", "symbols", "analysis", "report", ""]
 RUNNER = ["collector", "results", "", "bench", "compare"]
 # A folder may include itself and those before it in its list.
 ORDERS = [
-    ["common", "preload"],
+    ["common", *(str(PurePath("preload", name)) for name in PRELOAD)],
     [
         "common",
         *(str(PurePath("symbolizer", name)) for name in SYMBOLIZER),
         *(str(PurePath("runner", name)) for name in RUNNER),
     ],
 ]
+# The stubs are the hooks' first instructions, and the two headers include nothing of the preload's.
+PLACED_BY_HAND = {
+    "preload/arch/aarch64/entry.S": "preload/hooks/entry.S",
+    "preload/arch/x86_64/entry.S": "preload/hooks/entry.S",
+    "preload/base.h": "preload/arch/base.h",
+    "preload/memtrack.h": "preload/arch/memtrack.h",
+}
 
 
 def layer(path):
-    """A folder with those inside it, which only the symbolizer and the runner divide further."""
-    folders = PurePath(path).parent.parts
-    return "/".join(folders[: 2 if folders and folders[0] in ("symbolizer", "runner") else 1])
+    """A folder with those inside it, which only common/ does not divide further."""
+    folders = PurePath(PLACED_BY_HAND.get(str(path), path)).parent.parts
+    return "/".join(folders[: 1 if folders[:1] == ("common",) else 2])
 
 
 def test_each_file_includes_only_its_own_folder_and_earlier_ones():

@@ -23,8 +23,8 @@ void mappings_unlock(void);
 /* Counts the changes to the loader's list. */
 extern _Atomic uint32_t mappings_loader_changes;
 
-/* This library's absolute path, or an empty string. */
-const char *mappings_own_path(void);
+/* Set by a runtime that needs to know of each new file with code. */
+extern void (*mappings_on_placed)(const char *path);
 
 /* Returns whether another thread was scanning at the fork. */
 bool mappings_after_fork(void);

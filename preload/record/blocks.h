@@ -1,9 +1,8 @@
 /* What every allocator hook does once it knows the block. */
 #pragma once
 
-#include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
-#include "preload/process/mappings.h"
+#include "preload/record/mappings.h"
 #include "preload/record/recorder.h"
 #include "preload/record/sampler.h"
 
@@ -14,8 +13,7 @@ struct padded_request {
 
 extern THREAD_LOCAL struct padded_request padded_request;
 
-/* Whether a call from `caller` is to be recorded. An allocator's frees are: the block may be the program's.
- */
+/* Whether a call is to be recorded. An allocator's own frees are, as the block may be the program's. */
 INLINE bool heap_call_counts(uint64_t caller) {
     bool counts = recording();
     if (unlikely(range_holds(&loader_code, caller))) mappings_check_loader();
@@ -31,8 +29,7 @@ INLINE void *heap_allocated(void *block, size_t size, const struct registers *ca
         padded_request.padded = 0;
     }
     uint64_t mean = process.settings.sample_bytes;
-    /* The entry stub counts down for every call, so a call that does not count must be able to use a pick up.
-     */
+    /* The entry stub counts down for every call, so even one that does not count can use a pick up. */
     if ((mean && !sampler_picks(size, mean)) || unlikely(!counts)) return block;
     if (mean) sampler_remember(block);
     record_allocation(block, size, caller);
@@ -63,8 +60,7 @@ INLINE struct resize heap_resizing(const void *block, const struct registers *ca
 
 void heap_resize_ended(struct resize resize, bool freed);
 
-/* Ends a resize by realloc's rules. For no bytes mimalloc returns a block, which counts as libc's NULL does.
- */
+/* Ends a resize by realloc's rules. For no bytes mimalloc returns a block, which does not count. */
 INLINE void *heap_resized(struct resize resize, void *block, size_t size, const struct registers *caller) {
     heap_resize_ended(resize, block || !size);
     heap_allocated(resize.old && !size ? NULL : block, size, caller);

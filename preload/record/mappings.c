@@ -1,4 +1,4 @@
-#include "preload/process/mappings.h"
+#include "preload/record/mappings.h"
 
 #include <errno.h>
 
@@ -9,7 +9,6 @@
 #include "preload/process/process.h"
 #include "preload/process/symbols.h"
 #include "preload/record/recorder.h"
-#include "preload/runtimes/python.h"
 #include "preload/stack/code_map.h"
 
 enum { PLACEMENTS_MAX = 8192 };
@@ -28,10 +27,8 @@ static unsigned current;
 static atomic_bool lock;
 static THREAD_LOCAL bool holds_lock;
 static uint64_t scanned_objects;
-static char own_path[PATH_MAX];
 _Atomic uint32_t mappings_loader_changes;
-
-const char *mappings_own_path(void) { return own_path; }
+void (*mappings_on_placed)(const char *path);
 
 bool mappings_lock(void) {
     if (holds_lock) return false;
@@ -51,10 +48,10 @@ static void note_placed(const struct mapping *mapping) {
     if (!path) return;
     bool own = range_holds(&process.own_code, mapping->start);
     if (own) {
-        struct text text = text_over(own_path, sizeof own_path);
+        struct text text = text_over(process.own_path, sizeof process.own_path);
         text_add(&text, path);
     }
-    python_notice_library(path);
+    if (mappings_on_placed) mappings_on_placed(path);
     record_note(&(struct note){
         .kind = NOTE_PLACE,
         .text = note_string(path),

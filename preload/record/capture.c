@@ -1,4 +1,4 @@
-#include "preload/stack/capture.h"
+#include "preload/record/capture.h"
 
 #include "preload/process/process.h"
 

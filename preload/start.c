@@ -1,0 +1,155 @@
+/*
+ * How a process joins or starts a run, and starts again after a fork. The first hook to be called sets it up,
+ * which can be long before the library's constructor.
+ */
+#include <errno.h>
+#include <pthread.h>
+#include <sys/auxv.h>
+
+#include "preload/process/aside.h"
+#include "preload/process/collector.h"
+#include "preload/process/environment.h"
+#include "preload/process/log.h"
+#include "preload/process/symbols.h"
+#include "preload/record/capture.h"
+#include "preload/record/mappings.h"
+#include "preload/record/recorder.h"
+#include "preload/record/rings.h"
+#include "preload/record/sampler.h"
+#include "preload/runtimes/node.h"
+#include "preload/runtimes/python.h"
+#include "preload/stack/bounds.h"
+
+static char command[NOTE_TEXT_MAX / 2];
+static THREAD_LOCAL uint64_t fork_ticks; /* not 0 while this thread is inside fork */
+
+static void complain(const struct setting *setting, const char *value) {
+    log_line(setting->variable, "=", value, " is not ", setting->expected, "; using the default, ",
+             setting->fallback);
+}
+
+/* Returns the folder of the run that this process descends from, unless it was given another profile. */
+static const char *join_run(char **environment, int *error) {
+    const char *folder = environment_get(environment, RUN_VARIABLE);
+    if (!folder || !*folder) return NULL;
+    *error = run_open(folder, &process.run);
+    const char *output = process.settings.output;
+    if (*error || !output || run_output_hash(output) == process.run.control->output_hash) return folder;
+    sys_munmap(process.run.control, sizeof *process.run.control);
+    return NULL;
+}
+
+static int open_run(void *unused) {
+    (void)unused;
+    char **environment = process_environment();
+    int error = 0;
+    process.settings = settings_read(environment, NULL);
+    const char *folder = join_run(environment, &error);
+    if (!folder) {
+        process.started_the_run = true;
+        process.settings = settings_read(environment, complain);
+        error = run_create(&process.settings, &process.run);
+    }
+    if (error) {
+        /* Programs watch their children's stderr, and the report lists a descendant that could not join. */
+        process.stopped = true;
+        if (!folder || process.settings.debug)
+            log_line("cannot record into ", folder ? folder : settings_output(&process.settings), ": ",
+                     error_text(error), ". The program runs without being recorded.");
+        return error;
+    }
+    const struct run_control *control = process.run.control;
+    process.use_counter = control->use_counter;
+    process.settings.unwind = control->unwind;
+    process.settings.stack_size = control->stack_size;
+    process.settings.sample_bytes = control->sample_bytes;
+    return 0;
+}
+
+static void announce(uint32_t forked_from, uint64_t forked_at) {
+    process.identity = (struct process_identity){++process.run.control->processes, (uint32_t)sys_getpid(),
+                                                 pid_namespace_id()};
+    *process.epoch = process.identity.id;
+    record_note(&(struct note){
+        .kind = NOTE_PROCESS,
+        .text = note_string(command),
+        .start = {process.identity.pid, process.identity.pid_namespace, (uint64_t)SYS_CALL(SYS_getppid),
+                  forked_from, forked_at},
+    });
+    if (process.settings.debug) log_line("recording ", command, " into ", process.run.folder);
+}
+
+static COLD void start(void) {
+    process.phase = STARTING;
+    log_init();
+    size_t page = getauxval(AT_PAGESZ);
+    void *epoch = sys_map_private(page);
+    if (!epoch || aside(open_run, NULL)) {
+        process.stopped = true;
+        process.phase = STARTED;
+        return;
+    }
+    SYS_CALL(SYS_madvise, epoch, page, MADV_WIPEONFORK);
+    process.epoch = epoch;
+
+    struct text text = text_over(command, sizeof command);
+    for (char **argument = process_arguments(); *argument; argument++)
+        text_add(&text, text.length ? " " : "", *argument);
+    process.own_code = object_range(own_object());
+    loader_code = object_range(&(struct link_map){.l_addr = _r_debug.r_ldbase});
+    stack_bounds_init();
+    capture_init();
+    process.phase = STARTED;
+    announce(0, 0);
+    mappings_scan();
+}
+
+static COLD void start_in_child(void) {
+    process.threads = 0;
+    process.started_the_run = false;
+    aside_after_fork();
+    rings_after_fork();
+    recorder_after_fork();
+    bool interrupted_a_scan = mappings_after_fork();
+    sampler_after_fork();
+    python_after_fork();
+    announce(process.identity.id, fork_ticks ? fork_ticks : clock_ticks(process.use_counter));
+    if (interrupted_a_scan) mappings_scan();
+}
+
+bool process_ready(void) {
+    if (process.phase == NOT_STARTED) start();
+    if (process.phase != STARTED || process.stopped) return false;
+    if (!*process.epoch) start_in_child();
+    return true;
+}
+
+static void before_fork(void) {
+    if (!process_ready()) return;
+    fork_ticks = clock_ticks(process.use_counter);
+    process.run.control->forks_pending++;
+}
+
+static void after_fork_in_parent(void) { fork_ticks = 0; }
+
+static void after_fork_in_child(void) {
+    if (!fork_ticks) return;
+    /* An earlier fork handler may have allocated, and so started the child already. */
+    if (process.identity.pid != (uint32_t)sys_getpid()) *process.epoch = 0;
+    process_ready();
+    process.run.control->forks_pending--;
+    fork_ticks = 0;
+}
+
+__attribute__((constructor)) static void library_start(void) {
+    if (!process_ready()) return;
+    int saved_errno = errno;
+    current_thread.ignoring++;
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    environment_publish();
+    if (process.started_the_run) collector_start();
+    node_activate();
+    python_activate();
+    current_thread.ignoring--;
+    errno = saved_errno;
+}
