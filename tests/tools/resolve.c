@@ -22,8 +22,7 @@ int main(int argc, char **argv) {
         fputs("usage: resolve PROFILE FILE < ADDRESSES\n", stderr);
         return 2;
     }
-    g_autoptr(Source) source = source_open(argv[2]);
-    g_autoptr(ElfFile) file = source ? elf_file_parse(source) : NULL;
+    g_autoptr(ElfFile) file = elf_file_open(argv[2]);
     if (!file) {
         fprintf(stderr, "resolve: %s is not a readable ELF file\n", argv[2]);
         return 1;
