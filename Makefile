@@ -14,7 +14,7 @@ PROTOC_C ?= $(if $(shell command -v protoc-c),protoc-c,protoc)
 # The system's Python, which sees the system's pytest.
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
-VERSION := $(shell sed -n 's/.*define MEMTRACK_VERSION "\(.*\)"/\1/p' symbolizer/version.h)
+VERSION := $(shell sed -n 's/.*define MEMTRACK_VERSION "\(.*\)"/\1/p' symbolizer/base/version.h)
 
 .DEFAULT_GOAL := all
 include packaging/flags.mk

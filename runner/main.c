@@ -3,7 +3,7 @@
 #include "runner/commands.h"
 #include "symbolizer/base/error.h"
 #include "symbolizer/base/program.h"
-#include "symbolizer/version.h"
+#include "symbolizer/base/version.h"
 
 static int command_collect(char **arguments) {
     g_autoptr(GError) error = NULL;

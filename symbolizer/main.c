@@ -4,8 +4,8 @@
 #include "common/units.h"
 #include "symbolizer/base/error.h"
 #include "symbolizer/base/program.h"
+#include "symbolizer/base/version.h"
 #include "symbolizer/symbolize.h"
-#include "symbolizer/version.h"
 
 struct arguments {
     char *format, *output, *metric, *memory, *run, *pid, *thread, *region, *from, *to;

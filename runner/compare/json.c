@@ -4,7 +4,7 @@
 
 #include "runner/compare/formats.h"
 #include "symbolizer/base/json_values.h"
-#include "symbolizer/version.h"
+#include "symbolizer/base/version.h"
 
 /* One word, like the keys. */
 static json_t *verdict_json(enum verdict verdict) {

@@ -5,7 +5,7 @@
 #include "symbolizer/base/error.h"
 #include "symbolizer/base/json_values.h"
 #include "symbolizer/base/output.h"
-#include "symbolizer/version.h"
+#include "symbolizer/base/version.h"
 
 enum { FRAMES_IN_PATH_MAX = 1000 };
 

@@ -2,10 +2,10 @@
 #include <jansson.h>
 
 #include "symbolizer/base/json_values.h"
+#include "symbolizer/base/version.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
-#include "symbolizer/version.h"
 
 enum { SITES_LISTED = 20 };
 
