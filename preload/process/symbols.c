@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "preload/arch/arch.h"
+
 enum { VERSION_HIDDEN = 0x8000 };
 
 struct tables {
@@ -86,7 +88,7 @@ struct symbol symbol_from(const struct link_map *first, const char *name) {
 void *symbol_address(struct symbol symbol) {
     if (!symbol.object) return NULL;
     void *address = (void *)(symbol.object->l_addr + symbol.entry->st_value);
-    return ELF64_ST_TYPE(symbol.entry->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+    return ELF64_ST_TYPE(symbol.entry->st_info) == STT_GNU_IFUNC ? arch_resolve_indirect(address) : address;
 }
 
 uint64_t loaded_objects_hash(void) {

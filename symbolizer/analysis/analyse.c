@@ -169,7 +169,8 @@ static void count_events(struct result *result, struct profile *profile, struct 
 
 struct result *analyse(struct profile *profile, struct module_store *store,
                        const struct analysis_options *options, GError **error) {
-    if (!check_filters(profile, options, error) || !check_region(profile, options->region, error))
+    if (!code_check_machine(profile, error) || !check_filters(profile, options, error) ||
+        !check_region(profile, options->region, error))
         return NULL;
     struct result *result = result_new();
     result->run_id = g_string_chunk_insert(result->strings, profile->run_id);
