@@ -36,7 +36,8 @@ EXPORT void _Exit(int status) { _exit(status); }
 
 /* A child that a signal killed could not note its own end. */
 static void note_killed(pid_t pid) {
-    record_note(&(struct note){.kind = NOTE_GONE, .child = {(uint64_t)pid, process.identity.pid_namespace}});
+    record_note(&(struct note){
+        .kind = NOTE_GONE, .child = {.pid = (uint64_t)pid, .pid_namespace = process.identity.pid_namespace}});
 }
 
 EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {

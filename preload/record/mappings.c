@@ -86,7 +86,7 @@ static void note_unplaced_below(struct scan *scan, uint64_t address) {
     for (; scan->next_before < scan->before->count; scan->next_before++) {
         const struct placement *old = &scan->before->entries[scan->next_before];
         if (old->start >= address) break;
-        record_note(&(struct note){.kind = NOTE_UNPLACE, .place = {old->start, old->end}});
+        record_note(&(struct note){.kind = NOTE_UNPLACE, .place = {.start = old->start, .end = old->end}});
     }
 }
 

@@ -20,7 +20,7 @@ static int kind_of(const char *path) {
 static int nowhere(void) { return (int)SYS_CALL(SYS_memfd_create, "memtrack", MFD_CLOEXEC); }
 
 static COLD int open_in_profile(enum jit_file_kind kind) {
-    struct note note = {.kind = NOTE_JIT_FILE, .jit = {kind, ++last_serial}};
+    struct note note = {.kind = NOTE_JIT_FILE, .jit = {.kind = kind, .serial = ++last_serial}};
     char buffer[PATH_MAX];
     int fd =
         recording()

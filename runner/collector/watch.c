@@ -69,7 +69,8 @@ bool watch_poll(struct watch *watch, bool sample_rss) {
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         struct watched *watched = value;
         if (has_ended(watched)) {
-            watch->emit(&(struct note){.kind = NOTE_GONE, .child = {watched->pid, watch->pid_namespace}},
+            watch->emit(&(struct note){.kind = NOTE_GONE,
+                                       .child = {.pid = watched->pid, .pid_namespace = watch->pid_namespace}},
                         watch->context);
             g_hash_table_iter_remove(&each);
         } else if (sample_rss && watched->process) {
