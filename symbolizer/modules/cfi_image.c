@@ -116,7 +116,7 @@ static uint32_t begin_record(GByteArray *image) {
 
 /*
  * Return addresses are recorded without their signatures, so it does not matter where they have one. Those
- * instructions are left out, because some versions of libdw refuse them or take them for SPARC's.
+ * instructions are left out, because libdw refuses the newer one, and can take the older for SPARC's.
  */
 static void put_instructions(GByteArray *image, struct cursor c) {
     const uint8_t *from = c.at;

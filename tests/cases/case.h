@@ -1,4 +1,4 @@
-/* What the test programs share. tests/e2e/test_cases.py explains a case's opening comment. */
+/* What the test programs share. tests/support/cases.py explains a case's opening comment. */
 #pragma once
 
 #include <stdio.h>

@@ -24,7 +24,7 @@ enum { SIZE = 1009, SCRATCH = 256 };
 #else
 #define ENTRY berry_entry
 #define BLOCK berry_block
-enum { SIZE = 2003, SCRATCH = 1024 };
+enum { SIZE = 2003, SCRATCH = 384 };
 #endif
 
 FRAME void *BLOCK(void) {

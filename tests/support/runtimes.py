@@ -18,13 +18,17 @@ def _locate(name):
     return shutil.which(name) or shutil.which(name, path=RUNTIMES / "tools/bin")
 
 
+def missing(reason):
+    """Skips the test, or in CI fails it."""
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
 def runtime(name):
     """The path of an interpreter from scripts/install-runtimes (`py313`), of something under node_modules
     (`typescript/bin/tsc`), or of a program (`node`). Without it the test is skipped, or in CI fails.
     """
     if path := _locate(name):
         return path
-    reason = f"{name} is missing: `make test` and scripts/install-runtimes install what the tests need"
-    if os.environ.get("CI"):
-        pytest.fail(reason, pytrace=False)
-    pytest.skip(reason)
+    return missing(f"{name} is missing: `make test` and scripts/install-runtimes install what the tests need")

@@ -9,11 +9,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "common/arch/ticks.h"
+#include "symbolizer/unwind/arch/libunwind_target.h"
+#include "symbolizer/unwind/arch/machine.h"
 #include "symbolizer/unwind/libunwind_step.h"
 #include "symbolizer/unwind/rule.h"
 #include "tests/unit/suite.h"
 
 enum { RBX = 3, RBP = 6, RSP = 7, R10 = 10, RIP = 16 };
+enum { X29 = 29, X30, SP };
 enum { CODE = 0x1000, CODE_SIZE = 0x40, EH_FRAME = 0x8000, BIAS = 0x550000, STACK = 0x7000000, WORDS = 8 };
 
 #define BYTES(...) (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__})
@@ -22,21 +26,26 @@ enum { CODE = 0x1000, CODE_SIZE = 0x40, EH_FRAME = 0x8000, BIAS = 0x550000, STAC
 /* As in a frame that GCC realigned: the CFA is stored below the frame pointer. */
 #define REALIGNED DW_CFA_def_cfa_expression, 3, DW_OP_breg0 + RBP, 0x78, DW_OP_deref
 
+/* The machine of the sections that are made here. */
+static uint16_t machine = EM_X86_64;
+
 static void put(GByteArray *out, uint64_t value, size_t size) {
     g_byte_array_append(out, (void *)&value, size);
 }
 
 static void add_function(GByteArray *out, bool eh_frame, uint64_t start, uint64_t size,
                          const uint8_t *program, size_t length) {
-    static const uint8_t initial[] = {DW_CFA_def_cfa, RSP, 8, DW_CFA_offset | RIP, 1};
+    static const uint8_t x86_64[5] = {DW_CFA_def_cfa, RSP, 8, DW_CFA_offset | RIP, 1};
+    static const uint8_t aarch64[sizeof x86_64] = {DW_CFA_def_cfa, SP, 0};
+    uint8_t column = machine == EM_X86_64 ? RIP : X30;
     uint32_t cie = out->len;
-    put(out, (eh_frame ? 13 : 9) + sizeof initial, 4);
+    put(out, (eh_frame ? 13 : 9) + sizeof x86_64, 4);
     put(out, eh_frame ? 0 : UINT32_MAX, 4);
     if (eh_frame)
-        g_byte_array_append(out, BYTES(1, 'z', 'R', 0, 1, 0x78, RIP, 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4));
+        g_byte_array_append(out, BYTES(1, 'z', 'R', 0, 1, 0x78, column, 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4));
     else
-        g_byte_array_append(out, BYTES(1, 0, 1, 0x78, RIP));
-    g_byte_array_append(out, initial, sizeof initial);
+        g_byte_array_append(out, BYTES(1, 0, 1, 0x78, column));
+    g_byte_array_append(out, machine == EM_X86_64 ? x86_64 : aarch64, sizeof x86_64);
 
     put(out, (eh_frame ? 13 : 20) + length, 4);
     put(out, eh_frame ? out->len - cie : cie, 4);
@@ -50,7 +59,7 @@ static struct cfi_table *table_from(GByteArray *eh_frame, GByteArray *debug_fram
     g_autoptr(GBytes) eh = eh_frame ? g_byte_array_free_to_bytes(eh_frame) : NULL;
     g_autoptr(GBytes) debug = debug_frame ? g_byte_array_free_to_bytes(debug_frame) : NULL;
     return cfi_table_new(&(struct cfi_sections){
-        .machine = EM_X86_64, .eh_frame = eh, .eh_frame_address = EH_FRAME, .debug_frame = debug});
+        .machine = machine, .eh_frame = eh, .eh_frame_address = EH_FRAME, .debug_frame = debug});
 }
 
 static struct cfi_table *table_of(bool eh_frame, const uint8_t *program, size_t length) {
@@ -100,6 +109,29 @@ START_TEST(rules_follow_the_prologue) {
     ck_assert_int_eq(unwind_rule_at(table, CODE - 1).kind, RULE_NONE);
     ck_assert_int_eq(unwind_rule_at(table, CODE + CODE_SIZE).kind, RULE_NONE);
     cfi_table_free(table);
+}
+END_TEST
+
+/* The function signs its return address, with either instruction, and then puts its record below its locals.
+ */
+START_TEST(aarch64_rules_follow_the_prologue) {
+    machine = EM_AARCH64;
+    uint8_t sign = _i ? DW_CFA_AARCH64_negate_ra_state : 0x2c;
+    struct cfi_table *table =
+        table_of(true, BYTES(DW_CFA_advance_loc | 4, sign, DW_CFA_advance_loc | 4, DW_CFA_def_cfa_offset,
+                             sign, DW_CFA_advance_loc | 4, DW_CFA_def_cfa_offset, 64, DW_CFA_offset | X30, 7,
+                             DW_CFA_advance_loc | 4, DW_CFA_offset | X29, 8));
+    for (int offset = 0; offset <= 8; offset += 4) {
+        struct unwind_rule leaf = unwind_rule_at(table, CODE + offset);
+        ck_assert(leaf.kind == RULE_LEAF && leaf.cfa_offset == (offset == 8 ? sign : 0));
+    }
+    struct unwind_rule saved = unwind_rule_at(table, CODE + 12), body = unwind_rule_at(table, CODE + 16);
+    ck_assert(saved.kind == RULE_OFFSETS && !saved.has_frame_record);
+    ck_assert(body.kind == RULE_OFFSETS && body.has_frame_record && body.cfa_base == REGISTER_SP);
+    ck_assert(body.cfa_offset == 64 && body.saved[REGISTER_FP] == -64 && body.return_offset == -56);
+    cfi_table_free(table);
+    ck_assert_int_eq(kind_of(BYTES(DW_CFA_undefined, X30)), RULE_ROOT);
+    machine = EM_X86_64;
 }
 END_TEST
 
@@ -231,7 +263,7 @@ START_TEST(rules_agree_with_libdw_on_libc) {
     elf_version(EV_CURRENT);
     int file = open(libc.dli_fname, O_RDONLY);
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    struct cfi_sections sections = {.machine = EM_X86_64};
+    struct cfi_sections sections = {.machine = ARCH_MACHINE};
     uint64_t text_address = 0;
     g_autoptr(GBytes) text = section_of(elf, ".text", &text_address);
     g_autoptr(GBytes) eh_frame = section_of(elf, ".eh_frame", &sections.eh_frame_address);
@@ -252,7 +284,8 @@ START_TEST(rules_agree_with_libdw_on_libc) {
         if (rule.kind == RULE_OFFSETS) {
             ck_assert(dwarf_frame_cfa(frame, &cfa, &count) == 0 && count == 1);
             ck_assert_int_eq(cfa->number2, rule.cfa_offset);
-            ck_assert_int_eq(cfa->number == RSP, rule.cfa_base == REGISTER_SP);
+            ck_assert_int_eq(cfa->number == machine_of(ARCH_MACHINE)->number[REGISTER_SP],
+                             rule.cfa_base == REGISTER_SP);
             compared++;
         }
         free(frame);
@@ -271,12 +304,15 @@ int main(void) {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     /* Loops of two run on `.debug_frame`, then on `.eh_frame`. */
     tcase_add_loop_test(tests, rules_follow_the_prologue, 0, 2);
+    tcase_add_loop_test(tests, aarch64_rules_follow_the_prologue, 0, 2);
     tcase_add_test(tests, what_offsets_cannot_say);
     tcase_add_test(tests, unsound_instructions_give_no_rule);
     tcase_add_test(tests, eh_frame_comes_first_and_discarded_code_never);
-    tcase_add_loop_test(tests, a_return_address_takes_the_row_of_its_call, 0, 2);
-    tcase_add_loop_test(tests, expressions_are_stepped, 0, 2);
-    tcase_add_test(tests, steps_never_guess_or_go_stale);
+    if (LIBUNWIND_MACHINE == EM_X86_64) {
+        tcase_add_loop_test(tests, a_return_address_takes_the_row_of_its_call, 0, 2);
+        tcase_add_loop_test(tests, expressions_are_stepped, 0, 2);
+        tcase_add_test(tests, steps_never_guess_or_go_stale);
+    }
     tcase_add_loop_test(tests, damaged_sections_give_consistent_answers, 0, 2);
     tcase_add_loop_test(tests, rules_agree_with_libdw_on_libc, 0, 3);
 

@@ -54,8 +54,11 @@ static size_t change_stack(GRand *random, size_t sp) {
 static void assert_equals_stack(const struct stack_image *image, size_t sp) {
     for (size_t i = sp; i < STACK_WORDS; i++) {
         uint64_t word = stack[i], replayed = 1;
-        bool useful = word - CODE < CODE_BYTES || (word > (uint64_t)&stack[i] && word <= TOP);
-        if (!stack_image_word(image, (uint64_t)&stack[i], &replayed) || replayed != (useful ? word : 0))
+        uint64_t code = arch_plain_address(word);
+        uint64_t useful = code - CODE < CODE_BYTES                    ? code
+                          : word > (uint64_t)&stack[i] && word <= TOP ? word
+                                                                      : 0;
+        if (!stack_image_word(image, (uint64_t)&stack[i], &replayed) || replayed != useful)
             ck_abort_msg("word %zu is %#lx, and was replayed as %#lx", i, word, replayed);
     }
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "symbolizer/profile/profile.h"
+#include "symbolizer/unwind/arch/libunwind_target.h"
 #include "symbolizer/unwind/batches.h"
 #include "tests/unit/suite.h"
 
@@ -65,7 +66,8 @@ START_TEST(cached_rules_agree_with_libunwind_and_with_a_whole_walk) {
     ck_assert_uint_ge(fast->len, programs[_i].stacks_min);
     for (uint32_t id = 1; id < stack_table_count(table); id++)
         ck_assert_uint_lt(stack_table_nodes(table)[id].location, MARKER_FIRST);
-    for (int only_libunwind = 0; only_libunwind <= 1; only_libunwind++) {
+    for (int only_libunwind = 0; only_libunwind <= (profile->control.machine == LIBUNWIND_MACHINE);
+         only_libunwind++) {
         struct walker_options options = {.only_libunwind = only_libunwind, .whole_stack_each_time = true};
         g_autoptr(GArray) slow = stacks_by(profile, code, table, options);
         ck_assert_uint_eq(slow->len, fast->len);
