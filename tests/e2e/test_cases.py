@@ -2,9 +2,9 @@
 
 import pytest
 
-from programs.collectors import preload, with_and_without_collector
 from support import record
 from support.cases import CASES
+from support.collectors import preload, with_and_without_collector
 
 
 @with_and_without_collector

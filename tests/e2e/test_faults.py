@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from programs.collectors import collector_of, preload, with_and_without_collector
 from support import ROOT, SYMBOLIZE, Profile, compile_program, record, run
+from support.collectors import collector_of, preload, with_and_without_collector
 
 THREADS, BLOCK_BYTES = 3, 100
 MANY_RINGS = 400_000  # allocations that fill each thread's ring several times over

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from programs.collectors import preload, with_and_without_collector
 from support import ROOT, compile_program, record
+from support.collectors import preload, with_and_without_collector
 
 MALLOC, CALLOC, REALLOC, FREE, THREAD, JOIN, FORK, EXIT, EXIT_NOW, DIE, KILL, REAP = range(12)
 ACTORS, SLOTS, SITES, STEPS = 64, 12, 4, 1500

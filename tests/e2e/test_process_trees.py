@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from programs.collectors import preload, with_and_without_collector
 from support import ROOT, compile_program, record, run, runtime, sample
+from support.collectors import preload, with_and_without_collector
 
 SOURCE = ROOT / "tests/programs/process_tree.c"
 MB, MANY, NOBODY = 1_000_000, 300_000, 65534

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import LIBRARY
+from .paths import LIBRARY
 
 with_and_without_collector = pytest.mark.parametrize("collector", [True, False], ids=["collector", "alone"])
 
