@@ -138,8 +138,7 @@ static uint32_t step_by_link_register(const struct walker *walker, struct step *
     return STEPPED;
 }
 
-/* Takes all of the caller's registers. A signal frame can lead from one stack to another, anywhere in memory.
- */
+/* A signal frame can lead from one stack to another, anywhere in memory. */
 static uint32_t step_to_registers(struct walker *walker, const struct registers *caller, bool interrupted,
                                   struct machine_frame *frame) {
     bool advanced = caller->slot[REGISTER_SP] > frame->sp || (interrupted && walker->image->on_side_stack);

@@ -7,6 +7,7 @@
 
 static sigjmp_buf resume;
 static volatile size_t size_in_handler;
+static volatile int *volatile nowhere;
 
 FRAME void handler(int number) {
     need(malloc(size_in_handler));
@@ -16,7 +17,7 @@ FRAME void handler(int number) {
 /* These two never save their return address. */
 FRAME void leaf(void) { __builtin_trap(); }
 
-FRAME void leaf_with_locals(volatile int *nowhere) {
+FRAME void leaf_with_locals(void) {
     volatile int locals[100];
     locals[7] = 1;
     *nowhere = locals[7];
@@ -35,7 +36,7 @@ FRAME void second_caller(void) {
 
 FRAME void third_caller(void) {
     size_in_handler = 1003;
-    if (!sigsetjmp(resume, 1)) leaf_with_locals(NULL);
+    if (!sigsetjmp(resume, 1)) leaf_with_locals();
 }
 
 FRAME void block(size_t size) { need(malloc(size)); }
@@ -69,7 +70,8 @@ FRAME void with_alloca(size_t size) {
 }
 
 int main(void) {
-    CHECK(signal(SIGTRAP, handler) != SIG_ERR && signal(SIGSEGV, handler) != SIG_ERR);
+    struct sigaction action = {.sa_handler = handler};
+    CHECK(sigaction(SIGTRAP, &action, NULL) == 0 && sigaction(SIGSEGV, &action, NULL) == 0);
     first_caller();
     second_caller();
     third_caller();
