@@ -1,15 +1,16 @@
 """A profile holds what it needs to be read anywhere, and takes up debug data that is found later."""
 
-import fcntl
 import re
 import shutil
 import socket
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from support import LIBRARY, SYMBOLIZE, Profile, Stacks, compile_program, record, run, runtime
+from support.collectors import collector_of
 
 SOURCE = """#include <stdlib.h>
 void *kept;
@@ -60,10 +61,10 @@ def stored(profile, name):
 
 
 def await_collector(profile):
-    """The collector holds this lock until it has stored everything."""
+    """Its lock would not do: after a short program, it may not have taken that yet."""
     (control,) = profile.folder.rglob("run")
-    with control.open() as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
+    while collector_of(control.parent):
+        time.sleep(0.01)
 
 
 def record_without_harvest(command):

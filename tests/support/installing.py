@@ -1,11 +1,8 @@
 """Runs the project's Makefile as a user would."""
 
-import os
-
-import pytest
-
 from .commands import run
 from .paths import BUILD, ROOT
+from .runtimes import missing
 
 # What an outer make or the caller's shell would pass on.
 INHERITED = (
@@ -29,6 +26,5 @@ def in_namespace(script, *arguments):
     """Runs a shell script that may mount, with no need for root."""
     probe = run(["unshare", "-rm", "true"], status=None)
     if probe.status:
-        refuse = pytest.fail if os.environ.get("CI") else pytest.skip
-        refuse(f"cannot make a namespace: {probe.stderr}")
+        missing(f"cannot make a namespace: {probe.stderr}")
     return run(["unshare", "-rm", "sh", "-ec", script, "sh", *arguments])

@@ -14,7 +14,7 @@ static const struct program {
     {"\"$0\"/samples/two_phases", 2},
     {"\"$0\"/samples/mapped_twice", 2},
     {"\"$0\"/samples/threads", 100},
-    {"sed -nE 's/(a|b)+.*\\.h/\\1/p' Makefile preload/process/*.c | sort", 1000},
+    {"sed -nE 's/(a|b)+.*\\.h/\\1/p' Makefile preload/*/*.c | sort", 1000},
     {"echo 'int f(int x) { return x * x; }' | cc -O1 -S -xc - -o /dev/null", 5000},
 };
 
