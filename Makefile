@@ -147,7 +147,7 @@ lint:
 
 # clang-tidy needs the headers that the build generates.
 run-lint: all $(NODE_MODULES)
-	@scripts/lint $(BASE_CFLAGS) $(CPPFLAGS)
+	@scripts/lint $(BASE_CFLAGS) -I$(BUILD)/include $(CPPFLAGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -9,6 +9,14 @@
 #include <new>
 #include <string>
 
+// clang before 19 declares these only with -fsized-deallocation.
+// NOLINTBEGIN(misc-new-delete-overloads,cert-dcl54-cpp)
+void operator delete(void *, size_t) noexcept;
+void operator delete(void *, size_t, std::align_val_t) noexcept;
+void operator delete[](void *, size_t) noexcept;
+void operator delete[](void *, size_t, std::align_val_t) noexcept;
+// NOLINTEND(misc-new-delete-overloads,cert-dcl54-cpp)
+
 namespace {
 
 void *volatile sink;
