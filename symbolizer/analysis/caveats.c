@@ -170,6 +170,8 @@ void caveats_of_allocators(struct result *result) {
         for (int depth = 0; id && depth < FRAMES_SEARCHED; depth++) {
             const struct call_node *node = &g_array_index(result->nodes, struct call_node, id);
             const struct frame *frame = &g_array_index(result->frames, struct frame, node->frame);
+            /* A tcmalloc whose blocks are seen still makes libunwind map pages, for its own stack traces. */
+            if (frame->module && strstr(frame->module, "libunwind")) break;
             const char *allocator = frame->module ? allocator_of(frame) : NULL;
             id = allocator ? 0 : node->parent;
             if (allocator)
