@@ -39,6 +39,10 @@ struct drain *drain_new(size_t segment_bytes_max) {
     struct drain *drain = (struct drain *)memory;
     *drain = (struct drain){size, segment_bytes_max, ZSTD_initStaticCCtx(memory + 64, context_size),
                             (struct chunk_header *)(memory + 64 + context_size)};
+    if (!drain->context) {
+        drain_free(drain);
+        return NULL;
+    }
     ZSTD_CCtx_setParameter(drain->context, ZSTD_c_compressionLevel, LEVEL);
     ZSTD_CCtx_setParameter(drain->context, ZSTD_c_checksumFlag, 1);
     return drain;
