@@ -4,11 +4,12 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 PRELOAD_SOURCES := $(filter-out preload/arch/%,$(call sources,preload)) $(wildcard preload/arch/$(ARCH)/*.[cS]) \
 	$(filter-out common/notes_read.c,$(call sources,common))
 PRELOAD_OBJECTS := $(patsubst %,$(BUILD)/obj-preload/%.o,$(basename $(PRELOAD_SOURCES)))
+SYMBOL_VERSIONS := $(wildcard preload/arch/$(ARCH)/versions.map)
 # Exceptions and thread cancellation unwind through the hooks. A sanitizer would bring its own malloc.
 PRELOAD_COMPILE = $(filter-out -fsanitize% -flto%,$(COMPILE)) -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
 	-ffunction-sections
 PRELOAD_LINK = $(CC) $(filter-out -fsanitize% -flto%,$(CFLAGS) $(LDFLAGS)) -shared -Wl,-soname,libmemtrack.so \
-	-Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions
+	-Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions $(SYMBOL_VERSIONS:%=-Wl,--version-script=%)
 ZSTD_LIBS := $(shell $(PKG_CONFIG) --libs libzstd 2>/dev/null)
 
 $(BUILD)/obj-preload/%.o: %.c

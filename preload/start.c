@@ -10,7 +10,7 @@
 #include "preload/process/collector.h"
 #include "preload/process/environment.h"
 #include "preload/process/log.h"
-#include "preload/process/symbols.h"
+#include "preload/process/rebind.h"
 #include "preload/record/capture.h"
 #include "preload/record/mappings.h"
 #include "preload/record/recorder.h"
@@ -81,6 +81,9 @@ static void announce(uint32_t forked_from, uint64_t forked_at) {
 
 static COLD void start(void) {
     process.phase = STARTING;
+    rebind_own_calls_to_libc();
+    /* The operators follow the loader even if nothing is recorded. */
+    mappings_init();
     log_init();
     size_t page = getauxval(AT_PAGESZ);
     void *epoch = sys_map_private(page);
@@ -96,7 +99,6 @@ static COLD void start(void) {
     for (char **argument = process_arguments(); *argument; argument++)
         text_add(&text, text.length ? " " : "", *argument);
     process.own_code = object_range(own_object());
-    loader_code = object_range(&(struct link_map){.l_addr = _r_debug.r_ldbase});
     stack_bounds_init();
     capture_init();
     process.phase = STARTED;

@@ -53,6 +53,11 @@ void allocators_bind(void) {
 
 static void warn_of_bypass(const struct link_map *object) {
     const char *name = object_file_name(object);
+    if (object == libc_object()) {
+        record_warning(name, " is loaded before libmemtrack.so, so no memory is seen. ",
+                       "Put libmemtrack.so first in LD_PRELOAD.");
+        return;
+    }
     const char *shown = defined_ahead("mmap") ? "The pages that it takes with sbrk show as mapped memory; "
                                                 "it replaces mmap too, so other mappings are not seen. "
                                               : "The pages that it takes show as mapped memory. ";
@@ -68,13 +73,13 @@ static void warn_of_bypass(const struct link_map *object) {
 __attribute__((constructor)) static void warn_of_unseen_blocks(void) {
     next_function(HOOK_malloc);
     const struct link_map *ahead = defined_ahead("malloc");
-    const struct link_map *next = symbol_from(own_object(), "malloc").object;
-    if (ahead)
-        warn_of_bypass(ahead);
-    else if (next && !is_libc(next) && !is_named_as_allocator(next))
-        record_warning(object_file_name(next), " has its own malloc, so what that library allocates or maps ",
-                       "for itself is not seen. If it is more than an allocator, link the allocator ",
-                       "dynamically, or build without it.");
+    if (ahead) warn_of_bypass(ahead);
+    for (const struct link_map *object = own_object(); object; object = object->l_next)
+        if (is_allocator(object) && !is_named_as_allocator(object))
+            record_warning(object_file_name(object),
+                           " has its own malloc, so what that library allocates or maps ",
+                           "for itself is not seen. If it is more than an allocator, link the allocator ",
+                           "dynamically, or build without it.");
     if (was_refused)
         record_warning(
             "The allocator's own functions, such as mallocx, could not be hooked, because mprotect ",

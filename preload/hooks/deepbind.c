@@ -9,12 +9,13 @@
 #include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/rebind.h"
+#include "preload/record/mappings.h"
 #include "preload/record/recorder.h"
 
 static void redirect_libc(void) {
-    const struct link_map *own = own_object(), *libc = symbol_from(own, LIBC_SYMBOL).object;
+    const struct link_map *own = own_object(), *libc = libc_object();
     bool complete = !in_allocator_library((uint64_t)NEXT(malloc));
-    for (size_t i = 0; libc && i <= HOOK_munmap; i++) {
+    for (size_t i = 0; i <= HOOK_munmap; i++) {
         struct symbol real = symbol_in(libc, hook_names[i]);
         if (real.object && symbol_address(real) == next_function(i))
             complete &= rebind_export(real, symbol_address(symbol_in(own, hook_names[i])));
@@ -27,6 +28,9 @@ void *before_dlopen(const char *path, int flags) {
     (void)path;
     static atomic_bool redirected;
     void *next = next_function(HOOK_dlopen);
-    if (recording() && (flags & RTLD_DEEPBIND) && !atomic_exchange(&redirected, true)) redirect_libc();
+    bool is_recorded = recording();
+    /* The new library can get the address of one that was closed unnoticed. */
+    mappings_catch_up();
+    if (is_recorded && (flags & RTLD_DEEPBIND) && !atomic_exchange(&redirected, true)) redirect_libc();
     return next;
 }

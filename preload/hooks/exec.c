@@ -74,17 +74,17 @@ static size_t room_for(char *const *environment) {
     ({                                                                         \
         struct launch launch = launch_begin(name, searches_path, environment); \
         note_launch(&launch, NOTE_EXEC, sys_getpid());                         \
-        int result = WITH_RUN(environment, call);                              \
+        int result = (call);                                                   \
         note_launch(&launch, NOTE_EXEC_FAILED, sys_getpid());                  \
         result;                                                                \
     })
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
-    return EXEC(path, false, environment, NEXT(execve)(path, arguments, environment));
+    return EXEC(path, false, environment, WITH_RUN(environment, NEXT(execve)(path, arguments, environment)));
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[]) {
-    return EXEC(file, true, environment, NEXT(execvpe)(file, arguments, environment));
+    return EXEC(file, true, environment, WITH_RUN(environment, NEXT(execvpe)(file, arguments, environment)));
 }
 
 static const char *descriptor_path(int fd, char buffer[32]) {
@@ -96,17 +96,27 @@ static const char *descriptor_path(int fd, char buffer[32]) {
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {
     char path[32];
-    return EXEC(descriptor_path(fd, path), false, environment, NEXT(fexecve)(fd, arguments, environment));
+    return EXEC(descriptor_path(fd, path), false, environment,
+                WITH_RUN(environment, NEXT(fexecve)(fd, arguments, environment)));
 }
 
 EXPORT int execveat(int fd, const char *path, char *const arguments[], char *const environment[], int flags) {
     char own_path[32];
     const char *name = flags & AT_EMPTY_PATH ? descriptor_path(fd, own_path) : path;
-    return EXEC(name, false, environment, NEXT(execveat)(fd, path, arguments, environment, flags));
+    return EXEC(name, false, environment,
+                WITH_RUN(environment, NEXT(execveat)(fd, path, arguments, environment, flags)));
 }
 
-EXPORT int execv(const char *path, char *const arguments[]) { return execve(path, arguments, environ); }
-EXPORT int execvp(const char *file, char *const arguments[]) { return execvpe(file, arguments, environ); }
+/* These go on under their own names where they can, for the sake of another library that interposes them. */
+EXPORT int execv(const char *path, char *const arguments[]) {
+    if (room_for(environ)) return execve(path, arguments, environ);
+    return EXEC(path, false, environ, NEXT(execv)(path, arguments));
+}
+
+EXPORT int execvp(const char *file, char *const arguments[]) {
+    if (room_for(environ)) return execvpe(file, arguments, environ);
+    return EXEC(file, true, environ, NEXT(execvp)(file, arguments));
+}
 
 static int exec_list(__typeof__(&execve) exec, const char *name, const char *first, va_list rest,
                      bool has_environment) {

@@ -18,8 +18,7 @@ __attribute__((destructor)) static void note_exit(void) {
     if (!process_ready() || process.identity.pid != (uint32_t)sys_getpid()) return;
     record_clock();
     record_note(&(struct note){.kind = NOTE_EXIT});
-    /* A program that never filled a ring has not noticed yet. Its root may have changed, so /proc must be
-     * there. */
+    /* A program that never filled a ring has not noticed yet. Without /proc, its root has changed. */
     struct stat status;
     if (process.started_the_run && sys_stat(process.run.folder, &status) == -ENOENT &&
         !sys_stat("/proc/self", &status) && !atomic_exchange(&process.run.control->loss_reported, 1))
@@ -32,7 +31,11 @@ EXPORT void _exit(int status) {
     __builtin_unreachable();
 }
 
-EXPORT void _Exit(int status) { _exit(status); }
+EXPORT void _Exit(int status) {
+    note_exit();
+    NEXT(_Exit)(status);
+    __builtin_unreachable();
+}
 
 /* A child that a signal killed could not note its own end. */
 static void note_killed(pid_t pid) {
@@ -40,18 +43,28 @@ static void note_killed(pid_t pid) {
         .kind = NOTE_GONE, .child = {.pid = (uint64_t)pid, .pid_namespace = process.identity.pid_namespace}});
 }
 
-EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
-    int own_status = 0;
-    if (!status) status = &own_status;
-    pid = NEXT(wait4)(pid, status, options, usage);
-    if (pid > 0 && WIFSIGNALED(*status)) note_killed(pid);
-    return pid;
+/* Runs `call`, which fills in `status`. */
+#define WAIT(status, call)                                             \
+    ({                                                                 \
+        int own_status = 0;                                            \
+        if (!(status)) (status) = &own_status;                         \
+        pid_t reaped = (call);                                         \
+        if (reaped > 0 && WIFSIGNALED(*(status))) note_killed(reaped); \
+        reaped;                                                        \
+    })
+
+EXPORT pid_t wait(int *status) { return WAIT(status, NEXT(wait)(status)); }
+
+EXPORT pid_t waitpid(pid_t pid, int *status, int options) {
+    return WAIT(status, NEXT(waitpid)(pid, status, options));
 }
 
-EXPORT pid_t wait(int *status) { return wait4(-1, status, 0, NULL); }
-EXPORT pid_t waitpid(pid_t pid, int *status, int options) { return wait4(pid, status, options, NULL); }
 EXPORT pid_t wait3(int *status, int options, struct rusage *usage) {
-    return wait4(-1, status, options, usage);
+    return WAIT(status, NEXT(wait3)(status, options, usage));
+}
+
+EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
+    return WAIT(status, NEXT(wait4)(pid, status, options, usage));
 }
 
 EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {

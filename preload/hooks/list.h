@@ -77,6 +77,8 @@ PLAIN(setns)
 PLAIN(pthread_setname_np)
 PLAIN(prctl)
 
+PLAIN(__asan_default_options)
+
 PLAIN(access)
 PLAIN(open)
 PLAIN(open64)

@@ -1,7 +1,7 @@
 #include "preload/hooks/next.h"
 
 #include "preload/hooks/allocators.h"
-#include "preload/process/symbols.h"
+#include "preload/process/rebind.h"
 
 const char *const hook_names[HOOK_COUNT] = {
 #define PLAIN(name) #name,
@@ -14,9 +14,13 @@ void *next_functions[HOOK_COUNT];
 COLD void *next_resolve(enum hook hook) {
     static bool resolved;
     if (!resolved) {
-        const struct link_map *after = own_object()->l_next;
-        for (size_t i = 0; i < HOOK_COUNT; i++)
-            next_functions[i] = symbol_address(symbol_from(after, hook_names[i]));
+        rebind_own_calls_to_libc();
+        const struct link_map *after = own_object()->l_next, *libc = libc_object();
+        for (size_t i = 0; i < HOOK_COUNT; i++) {
+            struct symbol next = symbol_from(after, hook_names[i]);
+            /* libc can be ahead of this library. */
+            next_functions[i] = symbol_address(next.object ? next : symbol_in(libc, hook_names[i]));
+        }
         resolved = true;
         allocators_bind();
     }

@@ -33,6 +33,7 @@ static const struct link_map *object_at(uint64_t address) {
  * library would have bound to those of the plugin that brought it in, which comes before it in the list.
  */
 static COLD void *bind_late(enum hook hook, uint64_t caller, struct late_binding *binding, uint64_t key) {
+    mappings_catch_up();
     bool locked = mappings_lock();
     const struct link_map *object = object_at(caller), *own = own_object();
     bool is_plugin = object && object != own && !strstr(object->l_name, "/libstdc++.") &&

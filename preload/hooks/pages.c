@@ -31,6 +31,7 @@ static enum page_use use_of(int protection) {
 
 static void record_pages(enum record_type type, uint64_t ticks, const void *address, size_t size,
                          uint64_t use, const struct registers *caller) {
+    if (caller) mappings_catch_up();
     record_event((struct event){ticks, (uint64_t)address, whole_pages(size), use, type}, caller);
 }
 
@@ -101,8 +102,7 @@ static int protected(int result, void *address, size_t size, int protection, con
     if (result || !counts(caller->slot[REGISTER_PC])) return result;
     /* JIT compilers switch the same pages back and forth, which needs no new scan. */
     if ((protection & PROT_EXEC) && code_map_add((uint64_t)address, size)) mappings_scan();
-    /* Pages that were writable already must stay counted, so a call that is left out is not recorded at all.
-     */
+    /* Pages that were writable already must stay counted, so a call that is left out makes no record. */
     enum page_use use = use_of(protection);
     if (use == PAGES_COUNTED || !is_read_write(protection))
         record_pages(RECORD_PROTECT, 0, address, size, use, use == PAGES_COUNTED ? caller : NULL);
@@ -117,14 +117,14 @@ int hook_pkey_mprotect(void *address, size_t size, int protection, int key, stru
     return protected(NEXT(pkey_mprotect)(address, size, protection, key), address, size, protection, &caller);
 }
 
-/* The break counts only as a trace of an allocator whose blocks are not seen. tcmalloc takes its pages here.
- */
+/* The break counts only as a trace of an allocator whose blocks are not seen, as tcmalloc grows it. */
 static void *moved_break(void *old, intptr_t change, const struct registers *caller) {
     if (!allocator_libraries.bypass_hooks || old == (void *)-1 || !change ||
         !counts(caller->slot[REGISTER_PC]))
         return old;
     enum page_use use = change < 0 ? PAGES_OTHER : use_of(PROT_READ | PROT_WRITE);
     uint64_t size = change < 0 ? -(uint64_t)change : (uint64_t)change;
+    mappings_catch_up();
     record_event((struct event){0, (uint64_t)old - (change < 0 ? size : 0), size, use, RECORD_MAP},
                  use == PAGES_COUNTED ? caller : NULL);
     return old;

@@ -25,11 +25,13 @@ static bool has_known_entries(const struct link_map *object) {
 
 void allocator_libraries_find(void) {
     const struct link_map *first = own_object()->l_next, *next_malloc = symbol_from(first, "malloc").object;
+    /* Behind a wrapper of malloc, the allocator's operators are still called directly. */
+    const struct link_map *next_new = symbol_from(first, "_Znwm").object;
     struct allocator_libraries *found = &allocator_libraries;
     for (const struct link_map *object = first; object; object = object->l_next) {
-        bool is_allocator = object == next_malloc
-                                ? !is_libc(object)
-                                : is_named_as_allocator(object) && has_known_entries(object);
+        bool is_allocator = (object == next_malloc && object != libc_object()) ||
+                            (object == next_new && symbol_in(object, "malloc").object) ||
+                            (is_named_as_allocator(object) && has_known_entries(object));
         if (is_allocator && found->count < ALLOCATOR_LIBRARIES_MAX)
             found->code[found->count++] = object_range(object);
     }

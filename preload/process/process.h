@@ -24,7 +24,7 @@ struct process {
 };
 
 extern HIDDEN struct process process;
-extern HIDDEN struct range loader_code; /* by itself, for the entry stubs */
+extern HIDDEN struct range loader_code; /* where its calls come from; by itself, for the entry stubs */
 
 /* Ends recording in this process for good, and says why. */
 void process_stop(const char *what, int error);

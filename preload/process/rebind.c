@@ -39,3 +39,17 @@ bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(co
     }
     return complete;
 }
+
+static struct rebinding choose_libcs(const char *name) {
+    struct symbol libcs = symbol_in(libc_object(), name), first = symbol_from(loaded_objects(), name);
+    if (!libcs.object || first.object == libcs.object || ELF64_ST_TYPE(libcs.entry->st_info) == STT_OBJECT)
+        return (struct rebinding){0};
+    return (struct rebinding){symbol_address(first), symbol_address(libcs)};
+}
+
+void rebind_own_calls_to_libc(void) {
+    static bool done;
+    if (done) return;
+    done = true;
+    rebind_imports(own_object(), choose_libcs);
+}

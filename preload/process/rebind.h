@@ -1,6 +1,6 @@
 /*
  * Changes what loaded objects take a function's name to mean. Each write makes its page writable for a
- * moment, so two threads must not call these at once. Both return false if that was refused.
+ * moment, so two threads must not call these at once. They return false if that was refused.
  */
 #pragma once
 
@@ -16,3 +16,9 @@ struct rebinding {
 
 /* For an object's own calls and pointers, bound yet or not. `choose` is asked about each name. */
 bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(const char *name));
+
+/*
+ * Makes this library's calls skip whatever else interposes libc: ThreadSanitizer takes a clone for a fork,
+ * and libfaketime would move the clock. Call it before any other work; only the first call does anything.
+ */
+void rebind_own_calls_to_libc(void);

@@ -5,7 +5,7 @@
 
 #include "preload/arch/arch.h"
 
-enum { VERSION_HIDDEN = 0x8000 };
+enum { VERSION_HIDDEN = 0x8000, OBJECTS_MAX = 1 << 16 };
 
 struct tables {
     const Elf64_Sym *symbols;
@@ -40,29 +40,40 @@ const char *object_file_name(const struct link_map *object) {
     return slash ? slash + 1 : path ? path : "";
 }
 
-static bool defines(const struct tables *tables, uint32_t index, const char *name) {
+/* Not strcmp, which can be a sanitizer's that is still starting. */
+static bool same_name(const char *a, const char *b) {
+    while (*a && *a == *b) a++, b++;
+    return *a == *b;
+}
+
+/*
+ * Returns whether the search is over. A hidden version is kept in case there is no default one: programs do
+ * bind to those of libc_malloc_debug.so.
+ */
+static bool consider(const struct tables *tables, uint32_t index, const char *name, uint32_t *found) {
     const Elf64_Sym *symbol = &tables->symbols[index];
-    return symbol->st_shndx != SHN_UNDEF && !(tables->versions && tables->versions[index] & VERSION_HIDDEN) &&
-           !strcmp(tables->names + symbol->st_name, name);
+    if (symbol->st_shndx == SHN_UNDEF || !same_name(tables->names + symbol->st_name, name)) return false;
+    *found = index;
+    return !tables->versions || !(tables->versions[index] & VERSION_HIDDEN);
 }
 
 static uint32_t search_gnu_hash(const struct tables *tables, const char *name) {
-    uint32_t hash = 5381;
+    uint32_t hash = 5381, found = 0;
     for (const char *c = name; *c; c++) hash = hash * 33 + (uint8_t)*c;
     uint32_t bucket_count = tables->gnu_hash[0], first_symbol = tables->gnu_hash[1];
     const uint32_t *buckets = tables->gnu_hash + 4 + 2 * (size_t)tables->gnu_hash[2];
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
         uint32_t link = buckets[bucket_count + index - first_symbol];
-        if ((link | 1) == (hash | 1) && defines(tables, index, name)) return index;
-        if (link & 1) break;
+        if (((link | 1) == (hash | 1) && consider(tables, index, name, &found)) || (link & 1)) break;
     }
-    return 0;
+    return found;
 }
 
 static uint32_t search_all(const struct tables *tables, const char *name) {
+    uint32_t found = 0;
     for (uint32_t index = 1; tables->hash && index < tables->hash[1]; index++)
-        if (defines(tables, index, name)) return index;
-    return 0;
+        if (consider(tables, index, name, &found)) break;
+    return found;
 }
 
 struct symbol symbol_in(const struct link_map *object, const char *name) {
@@ -85,63 +96,99 @@ struct symbol symbol_from(const struct link_map *first, const char *name) {
     return symbol;
 }
 
+const struct link_map *libc_object(void) {
+    return symbol_from(loaded_objects(), "gnu_get_libc_version").object;
+}
+
+const struct link_map *loader_object(void) { return symbol_from(loaded_objects(), "_rtld_global").object; }
+
 void *symbol_address(struct symbol symbol) {
     if (!symbol.object) return NULL;
     void *address = (void *)(symbol.object->l_addr + symbol.entry->st_value);
     return ELF64_ST_TYPE(symbol.entry->st_info) == STT_GNU_IFUNC ? arch_resolve_indirect(address) : address;
 }
 
-uint64_t loaded_objects_hash(void) {
-    /* From version 2 on, each namespace's record is followed by a pointer to the next. */
-    struct namespace_record {
-        struct r_debug debug;
-        const struct namespace_record *next;
-    };
-    const struct namespace_record *record = (const void *)dynamic_value(loaded_objects(), DT_DEBUG);
-    const struct r_debug *debug = record ? &record->debug : &_r_debug;
+/* From version 2 on, each namespace's record is followed by a pointer to the next. */
+struct namespace_record {
+    struct r_debug debug;
+    const struct namespace_record *next;
+};
+
+/* `_r_debug` is a stale copy if the program refers to it too. */
+static const struct r_debug *first_namespace(void) {
+    const struct r_debug *debug = (const void *)dynamic_value(loaded_objects(), DT_DEBUG);
+    return debug ? debug : &_r_debug;
+}
+
+static const struct r_debug *next_namespace(const struct r_debug *debug) {
+    return debug->r_version >= 2 ? (const void *)((const struct namespace_record *)debug)->next : NULL;
+}
+
+uint64_t loaded_objects_hash(bool (*is_readable)(uint64_t address)) {
     uint64_t hash = 0;
-    while (debug) {
-        for (const struct link_map *object = debug->r_map; object; object = object->l_next)
+    size_t count = 0;
+    for (const struct r_debug *debug = first_namespace(); debug; debug = next_namespace(debug)) {
+        for (const struct link_map *object = debug->r_map; object; object = object->l_next) {
+            if (is_readable && (++count > OBJECTS_MAX || !is_readable((uint64_t)&object->l_next))) break;
             hash = (hash + (uint64_t)object->l_ld) * 0x9e3779b97f4a7c15 + (uint64_t)object;
-        record = record && debug->r_version >= 2 ? record->next : NULL;
-        debug = record ? &record->debug : NULL;
+        }
     }
     return hash;
 }
 
-static const Elf64_Phdr *object_segments(const struct link_map *object, size_t *count) {
-    if (object == loaded_objects()) {
-        *count = getauxval(AT_PHNUM);
-        return (const Elf64_Phdr *)getauxval(AT_PHDR);
-    }
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)object->l_addr;
-    *count = header ? header->e_phnum : 0;
-    return header ? (const Elf64_Phdr *)(object->l_addr + header->e_phoff) : NULL;
+bool loader_is_busy(void) {
+    for (const struct r_debug *debug = first_namespace(); debug; debug = next_namespace(debug))
+        if (debug->r_state != RT_CONSISTENT) return true;
+    return false;
+}
+
+struct segments {
+    const struct link_map *object;
+    const Elf64_Phdr *headers;
+    size_t count;
+};
+
+static int take_segments(struct dl_phdr_info *info, size_t size, void *data) {
+    (void)size;
+    struct segments *segments = data;
+    if (info->dlpi_addr != segments->object->l_addr || info->dlpi_name != segments->object->l_name) return 0;
+    *segments = (struct segments){segments->object, info->dlpi_phdr, info->dlpi_phnum};
+    return 1;
+}
+
+/* Only the loader knows where they are, since a library need not be linked at address 0. */
+static struct segments segments_of(const struct link_map *object) {
+    struct segments segments = {.object = object};
+    __typeof__(&dl_iterate_phdr) iterate = symbol_address(symbol_in(libc_object(), "dl_iterate_phdr"));
+    if (iterate) iterate(take_segments, &segments);
+    return segments;
 }
 
 struct range object_range(const struct link_map *object) {
-    size_t count;
-    const Elf64_Phdr *segments = object_segments(object, &count);
-    struct range range = {object->l_addr, 0};
-    for (size_t i = 0; i < count; i++)
-        if (segments[i].p_type == PT_LOAD) range.size = segments[i].p_vaddr + segments[i].p_memsz;
+    struct segments segments = segments_of(object);
+    struct range range = {0};
+    for (size_t i = 0; i < segments.count; i++) {
+        const Elf64_Phdr *segment = &segments.headers[i];
+        if (segment->p_type != PT_LOAD) continue;
+        if (!range.size) range.start = object->l_addr + segment->p_vaddr;
+        range.size = object->l_addr + segment->p_vaddr + segment->p_memsz - range.start;
+    }
     return range;
 }
 
 int object_protection(const struct link_map *object, uint64_t address) {
-    size_t count;
-    const Elf64_Phdr *segments = object_segments(object, &count);
+    struct segments segments = segments_of(object);
     uint64_t page_mask = -getauxval(AT_PAGESZ);
     int protection = PROT_READ;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t start = object->l_addr + segments[i].p_vaddr, end = start + segments[i].p_memsz;
+    for (size_t i = 0; i < segments.count; i++) {
+        const Elf64_Phdr *segment = &segments.headers[i];
+        uint64_t start = object->l_addr + segment->p_vaddr, end = start + segment->p_memsz;
         /* The loader rounds both ends of this one down. */
-        if (segments[i].p_type == PT_GNU_RELRO && address >= (start & page_mask) &&
-            address < (end & page_mask))
+        if (segment->p_type == PT_GNU_RELRO && address >= (start & page_mask) && address < (end & page_mask))
             return PROT_READ;
-        if (segments[i].p_type == PT_LOAD && address >= start && address < end)
+        if (segment->p_type == PT_LOAD && address >= start && address < end)
             protection |=
-                (segments[i].p_flags & PF_W ? PROT_WRITE : 0) | (segments[i].p_flags & PF_X ? PROT_EXEC : 0);
+                (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
     }
     return protection;
 }

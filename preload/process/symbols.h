@@ -17,6 +17,8 @@ struct symbol {
 /* The first namespace's list. */
 const struct link_map *loaded_objects(void);
 const struct link_map *own_object(void);
+const struct link_map *libc_object(void);
+const struct link_map *loader_object(void);
 
 struct symbol symbol_in(const struct link_map *object, const char *name);
 /* Searches `first` and the objects after it, leaving out this library. */
@@ -27,11 +29,6 @@ static inline void *symbol_find(const char *name) {
     return symbol_address(symbol_from(loaded_objects(), name));
 }
 
-/* Only libc defines this. */
-#define LIBC_SYMBOL "gnu_get_libc_version"
-
-static inline bool is_libc(const struct link_map *object) { return symbol_in(object, LIBC_SYMBOL).object; }
-
 /* An entry of the dynamic section, or 0. */
 uint64_t dynamic_value(const struct link_map *object, int64_t tag);
 const void *dynamic_pointer(const struct link_map *object, int64_t tag);
@@ -39,10 +36,16 @@ const void *dynamic_pointer(const struct link_map *object, int64_t tag);
 /* Without its folder. */
 const char *object_file_name(const struct link_map *object);
 
-/* Changes whenever an object is added to or removed from any namespace. */
-uint64_t loaded_objects_hash(void);
+/*
+ * Changes whenever an object is added to or removed from any namespace. Give `is_readable` if another thread
+ * can free the loader's records meanwhile.
+ */
+uint64_t loaded_objects_hash(bool (*is_readable)(uint64_t address));
+/* Whether some thread is adding or removing objects. */
+bool loader_is_busy(void);
 
-/* The span of a shared object's segments. */
+/* These two take a lock of the loader's, so they are for start-up and for the moment before a dlopen. */
+/* The span of an object's segments. */
 struct range object_range(const struct link_map *object);
 /* The protection that the loader left an object's page at `address` with. */
 int object_protection(const struct link_map *object, uint64_t address);

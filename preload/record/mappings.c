@@ -1,7 +1,8 @@
 #include "preload/record/mappings.h"
 
-#include <errno.h>
+#include <sys/single_threaded.h>
 
+#include "preload/process/allocator_libraries.h"
 #include "preload/process/aside.h"
 #include "preload/process/log.h"
 #include "preload/process/maps_file.h"
@@ -26,9 +27,15 @@ static unsigned current;
 
 static atomic_bool lock;
 static THREAD_LOCAL bool holds_lock;
+static bool loader_is_hidden;
 static uint64_t scanned_objects;
 _Atomic uint32_t mappings_loader_changes;
 void (*mappings_on_placed)(const char *path);
+
+void mappings_init(void) {
+    loader_is_hidden = defined_ahead("malloc");
+    loader_code = loader_is_hidden ? (struct range){0, UINT64_MAX} : object_range(loader_object());
+}
 
 bool mappings_lock(void) {
     if (holds_lock) return false;
@@ -128,23 +135,35 @@ static void scan_locked(void) {
     }
 }
 
+static uint64_t objects_now(void) {
+    return loaded_objects_hash(loader_is_hidden && !__libc_single_threaded ? address_is_readable : NULL);
+}
+
 void mappings_scan(void) {
     if (!mappings_lock()) return;
-    scanned_objects = loaded_objects_hash();
+    scanned_objects = objects_now();
     scan_locked();
     mappings_unlock();
 }
 
-void mappings_check_loader(void) {
-    process_ready();
+static void scan_if_objects_changed(void) {
     if (!mappings_lock()) return;
-    uint64_t objects = loaded_objects_hash();
+    uint64_t objects = objects_now();
     if (objects != scanned_objects) {
         scanned_objects = objects;
         mappings_loader_changes++;
         scan_locked();
     }
     mappings_unlock();
+}
+
+void mappings_check_loader(void) {
+    process_ready();
+    if (!loader_is_hidden || loader_is_busy()) scan_if_objects_changed();
+}
+
+void mappings_catch_up(void) {
+    if (loader_is_hidden) scan_if_objects_changed();
 }
 
 void mappings_removed(uint64_t start, uint64_t size) {

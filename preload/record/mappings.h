@@ -5,14 +5,20 @@
  * The loader maps libraries without calling any hook, but it allocates after mapping one and before running
  * its code, and frees an object's record after unmapping it. Those calls trigger a scan. They also take the
  * lock, so a record is never freed while someone here walks the loader's list.
+ *
+ * A malloc ahead of this library hides the loader's calls. If it passes them on, any call may be the
+ * loader's. If not, the list is looked at before each mapping is recorded.
  */
 #pragma once
 
 #include "preload/base.h"
 
+void mappings_init(void);
 void mappings_scan(void);
 /* Call when the loader calls the allocator, and before passing on its `free`. */
 void mappings_check_loader(void);
+/* Looks for changes that such a malloc has hidden. */
+void mappings_catch_up(void);
 /* Call when a range has been unmapped or replaced. */
 void mappings_removed(uint64_t start, uint64_t size);
 

@@ -21,8 +21,9 @@ bool sampler_forget(const void *block);
 /* Makes a forked child's picks independent of its parent's. */
 void sampler_after_fork(void);
 
+/* A failed call can have a size that is negative as a signed number, and would put off every later pick. */
 INLINE bool sampler_picks(size_t size, uint64_t mean) {
-    return unlikely((sampler_bytes_left -= (int64_t)size) < 0) && sampler_pick(mean);
+    return unlikely((sampler_bytes_left -= (int64_t)(size & INT64_MAX)) < 0) && sampler_pick(mean);
 }
 
 INLINE _Atomic uint16_t *sampler_filter_slot(const void *block) {

@@ -1,32 +1,16 @@
 """jemalloc, mimalloc and tcmalloc: preloaded, linked dynamically, and out of the hooks' reach."""
 
-import os
 import re
 from pathlib import Path
 
 import pytest
 
 from support import BUILD, LIBRARY, ROOT, SYMBOLIZE, compile_program, record, run, runtime, sample
+from support.libraries import ALLOCATORS, behind, library, warnings
 
 PROGRAMS = ROOT / "tests/programs/allocators"
-NAMES = {"jemalloc": "jemalloc", "mimalloc": "mimalloc", "tcmalloc": "tcmalloc_minimal"}
 EATEN = 40_000_000
-each_allocator = pytest.mark.parametrize("allocator", NAMES)
-
-
-def library(allocator, suffix=".so"):
-    path = Path(run(["cc", f"-print-file-name=lib{NAMES.get(allocator, allocator)}{suffix}"]).stdout.strip())
-    if not path.is_absolute():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is missing: `make test` installs it")
-    return path.resolve()
-
-
-def behind(allocator):
-    return {"LD_PRELOAD": f"{LIBRARY}:{library(allocator)}"}
-
-
-def warnings(profile):
-    return run([SYMBOLIZE, profile.folder, "--format", "json", "-o", "-"]).stderr
+each_allocator = pytest.mark.parametrize("allocator", ALLOCATORS)
 
 
 @pytest.mark.parametrize("how", ["preloaded", "linked"])

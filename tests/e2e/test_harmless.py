@@ -7,14 +7,9 @@ from pathlib import Path
 import pytest
 
 from support import LIBRARY, ROOT, compile_program, record, run, runtime
+from support.libraries import HOST, build
 
 MIB = 1024 * 1024
-HOST = '#include <dlfcn.h>\nint main(void) { ((void (*)(void))dlsym(dlopen("%s", RTLD_NOW), "%s"))(); }'
-
-
-def build(name, source, *flags):
-    Path(name).write_text(source)
-    return compile_program(name, *flags, output=name.split(".")[0] + (".so" if "-shared" in flags else ""))
 
 
 def record_hard_caller(which, env=None):

@@ -29,7 +29,7 @@ def test_hooks_every_allocator_function():
 
 def test_exports_only_hooks_and_its_api():
     # A hook has the name of the function that it stands in for.
-    not_libc = exports(LIBRARY) - exports(system_library("libc.so.6"))
+    not_libc = exports(LIBRARY) - exports(system_library("libc.so.6")) - {"__asan_default_options"}
 
     assert [name for name in not_libc if not CXX_OPERATOR.match(name) and name[:9] != "memtrack_"] == []
 
