@@ -40,10 +40,7 @@ struct result *symbolize(const struct symbolize_request *request, GError **error
     options.progress = progress_show;
     struct result *result = analyse(profile, store, &options, error);
     progress_end();
-    if (result) {
-        result->started_wall_ns = profile->control.started_wall_ns;
-        g_ptr_array_extend_and_steal(result->warnings, g_steal_pointer(&warnings));
-    }
+    if (result) g_ptr_array_extend_and_steal(result->warnings, g_steal_pointer(&warnings));
     module_store_free(store);
     profile_free(profile);
     return result;

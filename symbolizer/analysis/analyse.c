@@ -174,6 +174,7 @@ struct result *analyse(struct profile *profile, struct module_store *store,
         return NULL;
     struct result *result = result_new();
     result->run_id = g_string_chunk_insert(result->strings, profile->run_id);
+    result->started_wall_ns = profile->control.started_wall_ns;
     result->sample_bytes = profile->control.sample_bytes;
 
     struct code_table *code = code_table_new(profile, store, result->warnings);

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include "symbolizer/base/order.h"
+
 enum { WORKERS_MAX = 7, AHEAD_FOR_EACH_THREAD = 8 };
 
 struct batches {
@@ -87,7 +89,7 @@ static GArray *make_jobs(const GArray *chunks) {
 static int by_first_time(const void *a, const void *b) {
     uint64_t x = (*(struct job *const *)a)->first->header.label.first_ticks;
     uint64_t y = (*(struct job *const *)b)->first->header.label.first_ticks;
-    return (x > y) - (x < y);
+    return ORDER(x, y);
 }
 
 /* Older versions of GLib count processors that this process may not run on. */

@@ -73,7 +73,8 @@ const struct location *code_table_location(const struct code_table *table, uint3
     return table->locations->pdata[id];
 }
 
-const struct jit_code *code_table_jit(const struct code_table *table, const struct profile_process *process) {
+static const struct jit_code *code_table_jit(const struct code_table *table,
+                                             const struct profile_process *process) {
     return process->index < table->jit->len ? table->jit->pdata[process->index] : NULL;
 }
 

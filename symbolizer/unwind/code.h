@@ -62,4 +62,3 @@ const struct location *code_table_find(struct code_table *table, const struct pr
 /* Call these only when no thread is finding. */
 uint32_t code_table_count(const struct code_table *table);
 const struct location *code_table_location(const struct code_table *table, uint32_t id);
-const struct jit_code *code_table_jit(const struct code_table *table, const struct profile_process *process);
