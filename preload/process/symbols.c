@@ -100,7 +100,11 @@ const struct link_map *libc_object(void) {
     return symbol_from(loaded_objects(), "gnu_get_libc_version").object;
 }
 
-const struct link_map *loader_object(void) { return symbol_from(loaded_objects(), "_rtld_global").object; }
+const struct link_map *loader_object(void) {
+    const struct link_map *object = loaded_objects();
+    while (object->l_next && object->l_addr != _r_debug.r_ldbase) object = object->l_next;
+    return object;
+}
 
 void *symbol_address(struct symbol symbol) {
     if (!symbol.object) return NULL;

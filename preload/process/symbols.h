@@ -44,8 +44,8 @@ uint64_t loaded_objects_hash(bool (*is_readable)(uint64_t address));
 /* Whether some thread is adding or removing objects. */
 bool loader_is_busy(void);
 
-/* These two take a lock of the loader's, so they are for start-up and for the moment before a dlopen. */
-/* The span of an object's segments. */
+/* The span of an object's segments. This and the next take a lock that only start-up and dlopen may wait on.
+ */
 struct range object_range(const struct link_map *object);
 /* The protection that the loader left an object's page at `address` with. */
 int object_protection(const struct link_map *object, uint64_t address);
