@@ -8,6 +8,7 @@
 #include "runner/recording.h"
 #include "runner/setting_flags.h"
 #include "symbolizer/base/error.h"
+#include "symbolizer/profile/profile.h"
 #include "symbolizer/symbolize.h"
 
 struct signal_state {
@@ -94,7 +95,11 @@ static int record_and_report(char **command, char **environment, bool with_repor
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     sigprocmask(SIG_SETMASK, &original.mask, NULL);
-    if (with_report) report(recording.run_folder);
+    /* A container can end with this process, and take the collector along. The report waits for it too. */
+    if (with_report)
+        report(recording.run_folder);
+    else
+        profile_await_collector(recording.run_folder);
     return end_as(status);
 }
 

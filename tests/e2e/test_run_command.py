@@ -24,6 +24,20 @@ def test_records_reports_and_keeps_stdout_for_the_command():
     assert Profile(Path("out"), process).stacks("leaked").total("main", "open_session") == 100_000
 
 
+def test_as_pid_1_it_lets_the_collector_finish():
+    namespace = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if run([*namespace, "true"], status=None).status and not os.environ.get("CI"):
+        pytest.skip("this machine refuses a pid namespace")
+
+    process = run([*namespace, MEMTRACK, "run", "--no-report", "sh", "-c", f"sleep 0.3; {sample('leak')}"])
+
+    assert list(Path("profile/runs/1").glob("rings-*")) == []
+    assert [path.suffix for path in Path("profile/modules").glob("leak-*")] == [""]
+    profile = Profile(Path("profile"), process)
+    assert profile.json()["peak"]["rss_bytes"] > 100_000
+    assert profile.stacks("leaked").total("main", "open_session") == 100_000
+
+
 def test_dies_of_the_commands_signal():
     run([MEMTRACK, "run", "sh", "-c", "kill -SEGV $$"], status=-signal.SIGSEGV)
 
