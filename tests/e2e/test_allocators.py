@@ -145,6 +145,7 @@ def assert_shown_as_mappings(profile, *sentences):
     assert EATEN <= profile.json("--memory", "mapped")["totals"]["peak_bytes"] < 2.5 * EATEN
     assert profile.stacks("peak", "--memory", "mapped").total("eat") > 0
     said = warnings(profile)
+    assert said.count(" as mapped memory") == 1
     for sentence in sentences:
         assert sentence in said
 
