@@ -165,6 +165,8 @@ static void count_events(struct result *result, struct profile *profile, struct 
     result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
     result->peak_rss = rss_peak(profile, options->pid, from_ticks, to_ticks);
     caveats_of_recording(result, profile, &summary);
+    if (options->from_ns > result->duration_ns)
+        warn(result->warnings, "Nothing is counted, because --from is after the end of the run.");
 }
 
 struct result *analyse(struct profile *profile, struct module_store *store,

@@ -1,6 +1,7 @@
 #include "symbolizer/profile/runs.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "symbolizer/base/error.h"
@@ -41,11 +42,20 @@ static int by_start(const void *a, const void *b) {
     return x != y ? ORDER(x, y) : strverscmp(left->id, right->id);
 }
 
+/* g_dir_open changes errno while it words its own message. */
+static int why_not_opened(const char *folder) {
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return errno;
+    close(fd);
+    return 0;
+}
+
 static GDir *open_runs(const char *profile_folder, const char *path, GError **error) {
     g_autoptr(GDir) profile = g_dir_open(profile_folder, 0, NULL);
     GDir *runs = profile ? g_dir_open(path, 0, NULL) : NULL;
-    if (!profile || (!runs && errno == EACCES))
-        fail(error, "cannot open the profile folder %s: %s", profile_folder, g_strerror(errno));
+    int cause = runs ? 0 : why_not_opened(profile ? path : profile_folder);
+    if (!profile || cause == EACCES)
+        fail(error, "cannot open the profile folder %s: %s", profile_folder, g_strerror(cause));
     else if (!runs && !g_dir_read_name(profile))
         fail(error, "%s is empty; record into it with LD_PRELOAD=libmemtrack.so or `memtrack run`",
              profile_folder);

@@ -1,5 +1,6 @@
 """The command line of memtrack-symbolize."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,18 @@ def test_what_is_no_profile_gets_one_line_and_status_2(folder):
     [line] = process.stderr.splitlines()
     assert folder in line
     assert set(Path().rglob("*")) == before
+
+
+@pytest.mark.parametrize("closed", ["profile", "profile/runs"])
+def test_a_profile_that_may_not_be_read_is_not_called_missing(closed):
+    Path("profile/runs").mkdir(parents=True)
+    Path(closed).chmod(0)
+    without_privileges = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
+    process = run([*without_privileges, SYMBOLIZE, "profile"], status=2)
+
+    Path(closed).chmod(0o700)
+    assert process.stderr.endswith("cannot open the profile folder profile: Permission denied\n")
 
 
 @pytest.mark.parametrize("option", ["--format", "--metric", "--memory"])
@@ -52,3 +65,13 @@ def test_json_agrees_with_folded():
     assert (process["pid"], process["command"]) == (profile.process.pid, str(sample("leak")))
     for key, metric in metrics.items():
         assert report["totals"][key] == process["totals"][key] == profile.stacks(metric).total(), key
+
+
+def test_a_window_after_the_end_is_no_quiet_zero():
+    profile = record([sample("leak")])
+
+    late, early = profile.json("--from", "3600s"), profile.json("--from", "1us", "--to", "3600s")
+
+    assert late["totals"]["allocations"] == 0
+    assert late["warnings"] == ["Nothing is counted, because --from is after the end of the run."]
+    assert early["warnings"] == []
