@@ -83,6 +83,8 @@ static struct benchmark *median_of(const GPtrArray *rounds, const char *name) {
     median->rounds = rounds->len;
     g_ptr_array_unref(median->paths);
     median->paths = g_ptr_array_ref(typical->paths);
+    g_ptr_array_unref(median->warnings);
+    median->warnings = g_ptr_array_ref(typical->warnings);
     for (guint i = 0; i < typical->conditions->len; i++)
         benchmark_add_condition(median, typical->conditions->pdata[i]);
     return median;

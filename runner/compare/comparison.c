@@ -113,6 +113,11 @@ static struct pair make_pair(struct comparison *comparison, const struct benchma
     gate_inherit(&pair.gate, &head->gate);
     gate_inherit(&pair.gate, &defaults);
     if (base) check_conditions(comparison, base, head);
+    for (guint i = 0; i < head->warnings->len; i++)
+        warn(comparison->warnings, "%s", (char *)head->warnings->pdata[i]);
+    for (guint i = 0; base && i < base->warnings->len; i++)
+        if (!g_ptr_array_find_with_equal_func(head->warnings, base->warnings->pdata[i], g_str_equal, NULL))
+            warn(comparison->warnings, "In the base only: %s", (char *)base->warnings->pdata[i]);
     for (int metric = 0; metric < GATED_METRICS; metric++) {
         pair.metrics[metric] = judge(&pair, metric);
         pair.verdict = MAX(pair.verdict, pair.metrics[metric].verdict);

@@ -18,6 +18,7 @@ struct benchmark *benchmark_new(const char *name) {
     struct benchmark *benchmark = g_new0(struct benchmark, 1);
     benchmark->name = escape_utf8(name);
     benchmark->conditions = g_ptr_array_new_with_free_func(g_free);
+    benchmark->warnings = g_ptr_array_new_with_free_func(g_free);
     benchmark->paths = g_ptr_array_new_with_free_func(call_path_free);
     return benchmark;
 }
@@ -26,6 +27,7 @@ static void benchmark_free(struct benchmark *benchmark) {
     g_free(benchmark->name);
     g_free(benchmark->error);
     g_ptr_array_unref(benchmark->conditions);
+    g_ptr_array_unref(benchmark->warnings);
     g_ptr_array_unref(benchmark->paths);
     g_free(benchmark);
 }
@@ -129,24 +131,30 @@ static bool paths_from_json(GPtrArray *paths, const json_t *object) {
     return true;
 }
 
+static json_t *strings_to_json(const GPtrArray *strings) {
+    json_t *list = json_array();
+    for (guint i = 0; i < strings->len; i++) json_array_append_new(list, text_json(strings->pdata[i]));
+    return list;
+}
+
 static json_t *benchmark_to_json(const struct benchmark *benchmark) {
     json_t *object = json_pack("{s:o}", "name", text_json(benchmark->name));
     if (benchmark->error) {
         json_object_set_new(object, "error", text_json(benchmark->error));
         return object;
     }
-    json_t *spread = json_object(), *conditions = json_array();
+    json_t *spread = json_object();
     for (int metric = 0; metric < GATED_METRICS; metric++) {
         json_object_set_new(object, metric_keys[metric], count_json(benchmark->value[metric]));
         json_object_set_new(spread, metric_keys[metric],
                             json_pack("{s:I, s:I}", "min", (json_int_t)benchmark->least[metric], "max",
                                       (json_int_t)benchmark->most[metric]));
     }
-    for (guint i = 0; i < benchmark->conditions->len; i++)
-        json_array_append_new(conditions, text_json(benchmark->conditions->pdata[i]));
     json_object_set_new(object, "rounds", json_integer(benchmark->rounds));
     json_object_set_new(object, "spread", spread);
-    json_object_set_new(object, "conditions", conditions);
+    json_object_set_new(object, "conditions", strings_to_json(benchmark->conditions));
+    if (benchmark->warnings->len)
+        json_object_set_new(object, "warnings", strings_to_json(benchmark->warnings));
     gate_to_json(&benchmark->gate, object);
     paths_to_json(benchmark->paths, object);
     return object;
@@ -165,6 +173,10 @@ static const char *benchmark_from_json(struct benchmark *benchmark, const json_t
     for (size_t i = 0; i < json_array_size(conditions); i++)
         if (json_is_string(json_array_get(conditions, i)))
             benchmark_add_condition(benchmark, json_string_value(json_array_get(conditions, i)));
+    const json_t *warnings = json_object_get(object, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        if (json_is_string(json_array_get(warnings, i)))
+            warn(benchmark->warnings, "%s", json_string_value(json_array_get(warnings, i)));
     gate_from_json(&benchmark->gate, object);
     return paths_from_json(benchmark->paths, object) ? NULL : "stacks";
 }

@@ -18,6 +18,7 @@ struct benchmark {
     bool lacks_leaked; /* a file from another tool need not have that figure */
     struct gate gate;
     GPtrArray *conditions; /* sorted strings: the settings and runtime versions that the figures depend on */
+    GPtrArray *warnings;   /* sentences: what the recording could not see */
     GPtrArray *paths;      /* struct call_path */
 };
 

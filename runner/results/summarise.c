@@ -151,6 +151,10 @@ struct benchmark *benchmark_from_profile(const char *name, struct profile *profi
         benchmark->error = g_strdup_printf("%" PRIu64 " events were lost", result->quality.events_lost);
     for (guint i = 0; !region && i < result->warnings->len; i++)
         warn(warnings, "%s: %s", name, (char *)result->warnings->pdata[i]);
+    for (guint i = 0; i < result->omissions->len; i++) {
+        warn(benchmark->warnings, "%s", (char *)result->omissions->pdata[i]);
+        warn(warnings, "%s: %s", name, (char *)result->omissions->pdata[i]);
+    }
     benchmark->rounds = 1;
     for (int metric = 0; metric < GATED_METRICS; metric++)
         benchmark->value[metric] = benchmark->least[metric] = benchmark->most[metric] = result->total[metric];

@@ -191,6 +191,8 @@ struct result *analyse(struct profile *profile, struct module_store *store,
     module_gaps_find(result, stacks, bytes, code, namer);
     caveats_of_python_arenas(result);
     caveats_of_allocators(result);
+    for (guint i = 0; i < result->omissions->len; i++)
+        g_ptr_array_insert(result->warnings, (int)i, g_strdup(result->omissions->pdata[i]));
     namer_free(namer);
     stack_table_free(stacks);
     code_table_free(code);

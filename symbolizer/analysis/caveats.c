@@ -71,17 +71,17 @@ static void list_unfollowed(struct result *result, const GArray *unfollowed) {
         g_autofree char *which = count > 1    ? g_strdup_printf(" (%u times)", count)
                                  : child->pid ? g_strdup_printf(" (pid %u)", child->pid)
                                               : g_strdup("");
-        warn(result->warnings, "%s%s could not be followed, because %s.", child->path, which,
+        warn(result->omissions, "%s%s could not be followed, because %s.", child->path, which,
              exec_obstacle_reason(child->obstacle));
     }
     if (firsts->len > UNFOLLOWED_LISTED)
-        warn(result->warnings, "%u more programs could not be followed.", firsts->len - UNFOLLOWED_LISTED);
+        warn(result->omissions, "%u more programs could not be followed.", firsts->len - UNFOLLOWED_LISTED);
 }
 
 void caveats_of_recording(struct result *result, const struct profile *profile,
                           const struct replay_summary *summary) {
     for (guint i = 0; i < profile->warnings->len; i++)
-        warn(result->warnings, "%s", (char *)profile->warnings->pdata[i]);
+        warn(result->omissions, "%s", (char *)profile->warnings->pdata[i]);
     count_losses(result, &profile->control);
     count_damage(result, profile, summary);
     list_unfollowed(result, profile->unfollowed);
@@ -186,8 +186,8 @@ void caveats_of_allocators(struct result *result) {
             if (frame->module && strstr(frame->module, "libunwind")) break;
             const char *allocator = frame->module ? allocator_of(frame) : NULL;
             id = allocator ? 0 : node->parent;
-            if (allocator && !preload_warned_of(result->warnings, frame->module))
-                warn(result->warnings,
+            if (allocator && !preload_warned_of(result->omissions, frame->module))
+                warn(result->omissions,
                      "The blocks of the %s in %s are not seen; its pages show as mapped memory. To see them, "
                      "load it as a shared library at start-up, after libmemtrack.so.",
                      allocator, frame->module);

@@ -10,6 +10,7 @@ struct result *result_new(void) {
     result->processes = g_array_new(FALSE, TRUE, sizeof(struct result_process));
     result->bare_modules = g_array_new(FALSE, TRUE, sizeof(struct bare_module));
     result->warnings = g_ptr_array_new_with_free_func(g_free);
+    result->omissions = g_ptr_array_new_with_free_func(g_free);
     result->strings = g_string_chunk_new(1 << 16);
     g_array_set_size(result->nodes, 1);
     return result;
@@ -30,6 +31,7 @@ void result_free(struct result *result) {
     g_array_unref(result->processes);
     g_array_unref(result->bare_modules);
     g_ptr_array_unref(result->warnings);
+    g_ptr_array_unref(result->omissions);
     g_string_chunk_free(result->strings);
     g_free(result);
 }

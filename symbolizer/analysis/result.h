@@ -128,6 +128,7 @@ struct result {
     GArray *processes;       /* struct result_process */
     GArray *bare_modules;    /* struct bare_module, by falling share */
     GPtrArray *warnings;     /* sentences: what is missing or doubtful, and what to do about it */
+    GPtrArray *omissions;    /* those of the warnings that say what the recording could not see */
     struct history *history; /* NULL unless it was asked for */
     GStringChunk *strings;
 };

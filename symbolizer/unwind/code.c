@@ -3,6 +3,8 @@
 #include "common/hash.h"
 #include "symbolizer/base/error.h"
 #include "symbolizer/modules/node_file.h"
+#include "symbolizer/modules/parts.h"
+#include "symbolizer/modules/symbol_table.h"
 #include "symbolizer/profile/jit_files.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
 
@@ -16,6 +18,7 @@ struct code_table {
     GMutex lock;
     GHashTable *known;
     GPtrArray *locations;
+    GHashTable *libc_symbols; /* by module; NULL where it has none */
 };
 
 static guint location_hash(const void *data) {
@@ -32,6 +35,10 @@ static gboolean location_equal(const void *left, const void *right) {
 
 static void free_jit(void *code) {
     if (code) jit_code_free(code);
+}
+
+static void free_symbols(void *symbols) {
+    if (symbols) symbol_table_free(symbols);
 }
 
 bool code_check_machine(const struct profile *profile, GError **error) {
@@ -54,18 +61,35 @@ struct code_table *code_table_new(const struct profile *profile, struct module_s
     g_mutex_init(&table->lock);
     table->known = g_hash_table_new(location_hash, location_equal);
     table->locations = g_ptr_array_new_with_free_func(g_free);
+    table->libc_symbols = g_hash_table_new_full(NULL, NULL, NULL, free_symbols);
     return table;
 }
 
 void code_table_free(struct code_table *table) {
     g_ptr_array_unref(table->locations);
     g_hash_table_unref(table->known);
+    g_hash_table_unref(table->libc_symbols);
     g_mutex_clear(&table->lock);
     g_ptr_array_unref(table->jit);
     g_free(table);
 }
 
 const struct machine *code_table_machine(const struct code_table *table) { return table->machine; }
+
+bool code_table_in_libc_start(struct code_table *table, const struct location *location) {
+    if (!location_is_in(location, LIBC_PREFIX)) return false;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&table->lock);
+    (void)locker;
+    void *symbols = NULL;
+    if (!g_hash_table_lookup_extended(table->libc_symbols, location->module, NULL, &symbols)) {
+        g_auto(ModuleParts) parts = {0};
+        if (module_parts_init(location->module, PARTS_SYMBOLS, &parts) && parts.bytes[PART_SYMBOLS])
+            symbols = symbol_table_parse(parts.bytes[PART_SYMBOLS]);
+        g_hash_table_insert(table->libc_symbols, location->module, symbols);
+    }
+    const char *name = symbols ? symbol_table_find(symbols, location->address) : NULL;
+    return name && g_str_has_prefix(name, "__libc_start_main");
+}
 
 uint32_t code_table_count(const struct code_table *table) { return table->locations->len; }
 

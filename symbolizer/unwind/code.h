@@ -59,6 +59,9 @@ const struct machine *code_table_machine(const struct code_table *table);
 const struct location *code_table_find(struct code_table *table, const struct profile_process *process,
                                        uint64_t address, uint64_t ticks, uint64_t *from, uint64_t *until);
 
+/* Whether it is in the function of libc that `_start` calls. It takes a lock. */
+bool code_table_in_libc_start(struct code_table *table, const struct location *location);
+
 /* Call these only when no thread is finding. */
 uint32_t code_table_count(const struct code_table *table);
 const struct location *code_table_location(const struct code_table *table, uint32_t id);

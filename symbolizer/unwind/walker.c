@@ -220,7 +220,7 @@ static uint32_t step_by_trampoline(struct walker *walker, struct step *step, str
 /* Old toolchains give `_start` no CFI. It calls libc from the very top of the stack. */
 static bool is_program_entry(const struct walker *walker, const struct machine_frame *frame) {
     return walker->image->top - frame->sp < LOADER_ENTRY_BYTES && walker->step_count > 1 &&
-           location_is_in(walker->steps[walker->step_count - 2].location, LIBC_PREFIX);
+           code_table_in_libc_start(walker->code.table, walker->steps[walker->step_count - 2].location);
 }
 
 static inline uint32_t step_without_cfi(struct walker *walker, struct step *step,

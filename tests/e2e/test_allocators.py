@@ -232,3 +232,16 @@ def test_a_free_threaded_python_gets_its_own_advice():
 
     assert "Set MEMTRACK_PYTHON_OBJECTS=1" in line
     assert "warning" not in warnings(record(command, env={"MEMTRACK_PYTHON_OBJECTS": 1}))
+
+
+def test_compare_repeats_the_warning():
+    for name, flags in {"plain": [], "static": [library("jemalloc_pic", ".a"), "-lm"]}.items():
+        program = compile_program(PROGRAMS / "hungry.c", *flags)
+        run([BUILD / "memtrack", "bench", "-o", name, "--rounds", "1", "--", program])
+
+    def compared(base, head):
+        return run([BUILD / "memtrack", "compare", base, head, "--format", "markdown"], status=None).stdout
+
+    assert "hungry has its own malloc linked in" in compared("plain", "static")
+    assert "In the base only: hungry has its own malloc" in compared("static", "plain")
+    assert "its own malloc" not in compared("plain", "plain")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, record, run, runtime
+from support import ROOT, libraries, record, run, runtime
 
 SOURCE = ROOT / "tests/programs/inline_chain.c"
 SIZE = 1_000_003
@@ -207,3 +207,28 @@ def test_signal_handler_that_interrupts_the_vdso():
     assert "clock_gettime" in in_libc
     # The kernel decides whether the function that faults has a symbol.
     assert "clock_gettime" in in_vdso or "vdso" in in_vdso
+
+
+def test_a_caller_of_libc_without_unwind_data_is_not_taken_for_the_root():
+    source = """#include <string.h>
+    void *volatile kept;
+    __attribute__((noinline)) void helper(void) { kept = strdup("sixteen letters."); }
+    int main(void) { helper(); }"""
+    program = libraries.build(
+        "bare.c", source, "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"
+    )
+
+    (stack,) = record([program]).stacks("leaked").holding("helper")
+
+    assert stack[0] == "[truncated]" or "[gap]" in stack
+
+
+def test_a_start_without_unwind_data_is_the_root():
+    start = run(["cc", "-print-file-name=Scrt1.o"]).stdout.strip()
+    run([runtime("objcopy"), "--remove-section=.eh_frame", start, "start.o"])
+    source = "#include <stdlib.h>\nvoid *volatile kept; int main(void) { kept = malloc(5); }"
+    program = libraries.build("old.c", source, "-nostartfiles", "start.o")
+
+    (stack,) = record([program]).stacks("leaked").holding("main")
+
+    assert stack[0] == "_start"

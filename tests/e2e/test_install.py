@@ -52,6 +52,7 @@ def test_staged_install_stays_in_the_stage_and_ignores_the_umask():
         executable = path.is_dir() or path.resolve().parent.name == "bin"
         assert stat.S_IMODE(path.stat().st_mode) & 0o777 == (0o755 if executable else 0o644), path
     assert "prefix=/opt/memtrack\n" in (prefix / "lib/pkgconfig/memtrack.pc").read_text()
+    assert (prefix / "share/doc/memtrack/docs/../samples/ci/github.yml").is_file()
     assert (prefix / "share/doc/memtrack/docs/install.md").is_file()
     assert {path: os.stat(path).st_mtime_ns for path in build_before} == build_before
 
