@@ -31,4 +31,4 @@ def runtime(name):
     """
     if path := _locate(name):
         return path
-    return missing(f"{name} is missing: `make test` and scripts/install-runtimes install what the tests need")
+    return missing(f"{name} is missing: CONTRIBUTING.md says how to install what the tests need")
