@@ -38,6 +38,11 @@ static inline const void *cursor_take(struct cursor *c, size_t size) {
     return bytes;
 }
 
+/* A cursor over the next `size` bytes, or an empty one if fewer are left. */
+static inline struct cursor cursor_part(struct cursor *c, size_t size) {
+    return cursor_over(cursor_take(c, size), size);
+}
+
 static inline bool cursor_copy(struct cursor *c, size_t size, void *out) {
     const void *bytes = cursor_take(c, size);
     if (bytes) memcpy(out, bytes, size);

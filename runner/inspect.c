@@ -173,10 +173,7 @@ int command_inspect(char **arguments) {
         {"run", 0, 0, G_OPTION_ARG_FILENAME, &run, "Which run to explain (default: the newest)", "ID"},
         {"perf-map", 0, 0, G_OPTION_ARG_INT, &pid, "Print this process's generated code as a perf map",
          "PID"},
-        {"search-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &search_paths,
-         "Look for binaries and debug files in this sysroot or folder; repeatable", "DIR"},
-        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &debuginfod,
-         "Download debug files from the servers in DEBUGINFOD_URLS", NULL},
+        SEARCH_OPTIONS(&search_paths, &debuginfod),
         {0},
     };
     g_autoptr(GOptionContext) context = g_option_context_new("PROFILE");

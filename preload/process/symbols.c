@@ -97,7 +97,9 @@ struct symbol symbol_from(const struct link_map *first, const char *name) {
 }
 
 const struct link_map *libc_object(void) {
-    return symbol_from(loaded_objects(), "gnu_get_libc_version").object;
+    static const struct link_map *libc; /* found at start-up, before there are threads */
+    if (!libc) libc = symbol_from(loaded_objects(), "gnu_get_libc_version").object;
+    return libc;
 }
 
 const struct link_map *loader_object(void) {

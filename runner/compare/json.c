@@ -39,7 +39,7 @@ static json_t *metric_json(const struct pair *pair, enum metric metric) {
 
 void comparison_json(const void *data, FILE *out) {
     const struct comparison *comparison = data;
-    json_t *benchmarks = json_array(), *warnings = json_array();
+    json_t *benchmarks = json_array();
     for (guint i = 0; i < comparison->pairs->len; i++) {
         const struct pair *pair = &g_array_index(comparison->pairs, struct pair, i);
         json_t *object =
@@ -50,11 +50,9 @@ void comparison_json(const void *data, FILE *out) {
             json_object_set_new(object, metric_keys[metric], metric_json(pair, metric));
         json_array_append_new(benchmarks, object);
     }
-    for (guint i = 0; i < comparison->warnings->len; i++)
-        json_array_append_new(warnings, text_json(comparison->warnings->pdata[i]));
-    json_auto_t *root =
-        json_pack("{s:i, s:i, s:o, s:o}", "format_version", COMPARISON_FORMAT_VERSION, "status",
-                  comparison_status(comparison), "benchmarks", benchmarks, "warnings", warnings);
+    json_auto_t *root = json_pack("{s:i, s:i, s:o, s:o}", "format_version", COMPARISON_FORMAT_VERSION,
+                                  "status", comparison_status(comparison), "benchmarks", benchmarks,
+                                  "warnings", texts_json(comparison->warnings));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     fputc('\n', out);
 }

@@ -131,12 +131,6 @@ static bool paths_from_json(GPtrArray *paths, const json_t *object) {
     return true;
 }
 
-static json_t *strings_to_json(const GPtrArray *strings) {
-    json_t *list = json_array();
-    for (guint i = 0; i < strings->len; i++) json_array_append_new(list, text_json(strings->pdata[i]));
-    return list;
-}
-
 static json_t *benchmark_to_json(const struct benchmark *benchmark) {
     json_t *object = json_pack("{s:o}", "name", text_json(benchmark->name));
     if (benchmark->error) {
@@ -152,9 +146,8 @@ static json_t *benchmark_to_json(const struct benchmark *benchmark) {
     }
     json_object_set_new(object, "rounds", json_integer(benchmark->rounds));
     json_object_set_new(object, "spread", spread);
-    json_object_set_new(object, "conditions", strings_to_json(benchmark->conditions));
-    if (benchmark->warnings->len)
-        json_object_set_new(object, "warnings", strings_to_json(benchmark->warnings));
+    json_object_set_new(object, "conditions", texts_json(benchmark->conditions));
+    if (benchmark->warnings->len) json_object_set_new(object, "warnings", texts_json(benchmark->warnings));
     gate_to_json(&benchmark->gate, object);
     paths_to_json(benchmark->paths, object);
     return object;

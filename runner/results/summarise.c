@@ -149,12 +149,11 @@ struct benchmark *benchmark_from_profile(const char *name, struct profile *profi
     }
     if (result->quality.events_lost)
         benchmark->error = g_strdup_printf("%" PRIu64 " events were lost", result->quality.events_lost);
-    for (guint i = 0; !region && i < result->warnings->len; i++)
-        warn(warnings, "%s: %s", name, (char *)result->warnings->pdata[i]);
-    for (guint i = 0; i < result->omissions->len; i++) {
+    /* The omissions are among the warnings. */
+    const GPtrArray *to_say = region ? result->omissions : result->warnings;
+    for (guint i = 0; i < to_say->len; i++) warn(warnings, "%s: %s", name, (char *)to_say->pdata[i]);
+    for (guint i = 0; i < result->omissions->len; i++)
         warn(benchmark->warnings, "%s", (char *)result->omissions->pdata[i]);
-        warn(warnings, "%s: %s", name, (char *)result->omissions->pdata[i]);
-    }
     benchmark->rounds = 1;
     for (int metric = 0; metric < GATED_METRICS; metric++)
         benchmark->value[metric] = benchmark->least[metric] = benchmark->most[metric] = result->total[metric];

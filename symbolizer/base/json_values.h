@@ -13,6 +13,12 @@ static inline json_t *text_json(const char *bytes) {
     return text ? json_string(text) : json_null();
 }
 
+static inline json_t *texts_json(const GPtrArray *texts) {
+    json_t *array = json_array();
+    for (guint i = 0; i < texts->len; i++) json_array_append_new(array, text_json(texts->pdata[i]));
+    return array;
+}
+
 /* For a reader that shows the text as it is. NULL gives an empty string. */
 static inline json_t *line_json(const char *bytes, size_t max_characters) {
     g_autofree char *line = escape_terminal(bytes ? bytes : "", max_characters);

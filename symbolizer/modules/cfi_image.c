@@ -75,7 +75,7 @@ static bool take_operands(struct cursor *c, const char *operand) {
     for (; *operand; operand++) {
         uint64_t value = g_ascii_isdigit(*operand) ? cursor_uint(c, *operand - '0') : cursor_varint(c);
         if (*operand == 'r' && value > CFI_MAX_REGISTER) return false;
-        if (*operand == 'b' && !expression_is_sound(cursor_over(cursor_take(c, value), value))) return false;
+        if (*operand == 'b' && !expression_is_sound(cursor_part(c, value))) return false;
     }
     return !c->failed;
 }

@@ -12,17 +12,13 @@ struct opcodes {
     const uint8_t *operand_counts; /* of the standard opcodes, from 1 on */
 };
 
-static struct cursor take_cursor(struct cursor *c, uint64_t size) {
-    return cursor_over(cursor_take(c, size), size);
-}
-
 static bool read_header(struct cursor c, struct opcodes *out) {
     uint64_t length = cursor_u32(&c);
     bool is_wide = length == DWARF3_LENGTH_64_BIT;
-    struct cursor unit = take_cursor(&c, is_wide ? cursor_u64(&c) : length);
+    struct cursor unit = cursor_part(&c, is_wide ? cursor_u64(&c) : length);
     uint16_t version = cursor_u16(&unit);
     if (version >= 5) cursor_take(&unit, 2); /* the sizes of an address and of a segment selector */
-    struct cursor header = take_cursor(&unit, cursor_uint(&unit, is_wide ? 8 : 4));
+    struct cursor header = cursor_part(&unit, cursor_uint(&unit, is_wide ? 8 : 4));
     cursor_take(&header, version >= 4 ? 5 : 4); /* how special opcodes advance */
     uint8_t first_special = cursor_u8(&header);
     const uint8_t *operand_counts = cursor_take(&header, (size_t)first_special - 1);
@@ -37,7 +33,7 @@ static struct cursor next_extended(struct opcodes *opcodes) {
     while (cursor_left(code)) {
         uint8_t opcode = cursor_u8(code);
         if (opcode >= opcodes->first_special) continue;
-        if (!opcode) return take_cursor(code, cursor_varint(code));
+        if (!opcode) return cursor_part(code, cursor_varint(code));
         if (opcode == DW_LNS_fixed_advance_pc)
             cursor_u16(code);
         else

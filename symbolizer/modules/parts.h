@@ -1,8 +1,9 @@
-/* What the naming stage needs of a module, beyond store.h. */
+/* What the later stages need of a module, beyond store.h. */
 #pragma once
 
 #include "symbolizer/modules/contents.h"
 #include "symbolizer/modules/store.h"
+#include "symbolizer/modules/symbol_table.h"
 
 typedef struct module_parts {
     uint16_t machine;
@@ -14,6 +15,13 @@ typedef struct module_parts {
 bool module_parts_init(struct module *module, unsigned wanted, struct module_parts *out);
 void module_parts_deinit(struct module_parts *parts);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ModuleParts, module_parts_deinit)
+
+/* Reads them anew on each call, and the caller frees them. NULL if there are none, or they are damaged. */
+static inline struct symbol_table *module_read_symbols(struct module *module) {
+    g_auto(ModuleParts) parts = {0};
+    bool found = module_parts_init(module, PARTS_SYMBOLS, &parts) && parts.bytes[PART_SYMBOLS];
+    return found ? symbol_table_parse(parts.bytes[PART_SYMBOLS]) : NULL;
+}
 
 /* One value that a later stage keeps with the module, and that is freed with it. Not thread-safe. */
 void *module_attachment(const struct module *module);

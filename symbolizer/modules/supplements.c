@@ -103,7 +103,7 @@ static const char *read_sup_section(GBytes *section, struct cursor *id) {
     cursor_take(&c, 3); /* the version, and which of the two files this is */
     const char *name = cursor_string(&c);
     uint64_t size = cursor_varint(&c);
-    *id = cursor_over(cursor_take(&c, size), size);
+    *id = cursor_part(&c, size);
     return name;
 }
 
@@ -112,7 +112,7 @@ static struct cursor read_build_id_note(GBytes *note) {
     Elf64_Nhdr header = {0};
     cursor_copy(&c, sizeof header, &header);
     cursor_take(&c, sizeof ELF_NOTE_GNU);
-    return cursor_over(cursor_take(&c, header.n_descsz), header.n_descsz);
+    return cursor_part(&c, header.n_descsz);
 }
 
 /* A dwz file has no segments, so its identity lacks the build-id. */

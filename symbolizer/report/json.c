@@ -114,12 +114,6 @@ static json_t *bare_modules_json(const GArray *modules) {
     return array;
 }
 
-static json_t *warnings_json(const GPtrArray *warnings) {
-    json_t *array = json_array();
-    for (guint i = 0; i < warnings->len; i++) json_array_append_new(array, text_json(warnings->pdata[i]));
-    return array;
-}
-
 void report_json(const struct result *result, const struct report_options *options, FILE *out) {
     json_auto_t *root = json_object();
     set_integer(root, "format_version", SUMMARY_FORMAT_VERSION);
@@ -136,7 +130,7 @@ void report_json(const struct result *result, const struct report_options *optio
     json_object_set_new(root, "top_sites", top_sites_json(result, options->metric));
     json_object_set_new(root, "leak_suspects", suspects_json(result));
     json_object_set_new(root, "modules_without_debug_data", bare_modules_json(result->bare_modules));
-    json_object_set_new(root, "warnings", warnings_json(result->warnings));
+    json_object_set_new(root, "warnings", texts_json(result->warnings));
     /* ASCII, because a terminal obeys some control characters that JSON lets through. */
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', out);

@@ -33,9 +33,7 @@ static struct names *names_of(struct module *module) {
     module_attach(module, names, names_free);
 
     /* Loaded apart, so that damage to one leaves the other. */
-    g_auto(ModuleParts) symbols = {0};
-    if (module_parts_init(module, PARTS_SYMBOLS, &symbols) && symbols.bytes[PART_SYMBOLS])
-        names->symbols = symbol_table_parse(symbols.bytes[PART_SYMBOLS]);
+    names->symbols = module_read_symbols(module);
     g_autoptr(GBytes) supplements =
         names->symbols ? symbol_table_supplements(names->symbols) : g_bytes_new(NULL, 0);
     g_auto(ModuleParts) dwarf = {0};

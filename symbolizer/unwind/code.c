@@ -82,9 +82,7 @@ bool code_table_in_libc_start(struct code_table *table, const struct location *l
     (void)locker;
     void *symbols = NULL;
     if (!g_hash_table_lookup_extended(table->libc_symbols, location->module, NULL, &symbols)) {
-        g_auto(ModuleParts) parts = {0};
-        if (module_parts_init(location->module, PARTS_SYMBOLS, &parts) && parts.bytes[PART_SYMBOLS])
-            symbols = symbol_table_parse(parts.bytes[PART_SYMBOLS]);
+        symbols = module_read_symbols(location->module);
         g_hash_table_insert(table->libc_symbols, location->module, symbols);
     }
     const char *name = symbols ? symbol_table_find(symbols, location->address) : NULL;

@@ -19,6 +19,7 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, ROOT, compile_program, run, runtime
+from support.runtimes import missing
 
 ADDRESSES = 10_000
 DISAGREEMENTS_MAX = ADDRESSES // 1000
@@ -31,7 +32,7 @@ def libc():
     build_id = re.search(r"Build ID: (\w+)", run(["readelf", "-n", path], env={"LC_ALL": "C"}).stdout)[1]
     debug_file = Path("/usr/lib/debug/.build-id", build_id[:2], f"{build_id[2:]}.debug")
     if not debug_file.exists():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("libc6-dbg is missing")
+        missing("libc6-dbg is missing")
     return path, debug_file
 
 

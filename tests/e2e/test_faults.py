@@ -16,6 +16,7 @@ import pytest
 
 from support import ROOT, SYMBOLIZE, Profile, compile_program, record, run
 from support.collectors import collector_of, preload, with_and_without_collector
+from support.runtimes import missing
 
 THREADS, BLOCK_BYTES = 3, 100
 MANY_RINGS = 400_000  # allocations that fill each thread's ring several times over
@@ -151,8 +152,7 @@ def on_tmpfs(options, script, *arguments):
     mount = f"mount -t tmpfs -o {options} tmpfs disk"
     probe = run(["unshare", "-rm", "sh", "-c", mount], status=None)
     if probe.status:
-        refuse = pytest.fail if os.environ.get("CI") else pytest.skip
-        refuse(f"cannot mount a tmpfs in a namespace: {probe.stderr}")
+        missing(f"cannot mount a tmpfs in a namespace: {probe.stderr}")
     return run(["unshare", "-rm", "sh", "-ec", f"{mount}\n{script}", "sh", *arguments])
 
 

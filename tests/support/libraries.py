@@ -1,12 +1,10 @@
 """Finds and builds the libraries that tests load beside memtrack."""
 
-import os
 from pathlib import Path
-
-import pytest
 
 from .commands import compile_program, run
 from .paths import LIBRARY, SYMBOLIZE
+from .runtimes import missing
 
 ALLOCATORS = {"jemalloc": "jemalloc", "mimalloc": "mimalloc", "tcmalloc": "tcmalloc_minimal"}
 # A program that opens a plugin and calls one function of it.
@@ -18,7 +16,7 @@ def library(allocator, suffix=".so"):
         run(["cc", f"-print-file-name=lib{ALLOCATORS.get(allocator, allocator)}{suffix}"]).stdout.strip()
     )
     if not path.is_absolute():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is missing: `make test` installs it")
+        missing(f"{path} is missing: `make test` installs it")
     return path.resolve()
 
 
