@@ -30,6 +30,8 @@ enum note_kind {
     NOTE_KIND_COUNT,
 };
 
+#define RUNTIME_V8 "V8"
+
 enum { NOTE_TEXT_MAX = 4096, NOTE_BYTES_MAX = NOTE_TEXT_MAX + 256, NOTE_FIELDS_MAX = 8 };
 
 enum jit_file_kind { JIT_FILE_PERF_MAP, JIT_FILE_JITDUMP };

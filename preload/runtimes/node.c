@@ -41,7 +41,7 @@ void node_activate(void) {
     const char *(*version)(void) = symbol_find("_ZN2v82V810GetVersionEv");
     if (!set_flags || !version || !symbol_find("_ZN4node5StartEiPPc")) return;
 
-    record_runtime("V8", version());
+    record_runtime(RUNTIME_V8, version());
     if (process.settings.v8_flags) set_flags(process.settings.v8_flags);
     if (!process.settings.runtimes) return;
 

@@ -153,6 +153,7 @@ static void count_events(struct result *result, struct profile *profile, struct 
 
     struct walker_options walker = options->walker;
     walker.mode = profile->control.unwind;
+    walker.sampled = result->sample_bytes != 0;
     struct batches *batches = batches_new(profile, code, stacks, walker);
     struct replay_summary summary = replay(profile, batches, to_ticks, &listener);
     batches_free(batches);

@@ -117,12 +117,16 @@ void caveats_of_stacks(struct result *result, const struct stack_table *stacks) 
         if (cause) result->truncated_by[cause - 1] += count;
         if (flaws[site->node] & HAS_GAP) result->stacks_with_gaps += count;
     }
-    for (int cause = 0; cause < TRUNCATION_CAUSES; cause++)
-        if (result->truncated_by[cause])
+    uint64_t few = (quality->stacks_complete + quality->stacks_truncated) / 20;
+    for (int cause = 0; cause < TRUNCATION_CAUSES; cause++) {
+        enum stack_marker marker = TRUNCATED_STACK_SIZE + cause;
+        /* Any Node run can cut a few in the deoptimizer, and the user can do nothing about those. */
+        uint64_t normal = marker == TRUNCATED_DEOPTIMIZER ? few : 0;
+        if (result->truncated_by[cause] > normal)
             warn(result->warnings, "%" PRIu64 " stacks are cut and start with [truncated], because %s.",
-                 result->truncated_by[cause], truncation_reason(TRUNCATED_STACK_SIZE + cause));
-    /* A few are normal in Node, whose deoptimizer drops frames. */
-    if (result->stacks_with_gaps > (quality->stacks_complete + quality->stacks_truncated) / 20)
+                 result->truncated_by[cause], truncation_reason(marker));
+    }
+    if (result->stacks_with_gaps > few)
         warn(result->warnings,
              "%" PRIu64
              " stacks may lack frames where they show [gap]: frame-pointer chains look broken there.",

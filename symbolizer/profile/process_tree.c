@@ -223,6 +223,7 @@ static void read_note(struct builder *builder, const struct note *note) {
         read_region_note(builder, process, note);
         break;
     case NOTE_RUNTIME:
+        process->runs_v8 |= g_str_has_prefix(note->text.data, RUNTIME_V8 " ");
         if (profile->runtimes->len < RUNTIMES_MAX &&
             !g_ptr_array_find(profile->runtimes, note->text.data, NULL))
             g_ptr_array_add(profile->runtimes, (char *)note->text.data);

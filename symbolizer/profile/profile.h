@@ -44,6 +44,7 @@ struct profile_process {
     uint64_t forked_at, started_at;
     uint64_t ended_at; /* events can follow, from destructors and other threads */
     enum process_end end;
+    bool runs_v8;
     GHashTable *threads; /* by serial number */
     struct placements placements;
     GArray *jit_sources;

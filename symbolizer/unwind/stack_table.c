@@ -87,6 +87,8 @@ const char *truncation_reason(enum stack_marker marker) {
     case TRUNCATED_CHAIN:
         return "their frame-pointer chains look broken; build with -fno-omit-frame-pointer, or leave "
                "MEMTRACK_UNWIND unset";
+    case TRUNCATED_DEOPTIMIZER:
+        return "V8 had dropped a frame in order to deoptimize it";
     default:
         return "their unwind data led to no valid frame";
     }

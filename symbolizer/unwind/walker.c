@@ -7,7 +7,6 @@
 
 enum {
     LOADER_ENTRY_BYTES = 2048,
-    STALE_STEPS_MAX = 4,
     /* What a step can give besides a cause of truncation. */
     STEPPED = 0,
     REACHED_ROOT = 1,
@@ -177,16 +176,16 @@ static uint32_t step_by_libunwind(struct walker *walker, const struct location *
     return step_to_registers(walker, &registers, location->rule.signal_frame, frame);
 }
 
-static uint32_t step_by_frame_pointer(struct walker *walker, struct step *step, struct machine_frame *frame) {
+/* A register that is no frame pointer can point to any two words, such as two links within the stack. */
+static bool holds_frame_record(const struct walker *walker, uint64_t link) {
+    uint64_t pc = word_or_zero(walker, link + FRAME_RETURN_ADDRESS);
+    return walker->image->on_side_stack || pc < link || pc >= walker->image->top;
+}
+
+static uint32_t step_by_frame_pointer(const struct walker *walker, struct machine_frame *frame) {
     uint64_t link = frame->fp;
-    if (link < frame->sp) {
-        if (step->location->method != STEP_BY_FRAME_POINTER)
-            return why_no_caller(walker, 0, TRUNCATED_NO_UNWIND_DATA);
-        link = frame->sp;
-        if (!v8_find_frame_chain(&walker->code, walker->image, &link))
-            return why_no_caller(walker, link, TRUNCATED_NO_UNWIND_DATA);
-        step->gap_outside = true;
-    }
+    if (link < frame->sp || !holds_frame_record(walker, link))
+        return why_no_caller(walker, 0, TRUNCATED_NO_UNWIND_DATA);
     frame->fp = word_or_zero(walker, link + FRAME_SAVED_FP);
     uint32_t outcome = return_through(walker, link + FRAME_RETURN_ADDRESS, link + FRAME_RECORD_BYTES, frame,
                                       TRUNCATED_NO_UNWIND_DATA);
@@ -194,9 +193,39 @@ static uint32_t step_by_frame_pointer(struct walker *walker, struct step *step, 
     return outcome;
 }
 
+/*
+ * When every allocation is recorded, the stack before this one is from the same turn of V8's deoptimizer, and
+ * has its caller. That is lost where a chunk begins in between.
+ */
+static G_GNUC_NO_INLINE uint32_t step_over_dropped_frame(const struct walker *walker,
+                                                         struct machine_frame *frame) {
+    const struct stack_image *image = walker->image;
+    if (walker->options.sampled || image->on_side_stack ||
+        image->changed_below > frame->sp + V8_DEOPTIMIZER_STACK_BYTES)
+        return TRUNCATED_DEOPTIMIZER;
+    for (size_t i = walker->known_count; i-- > 1 && walker->known[i].fp <= frame->sp;) {
+        if (frame->pc - walker->known[i].pc >= V8_DEOPTIMIZER_CODE_BYTES) continue;
+        *frame = walker->known[i - 1];
+        return STEPPED;
+    }
+    return TRUNCATED_DEOPTIMIZER;
+}
+
+static uint32_t step_in_v8(const struct walker *walker, struct step *step, struct machine_frame *frame) {
+    if (v8_frame_is_dropped(walker->image, frame->sp, frame->fp))
+        return step_over_dropped_frame(walker, frame);
+    /* The builtin that moves a loop to baseline code has a value where the return address belongs. */
+    uint64_t next = word_or_zero(walker, frame->fp + FRAME_SAVED_FP);
+    if (G_UNLIKELY(!word_or_zero(walker, frame->fp + FRAME_RETURN_ADDRESS) && next > frame->fp)) {
+        step->gap_outside = true;
+        frame->fp = next;
+    }
+    return step_by_frame_pointer(walker, frame);
+}
+
 static uint32_t step_by_guess(struct walker *walker, struct step *step, struct machine_frame *frame) {
     step->gap_outside = true;
-    return step_by_frame_pointer(walker, step, frame);
+    return step_by_frame_pointer(walker, frame);
 }
 
 /* The rule tells where in the frame its record is, and so gives the stack pointer back. */
@@ -210,8 +239,8 @@ static uint32_t step_by_rule_from_record(struct walker *walker, struct step *ste
     return step_to_cfa(walker, step, cfa, frame);
 }
 
-static uint32_t step_by_trampoline(struct walker *walker, struct step *step, struct machine_frame *frame) {
-    if (frame->vague_sp) return step_by_frame_pointer(walker, step, frame);
+static uint32_t step_by_trampoline(const struct walker *walker, struct machine_frame *frame) {
+    if (frame->vague_sp) return step_by_frame_pointer(walker, frame);
     if (frame->fp == frame->sp) frame->fp = word_or_zero(walker, frame->sp + FRAME_SAVED_FP);
     return return_through(walker, frame->sp + FRAME_RETURN_ADDRESS, frame->sp + FRAME_RECORD_BYTES, frame,
                           TRUNCATED_BAD_FRAME);
@@ -238,7 +267,8 @@ static inline uint32_t step_without_cfi(struct walker *walker, struct step *step
     case STEP_BY_GUESSED_FRAME_POINTER:
         return is_program_entry(walker, frame) ? REACHED_ROOT : step_by_guess(walker, step, frame);
     case STEP_BY_FRAME_POINTER:
-        return step_by_frame_pointer(walker, step, frame);
+        return walker->code.process && walker->code.process->runs_v8 ? step_in_v8(walker, step, frame)
+                                                                     : step_by_frame_pointer(walker, frame);
     default:
         return TRUNCATED_MODULE;
     }
@@ -264,32 +294,10 @@ static inline uint32_t step_out(struct walker *walker, struct step *step, struct
     case STEP_BY_SIGNAL_FRAME:
         return step_by_signal_frame(walker, frame);
     case STEP_BY_TRAMPOLINE:
-        return step_by_trampoline(walker, step, frame);
+        return step_by_trampoline(walker, frame);
     default:
         return step_without_cfi(walker, step, frame);
     }
-}
-
-/*
- * While V8 deoptimizes, its builtin's frame pointer can still lead to the frame that it has dropped and
- * partly overwritten. That shows only a step or two later, so this goes back to the builtin and searches
- * instead.
- */
-static G_GNUC_NO_INLINE uint32_t step_over_dropped_frame(struct walker *walker, struct machine_frame *frame,
-                                                         uint32_t outcome) {
-    if (outcome != TRUNCATED_BAD_FRAME && outcome != TRUNCATED_NO_UNWIND_DATA) return outcome;
-    size_t index = 0;
-    while (index < walker->step_count && walker->steps[index].location->method != STEP_BY_FRAME_POINTER)
-        index++;
-    if (index == walker->step_count || walker->step_count - index > STALE_STEPS_MAX) return outcome;
-    struct step *builtin = &walker->steps[index];
-    if (!builtin->location->module || builtin->gap_outside) return outcome;
-    *frame = builtin->frame;
-    frame->fp = 0;
-    if (step_by_frame_pointer(walker, builtin, frame) != STEPPED) return outcome;
-    walker->step_count = index + 1;
-    walker->others_at = SIZE_MAX;
-    return STEPPED;
 }
 
 static inline uint32_t add_node(struct walker *walker, uint32_t parent, uint32_t location, uint32_t line) {
@@ -353,7 +361,6 @@ static uint32_t walk_image(struct walker *walker) {
             step->line = is_line_word(word) ? (uint32_t)word : 0;
         }
         outcome = step_out(walker, step, &frame);
-        if (G_UNLIKELY(outcome > REACHED_ROOT)) outcome = step_over_dropped_frame(walker, &frame, outcome);
     } while (outcome == STEPPED && walker->step_count < STACK_DEPTH_MAX);
     walker->known_count = 0;
     return adopt_steps(walker, outcome == STEPPED ? TRUNCATED_DEPTH : outcome);

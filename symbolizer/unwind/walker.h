@@ -10,6 +10,7 @@
 
 struct walker_options {
     enum unwind_mode mode;
+    bool sampled;
     /* For checking the walker against slower ways to the same answer. */
     bool only_libunwind, whole_stack_each_time;
 };

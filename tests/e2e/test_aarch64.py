@@ -1,5 +1,6 @@
 """Records aarch64 programs under qemu, and symbolizes their profiles here. See docs/aarch64.md."""
 
+import re
 import struct
 from pathlib import Path
 
@@ -215,7 +216,8 @@ def test_node(options):
         assert "[gap]" not in stack
     assert f"optimized ({PROGRAMS}/tiers.js:8)" in stacks.frames()
     assert stacks.total("main", "v8::internal::Deoptimizer::New") > 0
-    assert profile.json()["quality"]["stacks_truncated"] == 0
+    assert stacks.total("main", "v8::internal::Deoptimizer::DoComputeOutputFrames") > 0
+    assert all("V8 had dropped" in cause for cause in re.findall(r"truncated, .*", profile.inspect()))
 
 
 @pytest.mark.parametrize("machine", ["aarch64", "this one"])

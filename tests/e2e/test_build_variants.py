@@ -223,6 +223,24 @@ def test_a_caller_of_libc_without_unwind_data_is_not_taken_for_the_root():
     assert stack[0] == "[truncated]" or "[gap]" in stack
 
 
+def test_a_stack_address_is_not_taken_for_a_return_address():
+    source = """#include <stdlib.h>
+    /* Has no unwind data, and holds its argument in the frame pointer's register. */
+    void *bare(void **words);
+    __asm__(".type bare, %function; bare:"
+    #ifdef __x86_64__
+            "push %rbp; mov %rdi, %rbp; mov $5, %edi; call malloc@PLT; pop %rbp; ret;"
+    #else
+            "stp x29, x30, [sp, -16]!; mov x29, x0; mov x0, 5; bl malloc; ldp x29, x30, [sp], 16; ret;"
+    #endif
+            ".size bare, . - bare");
+    int main(void) { void *words[4] = {&words[2], &words[3]}; return !bare(words); }"""
+
+    stacks = record([libraries.build("links.c", source)]).stacks("leaked")
+
+    assert stacks.holding("bare") == {("[truncated]", "bare"): 5}
+
+
 def test_a_start_without_unwind_data_is_the_root():
     start = run(["cc", "-print-file-name=Scrt1.o"]).stdout.strip()
     run([runtime("objcopy"), "--remove-section=.eh_frame", start, "start.o"])

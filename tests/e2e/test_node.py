@@ -71,6 +71,40 @@ def test_reused_code_addresses_are_never_misnamed(node):
     assert max(Counter(address for address, _ in symbols).values()) > 1, "V8 reused no address"
 
 
+def deoptimizer_callers(node, env=None):
+    """Counts what the deoptimizer allocates after dropping a frame, by the three frames outside it."""
+    profile = record([runtime(node), "--allow-natives-syntax", PROGRAMS / "deoptimize.js"], env=env)
+    counts = Counter()
+    for stack, count in profile.stacks("allocations", "--memory", "heap").items():
+        names = [frame.split(" ")[0] for frame in stack]
+        inside = [i for i, name in enumerate(names) if re.match(r"v8.*::(Do)?ComputeOutputFrames", name)]
+        if inside:
+            counts[";".join(names[: inside[0]][-3:])] += count
+    return counts
+
+
+@every_version
+def test_the_deoptimizer_is_charged_to_the_true_caller(node):
+    counts = deoptimizer_callers(node)
+    assert counts["[truncated]"] < counts.total() / 20
+    # Node's own code is deoptimized too.
+    ours = {callers for callers in counts if re.search(r"caller_|litter|\[gap|\[unknown", callers)}
+    assert ours == {f"main;deoptimize;caller_{p}_{s}" for p in range(4) for s in range(24)}
+
+
+def test_a_sample_from_the_deoptimizer_takes_no_caller_from_the_sample_before():
+    assert set(deoptimizer_callers("node", {"MEMTRACK_SAMPLE": "1k"})) == {"[truncated]"}
+
+
+@pytest.mark.parametrize("node", ["node22", "node26"])
+def test_a_loop_that_moves_to_baseline_code_keeps_its_callers(node):
+    """Node has such a loop as it starts."""
+    builtin = "Builtins_InterpreterOnStackReplacement_ToBaseline"
+    profile = record([runtime(node), "--no-baseline-batch-compilation", "-e", "0"])
+    stacks = profile.stacks("allocations", "--all-frames")
+    assert stacks.total("_start", "[gap]", builtin) == stacks.total(builtin) > 0
+
+
 @every_version
 def test_names_survive_sigkill(node):
     profile = record(
