@@ -32,6 +32,7 @@ const struct note_layout note_layouts[NOTE_KIND_COUNT] = {
     [NOTE_REGION_BEGIN] = {1, {BYTES(text)}},
     [NOTE_REGION_END] = {1, {BYTES(text)}},
     [NOTE_RUNTIME] = {1, {BYTES(text)}},
+    [NOTE_MALLOC_AHEAD] = {1, {BYTES(text)}},
 };
 
 struct note_bytes note_string(const char *string) {

@@ -26,7 +26,8 @@ enum note_kind {
     NOTE_WARNING,
     NOTE_REGION_BEGIN,
     NOTE_REGION_END,
-    NOTE_RUNTIME, /* its name and version */
+    NOTE_RUNTIME,      /* its name and version */
+    NOTE_MALLOC_AHEAD, /* the name of a file whose malloc comes before memtrack's; a warning goes with it */
     NOTE_KIND_COUNT,
 };
 

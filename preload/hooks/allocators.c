@@ -53,6 +53,7 @@ void allocators_bind(void) {
 
 static void warn_of_bypass(const struct link_map *object) {
     const char *name = object_file_name(object);
+    record_note(&(struct note){.kind = NOTE_MALLOC_AHEAD, .text = note_string(name)});
     if (object == libc_object()) {
         record_warning(name, " is loaded before libmemtrack.so, so no memory is seen. ",
                        "Put libmemtrack.so first in LD_PRELOAD.");

@@ -191,7 +191,7 @@ struct result *analyse(struct profile *profile, struct module_store *store,
     call_tree_build(result, stacks, namer, options->all_frames);
     module_gaps_find(result, stacks, bytes, code, namer);
     caveats_of_python_arenas(result);
-    caveats_of_allocators(result);
+    caveats_of_allocators(result, profile);
     for (guint i = 0; i < result->omissions->len; i++)
         g_ptr_array_insert(result->warnings, (int)i, g_strdup(result->omissions->pdata[i]));
     namer_free(namer);

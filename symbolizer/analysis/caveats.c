@@ -166,19 +166,17 @@ static const char *allocator_of(const struct frame *frame) {
 }
 
 /* The preload names a library as it was loaded, which can lack the last numbers of its file's name. */
-static bool preload_warned_of(const GPtrArray *warnings, const char *module) {
-    for (guint i = 0; i < warnings->len; i++) {
-        const char *text = warnings->pdata[i], *end = strstr(text, " has its own malloc linked in");
-        if (!end) end = strstr(text, " is loaded before libmemtrack.so");
-        if (!end) continue;
-        size_t length = (size_t)(end - text);
-        if (!strncmp(module, text, length) && (!module[length] || module[length] == '.')) return true;
+static bool preload_warned_of(const struct profile *profile, const char *module) {
+    for (guint i = 0; i < profile->mallocs_ahead->len; i++) {
+        const char *name = profile->mallocs_ahead->pdata[i];
+        size_t length = strlen(name);
+        if (!strncmp(module, name, length) && (!module[length] || module[length] == '.')) return true;
     }
     return false;
 }
 
 /* The preload notices one that replaces malloc at start-up, but not one under other names or in a plugin. */
-void caveats_of_allocators(struct result *result) {
+void caveats_of_allocators(struct result *result, const struct profile *profile) {
     enum { FRAMES_SEARCHED = 12 };
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
@@ -190,7 +188,7 @@ void caveats_of_allocators(struct result *result) {
             if (frame->module && strstr(frame->module, "libunwind")) break;
             const char *allocator = frame->module ? allocator_of(frame) : NULL;
             id = allocator ? 0 : node->parent;
-            if (allocator && !preload_warned_of(result->omissions, frame->module))
+            if (allocator && !preload_warned_of(profile, frame->module))
                 warn(result->omissions,
                      "The blocks of the %s in %s are not seen; its pages show as mapped memory. To see them, "
                      "load it as a shared library at start-up, after libmemtrack.so.",

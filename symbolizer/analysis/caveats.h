@@ -12,7 +12,7 @@ void caveats_of_recording(struct result *result, const struct profile *profile,
 void caveats_of_python_arenas(struct result *result);
 
 /* Warns of allocators that show only by their mappings. Call it once the result has its tree. */
-void caveats_of_allocators(struct result *result);
+void caveats_of_allocators(struct result *result, const struct profile *profile);
 
 /* Counts complete and truncated stacks. The sites' nodes must still be ids in `stacks`. */
 void caveats_of_stacks(struct result *result, const struct stack_table *stacks);

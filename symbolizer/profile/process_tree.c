@@ -3,7 +3,7 @@
 #include "symbolizer/base/error.h"
 #include "symbolizer/base/order.h"
 
-enum { RUNTIMES_MAX = 64 };
+enum { NAMES_MAX = 64 };
 
 /* What is known of a pid at the time of the note being read. */
 struct pid_state {
@@ -177,6 +177,11 @@ static void read_region_note(struct builder *builder, struct profile_process *pr
         warn(builder->profile->warnings, "The region \"%s\" was ended but not begun.", note->text.data);
 }
 
+/* The text of notes is interned. */
+static void list_once(GPtrArray *names, const char *name) {
+    if (names->len < NAMES_MAX && !g_ptr_array_find(names, name, NULL)) g_ptr_array_add(names, (char *)name);
+}
+
 static void read_note(struct builder *builder, const struct note *note) {
     struct profile *profile = builder->profile;
     if (note->kind == NOTE_GONE || note->kind == NOTE_EXEC || note->kind == NOTE_EXEC_FAILED) {
@@ -224,9 +229,10 @@ static void read_note(struct builder *builder, const struct note *note) {
         break;
     case NOTE_RUNTIME:
         process->runs_v8 |= g_str_has_prefix(note->text.data, RUNTIME_V8 " ");
-        if (profile->runtimes->len < RUNTIMES_MAX &&
-            !g_ptr_array_find(profile->runtimes, note->text.data, NULL))
-            g_ptr_array_add(profile->runtimes, (char *)note->text.data);
+        list_once(profile->runtimes, note->text.data);
+        break;
+    case NOTE_MALLOC_AHEAD:
+        list_once(profile->mallocs_ahead, note->text.data);
         break;
     case NOTE_WARNING:
         warn(profile->warnings, "%s", note->text.data);
@@ -248,6 +254,7 @@ void process_tree_build(struct profile *profile, const struct note *notes, size_
     g_autoptr(GHashTable) pids = g_hash_table_new_full(NULL, NULL, NULL, pid_state_free);
     profile->regions = g_array_new(FALSE, FALSE, sizeof(struct profile_region));
     profile->runtimes = g_ptr_array_new();
+    profile->mallocs_ahead = g_ptr_array_new();
     g_autoptr(GArray) open_regions = g_array_new(FALSE, FALSE, sizeof(guint));
     struct builder builder = {profile, pids, open_regions};
     for (size_t i = 0; i < count; i++) {
@@ -278,5 +285,6 @@ void process_tree_free(struct profile *profile) {
     g_array_unref(profile->unfollowed);
     g_array_unref(profile->regions);
     g_ptr_array_unref(profile->runtimes);
+    g_ptr_array_unref(profile->mallocs_ahead);
     g_hash_table_unref(profile->identities);
 }

@@ -76,8 +76,9 @@ struct profile {
     GPtrArray *threads;
     GArray *unfollowed;
     GArray *regions;
-    GPtrArray *runtimes;    /* each name and version once */
-    GHashTable *identities; /* each once */
+    GPtrArray *runtimes;      /* each name and version once */
+    GPtrArray *mallocs_ahead; /* the names of files whose malloc came before memtrack's */
+    GHashTable *identities;   /* each once */
     GPtrArray *warnings;
     GStringChunk *strings;
     uint64_t last_note_ticks;
