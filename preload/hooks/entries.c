@@ -123,7 +123,10 @@ static uint64_t call_entry(enum entry entry, const uint64_t *arguments, const st
         if (!(int)result && request.block) heap_allocated(*(void **)request.block, request.size, caller);
         return result;
     case DO_COPY_STRING:
+        /* Some copy a result of libc's, and free that where no hook sees it. */
+        current_thread.ignoring++;
         result = pass_on(entry, arguments);
+        current_thread.ignoring--;
         if (result && !request.block) heap_allocated((void *)result, strlen((char *)result) + 1, caller);
         return result;
     case DO_FREE:

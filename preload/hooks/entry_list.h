@@ -11,6 +11,10 @@ ENTRY(free_sized, FREE, "p")
 ENTRY(free_aligned_sized, FREE, "p")
 ENTRY(reallocf, RESIZE_OR_FREE, "ps")
 ENTRY(reallocarr, RESIZE_THROUGH, "pcs")
+ENTRY(vfree, FREE, "p")
+/* libc's own call malloc, but an allocator's do not. */
+ENTRY(strdup, COPY_STRING, "")
+ENTRY(strndup, COPY_STRING, "")
 
 ENTRY(mallocx, ALLOCATE, "s")
 ENTRY(rallocx, RESIZE, "ps")
@@ -147,7 +151,7 @@ ENTRY(mi_heap_recalloc_aligned, RESIZE, "_pcs")
 ENTRY(mi_heap_recalloc_aligned_at, RESIZE, "_pcs")
 ENTRY(mi_heap_destroy, DESTROY_HEAP, "p")
 
-/* Only in mimalloc 3. */
+/* Only in mimalloc 3.2 and later. */
 ENTRY(mi_free_small, FREE, "p")
 ENTRY(mi_heap_zalloc_small, ALLOCATE, "_s")
 ENTRY(mi_theap_malloc, ALLOCATE, "_s")

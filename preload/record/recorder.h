@@ -16,7 +16,7 @@ enum { NESTING_MAX = 4 };
 struct thread {
     uint32_t epoch;        /* the process's, once this thread has started in it */
     uint32_t depth;        /* records in progress */
-    uint32_t ignoring;     /* not 0: heap allocations are memtrack's own */
+    uint32_t ignoring;     /* not 0: heap allocations are memtrack's own, or the allocator's */
     uint32_t in_allocator; /* not 0: calls come from an allocator whose own blocks are recorded */
     uint32_t serial;
     struct stack_bounds bounds;

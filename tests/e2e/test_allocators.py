@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, LIBRARY, ROOT, SYMBOLIZE, compile_program, record, run, runtime, sample
-from support.libraries import ALLOCATORS, behind, library, warnings
+from support.libraries import ALLOCATORS, behind, build, library, newest_mimalloc, warnings
 
 PROGRAMS = ROOT / "tests/programs/allocators"
 EATEN = 40_000_000
@@ -56,13 +56,8 @@ def test_a_new_handler_and_an_exception_are_followed(allocator):
     assert leaked.total("main") - leaked.total("_IO_file_doallocate") == 1111
 
 
-@pytest.mark.parametrize("linking", ["-Wl,-z,lazy", "-Wl,-z,now,-z,relro -fno-plt", "-no-pie -fno-pie"])
-@each_allocator
-def test_own_entry_points(allocator, linking):
-    flags = [f"-D{allocator.upper()}", "-fno-inline", *linking.split(), library(allocator)]
-    program = compile_program(PROGRAMS / "entries.cpp", *flags)
-
-    profile = record([program])
+def assert_entry_points(*flags):
+    profile = record([compile_program(PROGRAMS / "entries.cpp", "-fno-inline", *flags)])
 
     lines = [line.split() for line in profile.process.stdout.splitlines()]
     expected = {name: tuple(map(int, numbers)) for name, *numbers in lines}
@@ -70,6 +65,34 @@ def test_own_entry_points(allocator, linking):
     assert len(expected) >= 8
     assert {name: tuple(stacks.total(name) for stacks in metrics) for name in expected} == expected
     assert profile.json("--memory", "mapped")["totals"]["allocations"] == 0
+
+
+@pytest.mark.parametrize("linking", ["-Wl,-z,lazy", "-Wl,-z,now,-z,relro -fno-plt", "-no-pie -fno-pie"])
+@each_allocator
+def test_own_entry_points(allocator, linking):
+    assert_entry_points(f"-D{allocator.upper()}", *linking.split(), library(allocator))
+
+
+def test_entry_points_of_the_newest_mimalloc():
+    assert_entry_points("-DMIMALLOC", *newest_mimalloc())
+
+
+def test_an_allocator_with_its_own_strdup():
+    """Debian 13's mimalloc has these three. Here jemalloc is given them."""
+    functions = """#include <jemalloc/jemalloc.h>
+    #include <string.h>
+    char *strndup(const char *s, size_t n) { return strncpy(mallocx(n + 1, MALLOCX_ZERO), s, n); }
+    char *strdup(const char *s) { return strcpy(mallocx(strlen(s) + 1, 0), s); }
+    void vfree(void *block) { dallocx(block, 0); }"""
+    flags = ["-shared", "-fPIC", "-Wl,-Bsymbolic", library("jemalloc_pic", ".a"), "-lm"]
+    allocator = build("libstringalloc.c", functions, *flags)
+    source = """#include <string.h>
+    void vfree(void *block);
+    int main(void) { vfree(strdup("twelve chars")); return !strndup("twelve chars", 6); }"""
+
+    profile = record([build("copies.c", source, allocator)])
+
+    assert [profile.stacks(metric).total("main") for metric in ("allocated", "leaked")] == [13 + 7, 7]
 
 
 def test_every_listed_entry_point_has_a_case():
@@ -153,8 +176,10 @@ def assert_shown_as_mappings(profile, *sentences):
 @each_allocator
 def test_memtrack_too_late_in_ld_preload(allocator):
     program = compile_program(PROGRAMS / "hungry.c")
+    # A newer mimalloc would make one large reservation, which has a test of its own.
+    env = {"LD_PRELOAD": f"{library(allocator)} {LIBRARY}", "MIMALLOC_ARENA_RESERVE": "32MiB"}
 
-    profile = record([program], env={"LD_PRELOAD": f"{library(allocator)} {LIBRARY}"})
+    profile = record([program], env=env)
 
     assert_shown_as_mappings(
         profile, f"{library(allocator).name} is loaded before", "Put libmemtrack.so first in LD_PRELOAD."

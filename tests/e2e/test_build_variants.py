@@ -94,6 +94,9 @@ def test_link_time_optimization(compiler, flags):
 )
 def test_lines_of_a_discarded_function_are_not_used(compiler, flags):
     """Its lines start at address 0, and it is large enough to reach past the code that is kept."""
+    libdw = run([runtime("pkg-config"), "--modversion", "libdw"]).stdout.strip()
+    if compiler == "clang" and "-gdwarf64" in flags and libdw >= "0.192":
+        pytest.skip(f"libdw {libdw} cannot read 64-bit line tables")
     Path("build").mkdir()
     Path("build/unused.h").write_text("volatile int v;\nvoid unused(void) {\n" + "v++;\n" * 2000 + "}\n")
     check(build(compiler, f"-include unused.h -ffunction-sections -Wl,--gc-sections {flags}"), WITH_INLINES)

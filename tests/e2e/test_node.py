@@ -76,7 +76,8 @@ def deoptimizer_callers(node, env=None):
     profile = record([runtime(node), "--allow-natives-syntax", PROGRAMS / "deoptimize.js"], env=env)
     counts = Counter()
     for stack, count in profile.stacks("allocations", "--memory", "heap").items():
-        names = [frame.split(" ")[0] for frame in stack]
+        # In a stripped Node the builtin has no name, and so is not hidden.
+        names = [frame.split(" ")[0] for frame in stack if not frame.startswith("libnode.so")]
         inside = [i for i, name in enumerate(names) if re.match(r"v8.*::(Do)?ComputeOutputFrames", name)]
         if inside:
             counts[";".join(names[: inside[0]][-3:])] += count

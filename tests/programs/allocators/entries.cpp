@@ -75,14 +75,17 @@ FREES(tc_deletearray_aligned_nothrow, tc_newarray_aligned(240, WIDE), block, WID
 #elif defined(MIMALLOC)
 #include <mimalloc.h>
 #define START(size) mi_zalloc_aligned(size, 64)
-#if MI_MALLOC_VERSION < 300
+// The number gained a digit in 3.2, and another in 3.3.
+#if MI_MALLOC_VERSION < 3200 || MI_MALLOC_VERSION / 10000 == 2
 #define HEAP mi_heap_get_default()
 #define USE_HEAP(heap) mi_heap_set_default(heap)
 #else
 #define HEAP mi_heap_main()
-#define THREAD_HEAP mi_theap_get_default()
-#define USE_HEAP(heap) mi_theap_set_default(mi_heap_theap(heap))
+#endif
 
+#if MI_MALLOC_VERSION >= 30400
+#define USE_HEAP(heap) mi_theap_set_default(mi_heap_theap(heap))
+#define THREAD_HEAP mi_theap_get_default()
 static size_t usable;
 
 MAKES(mi_heap_zalloc_small, HEAP, 240)
@@ -187,9 +190,7 @@ CASE(mi_reallocarr, 2, 256, 240, void *block = START(16);
 CASE(mi_reallocn_overflowing, 1, 16, 16, sink = (void *)(SIZE_MAX / 2 + 1);
      sink = mi_reallocn(START(16), 2, (size_t)sink))
 CASE(mi_reallocf_failing, 1, 16, 0, sink = mi_reallocf(START(16), SIZE_MAX / 2))
-// Before version 3 it copies the result of libc's realpath, and frees that.
-const int path_copies = MI_MALLOC_VERSION < 300 ? 2 : 1;
-CASE(mi_realpath, path_copies, 5 * path_copies, 5, sink = mi_realpath("/dev/.", nullptr))
+CASE(mi_realpath, 1, 5, 5, sink = mi_realpath("/dev/.", nullptr))
 CASE(mi_heap_realpath, 0, 0, 0, static char path[4096]; sink = mi_heap_realpath(HEAP, "/dev/.", path))
 
 // Every block of the heap goes, however it got there, and no other.
@@ -197,10 +198,14 @@ static void fill_and_destroy() {
     mi_heap_t *heap = mi_heap_new();
     for (int i = 0; i < 1000; i++) sink = mi_heap_malloc_aligned(heap, 100, 256);
     sink = mi_heap_malloc(heap, 20000000);
+#ifdef USE_HEAP
     mi_heap_t *usual = HEAP;
     USE_HEAP(heap);
     sink = mi_malloc(7);
     USE_HEAP(usual);
+#else
+    sink = mi_heap_malloc(heap, 7);
+#endif
     sink = mi_malloc(100);
     mi_heap_destroy(heap);
 }
