@@ -20,8 +20,7 @@ static uint64_t header_check(const struct chunk_header *header) {
 }
 
 struct chunk_header chunk_header_for(const struct lane *lane, const struct segment_view *view) {
-    return (struct chunk_header){
-        .magic = CHUNK_MAGIC,
+    struct chunk_header header = {
         .kind = lane->kind,
         .stream = lane->stream,
         .events = view->events,
@@ -29,6 +28,8 @@ struct chunk_header chunk_header_for(const struct lane *lane, const struct segme
         .label = view->label,
         .raw_size = view->size,
     };
+    memcpy(header.magic, CHUNK_MAGIC, sizeof header.magic);
+    return header;
 }
 
 struct drain *drain_new(size_t segment_bytes_max) {

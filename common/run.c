@@ -93,7 +93,6 @@ int run_create(const struct settings *settings, struct run *out) {
 
     bool use_counter = counter_is_trusted();
     struct run_control control = {
-        .magic = RUN_MAGIC,
         .version = PROFILE_FORMAT_VERSION,
         .machine = ARCH_MACHINE,
         .use_counter = use_counter,
@@ -104,6 +103,7 @@ int run_create(const struct settings *settings, struct run *out) {
         .origin = clock_point_now(use_counter),
         .output_hash = run_output_hash(settings->output),
     };
+    memcpy(control.magic, RUN_MAGIC, sizeof control.magic);
     char path[PATH_MAX];
     run_path(out, RUN_CONTROL_FILE, path);
     if ((error = file_append(path, &control, sizeof control))) {

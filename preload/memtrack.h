@@ -81,7 +81,9 @@ static __inline__ const struct memtrack_pool_calls_ *memtrack_pool_(void) {
     if (__builtin_expect(!calls, 0)) {
         struct memtrack_pool_request_ request = {MEMTRACK_POOL_REQUEST_, &none};
         int saved_errno = errno;
-        calls = access((const char *)&request, F_OK) == 0 ? request.calls : &none;
+        /* Compilers know that `access` only reads its path, and would put the request among constants. */
+        struct memtrack_pool_request_ *volatile hidden = &request;
+        calls = access((const char *)hidden, F_OK) == 0 ? hidden->calls : &none;
         errno = saved_errno;
         __atomic_store_n(&known, calls, __ATOMIC_RELAXED);
     }

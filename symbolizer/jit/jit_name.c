@@ -49,7 +49,7 @@ static char *find_separator(char *text) {
     for (size_t i = strlen(text); i-- > 0;)
         if (text[i] == ' ' && (text[i + 1] == '\0' || starts_location(text + i + 1))) return text + i;
     const char *property = AFTER_ANY(text, "get ", "set ");
-    char *space = property ? strchr(property, ' ') : NULL;
+    char *space = property ? (char *)strchr(property, ' ') : NULL;
     return space ? space : strchr(text, ' ');
 }
 

@@ -4,8 +4,7 @@ from support import ROOT, record, runtime, sample
 
 
 def test_the_leak_is_first_and_the_cache_and_the_churn_are_no_suspects():
-    # Late in the run, at a moment that varies, V8 would inline all three into their caller.
-    profile = record([runtime("node"), "--no-turbo-inlining", ROOT / "tests/programs/node/service.js"])
+    profile = record([runtime("node"), ROOT / "tests/programs/node/service.js"])
     assert profile.stacks("leaked", "--memory", "heap").total("leak") < 1_000_000, "the exit was not clean"
     report = profile.json()
     suspects = report["leak_suspects"]

@@ -16,6 +16,7 @@ from workloads import WORKLOADS
 PROGRAMS = ROOT / "tests/programs/node"
 # `node` is the system's, and the others have a shared libnode.
 every_version = pytest.mark.parametrize("node", ["node", "node20", "node22", "node24", "node26"])
+unstripped = pytest.mark.parametrize("node", ["node20", "node22", "node24", "node26"])
 GRAB = "function grab() { return globalThis.kept = Buffer.alloc(1000000); }\ngrab();\n"
 
 
@@ -76,15 +77,14 @@ def deoptimizer_callers(node, env=None):
     profile = record([runtime(node), "--allow-natives-syntax", PROGRAMS / "deoptimize.js"], env=env)
     counts = Counter()
     for stack, count in profile.stacks("allocations", "--memory", "heap").items():
-        # In a stripped Node the builtin has no name, and so is not hidden.
-        names = [frame.split(" ")[0] for frame in stack if not frame.startswith("libnode.so")]
+        names = [frame.split(" ")[0] for frame in stack]
         inside = [i for i, name in enumerate(names) if re.match(r"v8.*::(Do)?ComputeOutputFrames", name)]
         if inside:
             counts[";".join(names[: inside[0]][-3:])] += count
     return counts
 
 
-@every_version
+@unstripped
 def test_the_deoptimizer_is_charged_to_the_true_caller(node):
     counts = deoptimizer_callers(node)
     assert counts["[truncated]"] < counts.total() / 20
@@ -94,7 +94,7 @@ def test_the_deoptimizer_is_charged_to_the_true_caller(node):
 
 
 def test_a_sample_from_the_deoptimizer_takes_no_caller_from_the_sample_before():
-    assert set(deoptimizer_callers("node", {"MEMTRACK_SAMPLE": "1k"})) == {"[truncated]"}
+    assert set(deoptimizer_callers("node24", {"MEMTRACK_SAMPLE": "1k"})) == {"[truncated]"}
 
 
 @pytest.mark.parametrize("node", ["node22", "node26"])

@@ -101,7 +101,9 @@ def test_small_objects_are_tracked_when_asked_also_in_children(python):
     parent = "import subprocess, sys; subprocess.run([sys.executable, 'job.py'], check=True)"
     profile = record([runtime(python), "-c", parent], env={"MEMTRACK_PYTHON_OBJECTS": 1})
     size = int(run([runtime(python), "-c", "print(bytes(100).__sizeof__())"]).stdout)
-    assert 200_000 * size in profile.stacks("peak").holding("build").values()
+    # The first turn of the loop can take another way through the interpreter. The list is the odd one out.
+    blocks = [value for value in profile.stacks("peak").holding("build").values() if value % size == 0]
+    assert sum(blocks) == 200_000 * size
     assert profile.stacks("peak", "--memory", "mapped").total("build") == 0
 
 

@@ -46,10 +46,9 @@ def test_make_of_this_project():
 
 
 def test_npm_ls():
-    assert (
-        "typescript@"
-        in assert_same([runtime("npm"), "--prefix", ROOT, "--no-update-notifier", "ls"], 1).stdout
-    )
+    # Node's warnings hold its pid.
+    command = ["env", "NODE_NO_WARNINGS=1", runtime("npm"), "--prefix", ROOT, "--no-update-notifier", "ls"]
+    assert "typescript@" in assert_same(command, 1).stdout
 
 
 def test_git_gc():

@@ -75,8 +75,8 @@ static void write_reports(const struct result *result, enum metric metric) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *folder = scratch_reset();
-    struct run_control control = {
-        .magic = RUN_MAGIC, .version = PROFILE_FORMAT_VERSION, .machine = EM_X86_64, .origin = {1, 1}};
+    struct run_control control = {.version = PROFILE_FORMAT_VERSION, .machine = EM_X86_64, .origin = {1, 1}};
+    memcpy(control.magic, RUN_MAGIC, sizeof control.magic);
     scratch_write(file_names[FILE_CONTROL], 0, &control, sizeof control);
     struct run run = {.control = &control};
     g_snprintf(run.folder, sizeof run.folder, "%s/runs/1", folder);
