@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import LIBRARY, ROOT, SYMBOLIZE, Stacks, compile_program, record, run
+from support import LIBRARY, ROOT, SYMBOLIZE, Stacks, compile_program, record, run, runtime
 
 BLOCKS = 300_000
 TERABYTE = 1 << 40
@@ -298,11 +298,10 @@ def test_huge_files_are_read_in_bounded_memory(subject):
         if path.is_file():
             os.truncate(path, TERABYTE)
 
-    output = [(os.POSIX_SPAWN_OPEN, 2, "warnings", os.O_WRONLY | os.O_CREAT, 0o600)]
     command = [SYMBOLIZE, profile.folder, "--format", "folded", "-o", "folded", "--metric", "leaked"]
-    _, status, usage = os.wait4(os.posix_spawn(SYMBOLIZE, command, os.environ, file_actions=output), 0)
+    # A child's peak RSS starts at its parent's, and earlier tests can have raised pytest's.
+    symbolizer = run([runtime("time"), "-f", "%M", "-o", "peak", *command])
 
-    assert status == 0
-    assert usage.ru_maxrss < 512 << 10  # KiB
-    assert "larger than the limit" in Path("warnings").read_text()
+    assert int(Path("peak").read_text()) < 512 << 10  # KiB
+    assert "larger than the limit" in symbolizer.stderr
     assert Stacks.parse(Path("folded").read_text()).total() >= 333
