@@ -2,6 +2,7 @@
 # make install, make uninstall, make deb   see docs/install.md
 # make demo    profiles the samples
 # make test    runs all tests; TESTS='-k node' passes options to pytest
+# make test-extended    runs the soaks and the full matrix of runtimes, which `make test` leaves out
 # make bench   compares with heaptrack and memray; BENCH='--only tsc' passes options
 # make lint    runs all linters
 # make test-sanitized   runs the symbolizer's tests and the fuzz corpus under ASan and UBSan
@@ -22,7 +23,7 @@ include packaging/flags.mk
 PACKAGE_TOOL = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' PYTHON='$(PYTHON)' scripts/packages
 
 # Installing a finished build needs no packages, and sudo may have dropped PKG_CONFIG_PATH.
-UNCHECKED_GOALS := clean bench deb demo test test-sanitized lint uninstall $(if $(wildcard $(BUILD)/memtrack),install)
+UNCHECKED_GOALS := clean bench deb demo test test-extended test-sanitized lint uninstall $(if $(wildcard $(BUILD)/memtrack),install)
 ifneq ($(filter-out $(UNCHECKED_GOALS),$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell $(PACKAGE_TOOL) missing build)
 ifneq ($(MISSING),)
@@ -50,7 +51,7 @@ SAMPLES := $(patsubst %,$(BUILD)/%,$(basename $(wildcard samples/*.c samples/*.c
 SAMPLE_FLAGS := -O1 -g -fomit-frame-pointer -fno-inline -fno-builtin -fno-optimize-sibling-calls -pthread \
 	-Wall -Wextra $(if $(WERROR),-Werror)
 
-.PHONY: all bench clean demo test test-sanitized lint samples unit-tests run-lint
+.PHONY: all bench clean demo test test-extended test-sanitized lint samples unit-tests run-lint
 .DELETE_ON_ERROR:
 all: $(BUILD)/libmemtrack.so $(BUILD)/memtrack-symbolize $(BUILD)/memtrack
 
@@ -116,6 +117,10 @@ test:
 	@$(PACKAGE_TOOL) install build demo test
 	@$(MAKE) all samples unit-tests $(NODE_MODULES)
 	@MEMTRACK_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(TESTS)
+
+test-extended:
+	@scripts/install-runtimes
+	@$(MAKE) test TESTS='-m extended $(subst ','\'',$(TESTS))'
 
 # Recording is left to the usual build. The fuzz targets need no coverage counters to replay their corpus.
 SANITIZED := $(BUILD)/sanitized
