@@ -3,10 +3,12 @@ description: Compares the memory benchmarks of a change with those of its base, 
 
 inputs:
   base:
-    description: The commit, branch or tag to compare with. It is fetched if the checkout lacks it.
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+    description: >-
+      The commit, branch or tag to compare with. It is fetched if the checkout lacks it. By default it is the first
+      parent of a pull request's merge commit, or the commit before a push.
+    default: ""
   config:
-    description: The benchmarks, relative to the working directory. By default memtrack.yml, or else codspeed.yml.
+    description: The benchmarks, relative to the working directory. By default memtrack.yml, or else codspeed.yml, there or in a folder above.
     default: ""
   setup:
     description: Bash commands that build the project. They run once in the change and once in the base.
@@ -40,6 +42,8 @@ runs:
       # Inputs go through the environment: expanded into the script, a branch's name could run as code.
       env:
         COMPARE_BASE: ${{ inputs.base }}
+        COMPARE_EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+        COMPARE_PULL_HEAD: ${{ github.event.pull_request.head.sha }}
         COMPARE_CONFIG: ${{ inputs.config }}
         COMPARE_SETUP: ${{ inputs.setup }}
         COMPARE_THRESHOLD: ${{ inputs.threshold }}

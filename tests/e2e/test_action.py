@@ -1,6 +1,7 @@
 """The script behind the GitHub Action and the GitLab job, on a small repository."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -95,6 +96,119 @@ def test_shallow_clone_fetches_its_base(by_hash):
     commit({"cache.c": PROGRAM % 1_200_000})
     git("clone", "--depth=1", Path("repo").absolute().as_uri(), "clone", cwd=".")
     assert "fill_cache" in compare(1, cwd="clone", base=git("rev-parse", "main") if by_hash else "main")[0]
+
+
+def base_peak(cwd):
+    return json.loads(Path(cwd, "memtrack-results/base.json").read_text())["benchmarks"][0]["peak_bytes"]
+
+
+def check_out(ref, depth):
+    """As actions/checkout does: one ref, detached."""
+    git("init", "clone", cwd=".")
+    git("remote", "add", "origin", Path("repo").absolute().as_uri(), cwd="clone")
+    git("fetch", *depth, "origin", ref, cwd="clone")
+    git("checkout", "--detach", "FETCH_HEAD", cwd="clone")
+
+
+def action_settings(event, **inputs):
+    """The variables for the base that action.yml gives the script, for an event with those fields."""
+    text = (ROOT / "action.yml").read_text()
+
+    def evaluate(value):
+        names = re.findall(r"(?:github\.event|inputs)\.([\w.]+)", value)
+        return next(filter(None, map({**event, **inputs}.get, names)), "")
+
+    inputs.setdefault("base", evaluate(re.search(r"default: (.*)", text)[1]))
+    variables = re.findall(r"COMPARE_(BASE|EVENT_BASE|PULL_HEAD): (.*)", text)
+    return {name.lower(): evaluate(value) for name, value in variables}
+
+
+def pull_request(change):
+    """Main grows to 3 MB after the pull request was opened. Returns its event, whose base is the old main."""
+    commit(change)
+    commit({"NOTES": "a second commit"})
+    event = {
+        "pull_request.base.sha": git("rev-parse", "main"),
+        "pull_request.head.sha": git("rev-parse", "HEAD"),
+    }
+    git("checkout", "main")
+    commit({"cache.c": PROGRAM % 3_000_000})
+    git("checkout", "-b", "merged")
+    git("merge", "--no-ff", "-X", "theirs", "-m", "Merge", "change")
+    git("checkout", "main")
+    return event
+
+
+DEPTHS = pytest.mark.parametrize("depth", [["--depth=1"], []], ids=["shallow", "full"])
+
+
+@DEPTHS
+@pytest.mark.parametrize(("ref", "peak"), [("merged", 3_000_000), ("change", 1_000_000)])
+def test_pull_request_is_not_blamed_for_what_main_has_gained(ref, peak, depth):
+    event = pull_request({"README": "Hello"})
+    check_out(ref, depth)
+    assert "1 unchanged" in compare(0, cwd="clone", **action_settings(event))[0]
+    assert base_peak("clone") == peak
+
+
+def test_pull_request_head_is_compared_with_where_it_branched_off():
+    event = pull_request({"cache.c": PROGRAM % 2_000_000})
+    event["pull_request.base.sha"] = git("rev-parse", "main")
+    check_out("change", ["--depth=1"])
+    compare(1, cwd="clone", **action_settings(event))
+    assert base_peak("clone") == 1_000_000
+
+
+def test_checkout_without_the_pull_request_is_an_error():
+    event = pull_request({"cache.c": PROGRAM % 9_000_000})
+    check_out("main", ["--depth=1"])
+    assert "neither the pull request's head nor" in compare(2, cwd="clone", **action_settings(event))[1]
+
+
+@pytest.mark.parametrize("base", ["HEAD^1", ""])
+def test_first_parent_of_a_shallow_merge(base):
+    pull_request({"README": "Hello"})
+    check_out("merged", ["--depth=1"])
+    compare(0, cwd="clone", base=base)
+    assert base_peak("clone") == 3_000_000
+
+
+def test_named_base_wins_over_the_merge():
+    event = pull_request({"README": "Hello"})
+    git("tag", "v1", event["pull_request.base.sha"])
+    check_out("merged", [])
+    assert (
+        "older than this merge's first parent"
+        in compare(1, cwd="clone", **action_settings(event, base="v1"))[1]
+    )
+    assert base_peak("clone") == 1_000_000
+
+
+@DEPTHS
+@pytest.mark.parametrize("is_new", [False, True])
+def test_push_of_several_commits(is_new, depth):
+    before = "0" * 40 if is_new else git("rev-parse", "main")
+    pull_request({"cache.c": PROGRAM % 2_000_000})
+    check_out("change", depth)
+    compare(1, cwd="clone", **action_settings({"before": before}))
+    assert base_peak("clone") == 1_000_000
+
+
+@pytest.mark.parametrize(("budget", "status"), [("1 MB", 0), ("999 kB", 1)])
+def test_first_commit_has_only_budgets(budget, status):
+    Path("repo/memtrack.yml").write_text(f"budgets: {budget}\n{CONFIG}")
+    assert "first commit" in compare(status, base="0" * 40)[0]
+
+
+def test_base_that_is_the_head_is_warned_of():
+    assert "measured twice" in compare(0)[0]
+    Path("repo/cache.c").write_text(PROGRAM % 1_200_000)
+    assert "measured twice" not in compare(1)[0]
+
+
+def test_config_in_a_folder_above():
+    commit({"cache.c": PROGRAM % 1_200_000, "docs/README": ""})
+    assert "fill_cache" in compare(1, directory="docs", setup="cc -g ../cache.c -o ../cache")[0]
 
 
 def test_failed_benchmark_fails_even_when_regressions_do_not():
