@@ -85,7 +85,8 @@ static int compare(const struct arguments *arguments, char **paths, GError **err
         format = choose_format(arguments, error);
     g_autoptr(GPtrArray) base = format ? read_side(paths[0], error) : NULL;
     g_autoptr(GPtrArray) head = base ? read_side(paths[1], error) : NULL;
-    if (!head) return EXIT_ERROR;
+    if (head && !head->len) fail(error, "%s holds no benchmark, so there is nothing to judge", paths[1]);
+    if (!head || !head->len) return EXIT_ERROR;
 
     struct comparison comparison;
     comparison_init(&comparison, base, head, &overrides);

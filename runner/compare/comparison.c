@@ -106,8 +106,12 @@ static struct pair make_pair(struct comparison *comparison, const struct benchma
         warn(comparison->warnings, "%s failed in the base, so it counts as new: %s", base->name, base->error);
         base = NULL;
     }
-    struct pair pair = {head->name, base, head, *overrides, head->error ? VERDICT_FAILED : VERDICT_UNCHANGED,
-                        {{0}}};
+    struct pair pair = {.name = head->name,
+                        .base = base,
+                        .head = head,
+                        .gate = *overrides,
+                        .verdict = head->error ? VERDICT_FAILED : VERDICT_UNCHANGED,
+                        .error = head->error};
     if (head->error) return pair;
     struct gate defaults = gate_defaults();
     gate_inherit(&pair.gate, &head->gate);
@@ -121,6 +125,11 @@ static struct pair make_pair(struct comparison *comparison, const struct benchma
     for (int metric = 0; metric < GATED_METRICS; metric++) {
         pair.metrics[metric] = judge(&pair, metric);
         pair.verdict = MAX(pair.verdict, pair.metrics[metric].verdict);
+    }
+    if (base && pair.verdict == VERDICT_IMPROVED && head->warnings->len > base->warnings->len) {
+        pair.verdict = VERDICT_FAILED;
+        pair.error =
+            "its figures fell, but the head's recording could see less than the base's, as the warnings say";
     }
     return pair;
 }
@@ -157,6 +166,9 @@ void comparison_init(struct comparison *comparison, const GPtrArray *base, const
     g_array_sort(comparison->pairs, by_importance);
     for (guint i = 0; i < comparison->pairs->len; i++)
         comparison->counts[g_array_index(comparison->pairs, struct pair, i).verdict]++;
+    unsigned unpaired = comparison->counts[VERDICT_NEW] + comparison->counts[VERDICT_MISSING];
+    if (unpaired == comparison->pairs->len)
+        warn(comparison->warnings, "No benchmark has figures on both sides, so nothing was compared.");
 }
 
 void comparison_deinit(struct comparison *comparison) {

@@ -33,6 +33,7 @@ struct pair {
     const struct benchmark *base, *head; /* one may be NULL; `base` is also NULL if it failed */
     struct gate gate;
     enum verdict verdict;
+    const char *error; /* why it failed; or NULL */
     struct metric_change metrics[GATED_METRICS];
 };
 

@@ -113,7 +113,7 @@ static void write_findings(const struct markup *markup, const struct pair *pair,
         fputs(markup->item[0], out);
         put_name(markup, pair->name, out);
         fputs(" failed: ", out);
-        put_name(markup, pair->head->error, out);
+        put_name(markup, pair->error, out);
         fputs(markup->item[1], out);
     }
     const char *explained = NULL;

@@ -44,8 +44,7 @@ void comparison_json(const void *data, FILE *out) {
         const struct pair *pair = &g_array_index(comparison->pairs, struct pair, i);
         json_t *object =
             json_pack("{s:o, s:o}", "name", text_json(pair->name), "result", verdict_json(pair->verdict));
-        if (pair->verdict == VERDICT_FAILED)
-            json_object_set_new(object, "error", text_json(pair->head->error));
+        if (pair->verdict == VERDICT_FAILED) json_object_set_new(object, "error", text_json(pair->error));
         for (int metric = 0; pair->head && !pair->head->error && metric < GATED_METRICS; metric++)
             json_object_set_new(object, metric_keys[metric], metric_json(pair, metric));
         json_array_append_new(benchmarks, object);

@@ -70,6 +70,12 @@ def test_new_and_missing_pass_but_a_failure_does_not():
     assert verdicts(base, head, status=2, errors=[{"name": "old"}])[0] == ("old", "failed")
 
 
+def test_comparing_nothing_is_not_silent():
+    assert "nothing was compared" in compare([benchmark("old")], [benchmark("young")], status=0)
+    assert "nothing was compared" not in compare([benchmark()], [benchmark(), benchmark("young")], status=0)
+    compare([benchmark()], [], status=2)
+
+
 def test_a_base_without_stacks_blames_no_function():
     report = compare([benchmark()], [with_stack("job", 11 * MB, ["innocent"])], status=1)
     assert "(+10.0%, allowed 5%)" in report
