@@ -90,10 +90,21 @@ static struct benchmark *median_of(const GPtrArray *rounds, const char *name) {
     return median;
 }
 
+/* The program would take what follows for arguments, and the rest of the benchmark would not run. */
+static void warn_of_operators(const struct target *target, GPtrArray *warnings) {
+    static const char *const operators[] = {"|", "||", "&&", "&", ";", "<", ">", ">>", NULL};
+    for (char **word = target->command; target->is_exec && *word; word++)
+        if (g_strv_contains(operators, *word))
+            warn(warnings,
+                 "%s: no shell runs an `exec`, so its %s is an argument. For a shell, use `command`.",
+                 target->name, *word);
+}
+
 static void run_target(const struct target *target, char **settings, GPtrArray *results) {
     g_auto(GStrv) environment = environment_for(target, settings);
     g_autoptr(GPtrArray) rounds = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    warn_of_operators(target, warnings);
     for (bool failed = false; rounds->len < target->rounds && !failed;) {
         if (isatty(STDERR_FILENO)) say("%s: round %u of %u", target->name, rounds->len + 1, target->rounds);
         GPtrArray *round = round_run(target, environment, warnings);
@@ -160,7 +171,7 @@ struct arguments {
 };
 
 static GPtrArray *choose_targets(const struct arguments *arguments, char **command, GError **error) {
-    const char *config = arguments->config ? arguments->config : config_find();
+    g_autofree char *config = arguments->config ? g_strdup(arguments->config) : config_find();
     if (command[0] && arguments->config)
         fail(error, "give either --config or a command");
     else if (!command[0] && arguments->name)

@@ -1,6 +1,7 @@
 #include "runner/bench/codspeed.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -11,6 +12,9 @@
 #define FIFO_FOLDER "/tmp"
 #define CONTROL_FIFO FIFO_FOLDER "/runner.ctl.fifo"
 #define ANSWER_FIFO FIFO_FOLDER "/runner.ack.fifo"
+
+#define PYTEST_PLUGIN "pytest-codspeed 4.3 or later"
+#define NODE_PLUGINS "version 5.2 or later of CodSpeed's plugins for Node"
 
 enum tag {
     TAG_CURRENT_BENCHMARK,
@@ -34,6 +38,7 @@ struct codspeed {
     GArray *turns;
     guint named;
     uint64_t started_ns;
+    uint64_t refused_version; /* or 0 */
     bool overlapped;
 };
 
@@ -94,19 +99,38 @@ void codspeed_free(struct codspeed *server) {
     g_free(server);
 }
 
-bool codspeed_is_asked_for(char **command) {
+static bool has_pytest_flag(char **command) {
     for (char **word = command; *word; word++)
         if (strstr(*word, "--codspeed")) return true;
     return false;
 }
 
 bool codspeed_detect(char **command, const char *directory) {
-    if (codspeed_is_asked_for(command)) return true;
+    if (has_pytest_flag(command)) return true;
     for (g_autofree char *folder = g_strdup(directory);; *strrchr(folder, '/') = '\0') {
         g_autofree char *plugins = g_strconcat(folder, "/node_modules/@codspeed", NULL);
         if (g_file_test(plugins, G_FILE_TEST_IS_DIR)) return true;
         if (!strchr(folder, '/')) return false;
     }
+}
+
+/* Each of the plugins for Node loads the addon of @codspeed/core. */
+static bool loaded_node_plugin(const struct profile_process *process) {
+    for (guint i = 0; i < process->placements.ranges->len; i++) {
+        const GArray *range = process->placements.ranges->pdata[i];
+        for (guint j = 0; j < range->len; j++) {
+            const char *path = g_array_index(range, struct placement, j).path;
+            if (path && strstr(path, "/@codspeed/core/")) return true;
+        }
+    }
+    return false;
+}
+
+const char *codspeed_advice(char **command, const struct profile *profile) {
+    if (has_pytest_flag(command)) return "It needs " PYTEST_PLUGIN ".";
+    for (guint i = 0; i < profile->processes->len; i++)
+        if (loaded_node_plugin(profile->processes->pdata[i])) return "It needs " NODE_PLUGINS ".";
+    return NULL;
 }
 
 char **codspeed_environment(char **environment, const char *scratch_folder) {
@@ -147,8 +171,12 @@ static enum tag take_message(struct codspeed *server, struct cursor *message) {
         server->started_ns = 0;
         return TAG_ACK;
     }
-    case TAG_SET_VERSION:
-        return cursor_u64(message) == PROTOCOL_VERSION ? TAG_ACK : TAG_ERROR;
+    case TAG_SET_VERSION: {
+        uint64_t version = cursor_u64(message);
+        if (version == PROTOCOL_VERSION) return TAG_ACK;
+        server->refused_version = version;
+        return TAG_ERROR;
+    }
     case TAG_GET_MODE:
         return TAG_MODE;
     case TAG_PING:
@@ -180,13 +208,24 @@ void codspeed_serve(struct codspeed *server) {
     }
 }
 
+void codspeed_explain_failure(const struct codspeed *server, GError **error) {
+    if (!server || !server->refused_version) return;
+    g_autoptr(GError) failure = g_steal_pointer(error);
+    fail(
+        error, "%s: its plugin speaks version %" PRIu64 " of CodSpeed's protocol, and not %d. It needs %s",
+        failure->message, server->refused_version, PROTOCOL_VERSION,
+        server->refused_version < PROTOCOL_VERSION ? PYTEST_PLUGIN ", or " NODE_PLUGINS : "a newer memtrack");
+}
+
 GArray *codspeed_turns(struct codspeed *server, GError **error) {
     /* Start and Stop carry no pid, so those of parallel workers cannot be told apart. */
     if (server->overlapped)
         fail(error, "a benchmark started before the last one had stopped; run the suite with one worker");
     else if (server->started_ns)
         fail(error, "a benchmark started and never stopped");
+    else if (server->named < server->turns->len)
+        fail(error, "a benchmark stopped and never gave its name");
     else
-        return g_array_ref(g_array_set_size(server->turns, server->named));
+        return g_array_ref(server->turns);
     return NULL;
 }

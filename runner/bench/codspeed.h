@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbolizer/profile/profile.h"
+
 /* One Start and Stop, with the name and the pid that came after them. Times are CLOCK_MONOTONIC nanoseconds.
  */
 struct codspeed_turn {
@@ -22,15 +24,19 @@ struct codspeed;
 struct codspeed *codspeed_new(GError **error);
 void codspeed_free(struct codspeed *server);
 
-/* Whether a command has pytest-codspeed's flag. */
-bool codspeed_is_asked_for(char **command);
 /* Whether a command is likely to be a CodSpeed suite. */
 bool codspeed_detect(char **command, const char *directory);
+/* For a command that reported no benchmark: what a suite like it needs, as a sentence. NULL if it is no
+ * suite. */
+const char *codspeed_advice(char **command, const struct profile *profile);
 char **codspeed_environment(char **environment, const char *scratch_folder);
 
 /* Call `codspeed_serve` when this is readable. */
 int codspeed_fd(const struct codspeed *server);
 void codspeed_serve(struct codspeed *server);
 
-/* A new reference to the turns that have their names. Fails unless each Start had its own Stop. */
+/* Adds the cause to the error of a command whose plugin was turned away. `server` may be NULL. */
+void codspeed_explain_failure(const struct codspeed *server, GError **error);
+
+/* A new reference to the turns. Fails unless each Start had its own Stop, and then a name. */
 GArray *codspeed_turns(struct codspeed *server, GError **error);

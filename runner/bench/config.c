@@ -1,6 +1,7 @@
 #include "runner/bench/config.h"
 
 #include "common/units.h"
+#include "runner/bench/shell.h"
 #include "runner/bench/yaml_nodes.h"
 #include "symbolizer/base/error.h"
 
@@ -20,11 +21,30 @@ void target_free(struct target *target) {
     g_free(target);
 }
 
-const char *config_find(void) {
-    static const char *const names[] = {"memtrack.yml",  "memtrack.yaml", "codspeed.yml",
-                                        "codspeed.yaml", ".codspeed.yml", ".codspeed.yaml"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (g_file_test(names[i], G_FILE_TEST_EXISTS)) return names[i];
+/* How many folders above `start` its repository starts. 0 outside of one. */
+static unsigned steps_to_git_root(const char *start) {
+    g_autofree char *folder = g_strdup(start);
+    for (unsigned steps = 0; folder; steps++) {
+        g_autofree char *git = g_strconcat(folder, "/.git", NULL);
+        if (g_file_test(git, G_FILE_TEST_EXISTS)) return steps;
+        if (!strchr(folder, '/')) break;
+        *strrchr(folder, '/') = '\0';
+    }
+    return 0;
+}
+
+/* scripts/compare-with-base looks in the same order. */
+char *config_find(void) {
+    static const char *const names[] = {"memtrack.yml", "memtrack.yaml",  "codspeed.yaml",
+                                        "codspeed.yml", ".codspeed.yaml", ".codspeed.yml"};
+    g_autofree char *folder = realpath(".", NULL);
+    for (unsigned step = 0, steps = steps_to_git_root(folder); step <= steps; step++) {
+        if (step) *strrchr(folder, '/') = '\0';
+        for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+            g_autofree char *path = step ? g_strconcat(folder, "/", names[i], NULL) : g_strdup(names[i]);
+            if (g_file_test(path, G_FILE_TEST_EXISTS)) return g_steal_pointer(&path);
+        }
+    }
     return NULL;
 }
 
@@ -32,7 +52,8 @@ const char *config_find(void) {
 struct reading {
     struct target *target;
     const char *folder;
-    bool is_top_level, is_exec;
+    const yaml_node_t *node;
+    bool is_top_level, has_own_command;
     char *command_text;
     const yaml_node_t *benchmarks;
     enum limit_kind limit;
@@ -45,7 +66,7 @@ static void replace(char **text, char *value) {
 
 static bool read_variable(struct yaml_file *file, const yaml_node_t *key, const char *name,
                           const yaml_node_t *value, void *context) {
-    const char *text = yaml_text(file, value, name);
+    const char *text = yaml_is_null(value) ? "" : yaml_text(file, value, name);
     if (text && (!*name || strchr(name, '=')))
         return yaml_fail(file, key, "\"%s\" is no name for a variable", name);
     if (text)
@@ -65,26 +86,31 @@ static bool read_limit(struct yaml_file *file, const yaml_node_t *key, const cha
     static const char *const known[] = {"peak",       "leaked",       "allocated",       "allocations",
                                         "peak_bytes", "leaked_bytes", "allocated_bytes", NULL};
     return gate_metric(name) < 0 ? yaml_fail_unknown(file, key, known)
-                                 : set_limit(file, context, gate_metric(name), value);
+                                 : yaml_is_null(value) || set_limit(file, context, gate_metric(name), value);
 }
 
-/* A plain command runs without a shell, whose own allocations would be counted with it. */
-static char **split_command(const char *text) {
-    char **words = NULL;
-    if (!strpbrk(text, "|&;<>()$`*?[~#\n") && g_shell_parse_argv(text, NULL, &words, NULL) &&
-        !strchr(words[0], '='))
-        return words;
-    g_strfreev(words);
-    return g_strdupv((char *[]){"/bin/sh", "-c", (char *)text, NULL});
+#define IS(...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, name)
+
+/* As in CodSpeed's runner, bash runs an `entrypoint`, and an `exec` is only split into words. */
+static bool split_command(struct yaml_file *file, struct reading *reading, const char *name,
+                          const yaml_node_t *value) {
+    const char *text = reading->command_text;
+    g_autoptr(GError) error = NULL;
+    if (IS("exec"))
+        return g_shell_parse_argv(text, NULL, &reading->target->command, &error) ||
+               yaml_fail(file, value, "exec: %s", error->message);
+    reading->target->command = IS("entrypoint") ? shell_words_for_bash(text) : shell_words_as_needed(text);
+    return true;
 }
 
-static bool read_command(struct yaml_file *file, struct reading *reading, const yaml_node_t *value) {
+static bool read_command(struct yaml_file *file, struct reading *reading, const char *name,
+                         const yaml_node_t *value) {
     g_strfreev(g_steal_pointer(&reading->target->command));
     if (value->type != YAML_SEQUENCE_NODE) {
         const char *text = yaml_text(file, value, "the command");
         if (!text) return false;
         replace(&reading->command_text, g_strstrip(g_strdup(text)));
-        reading->target->command = split_command(reading->command_text);
+        if (*reading->command_text && !split_command(file, reading, name, value)) return false;
     } else {
         char **word = reading->target->command =
             g_new0(char *, value->data.sequence.items.top - value->data.sequence.items.start + 1);
@@ -97,8 +123,6 @@ static bool read_command(struct yaml_file *file, struct reading *reading, const 
     }
     return *reading->command_text || yaml_fail(file, value, "the command is empty");
 }
-
-#define IS(...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, name)
 
 static bool read_value(struct yaml_file *file, struct reading *reading, const char *name,
                        const yaml_node_t *value) {
@@ -130,7 +154,7 @@ static bool read_value(struct yaml_file *file, struct reading *reading, const ch
 static bool read_codspeed_option(struct yaml_file *file, const yaml_node_t *key, const char *name,
                                  const yaml_node_t *value, void *context) {
     (void)key;
-    return !IS("working-directory") || read_value(file, context, name, value);
+    return !IS("working-directory") || yaml_is_null(value) || read_value(file, context, name, value);
 }
 
 static bool read_key(struct yaml_file *file, const yaml_node_t *key, const char *typed,
@@ -151,12 +175,17 @@ static bool read_key(struct yaml_file *file, const yaml_node_t *key, const char 
         return yaml_fail_unknown(file, key, reading->is_top_level ? top_keys : own_keys);
 
     if (IS("benchmarks")) return (reading->benchmarks = value) != NULL;
+    if (yaml_is_null(value)) return true;
     if (IS("environment")) return yaml_each_pair(file, value, name, read_variable, reading);
     if (IS("options")) return yaml_each_pair(file, value, name, read_codspeed_option, reading);
     if (IS("command", "exec", "entrypoint")) {
-        reading->is_exec = IS("exec");
-        if (!IS("command")) reading->target->harness = reading->is_exec ? HARNESS_NONE : HARNESS_CODSPEED;
-        return read_command(file, reading, value);
+        struct target *target = reading->target;
+        if (reading->has_own_command)
+            return yaml_fail(file, key, "a benchmark has only one of command, exec and entrypoint");
+        reading->has_own_command = yaml_is_own_key(file, reading->node, key);
+        target->is_exec = IS("exec");
+        if (!IS("command")) target->harness = target->is_exec ? HARNESS_NONE : HARNESS_CODSPEED;
+        return read_command(file, reading, name, value);
     }
     for (reading->limit = 0; reading->limit < LIMIT_KIND_COUNT; reading->limit++)
         if (IS(limit_names[reading->limit]))
@@ -177,12 +206,12 @@ static bool read_target(struct yaml_file *file, const yaml_node_t *node, const s
     target->harness = top->target->harness;
     target->gate = top->target->gate;
 
-    struct reading reading = {.target = target, .folder = top->folder};
+    struct reading reading = {.target = target, .folder = top->folder, .node = node};
     bool sound = yaml_each_pair(file, node, "each benchmark", read_key, &reading);
     g_autofree char *command_text = reading.command_text;
     if (!sound) return false;
     if (!target->command) return yaml_fail(file, node, "this benchmark has no command");
-    replace(&target->name, g_strconcat(reading.is_exec ? "exec_harness::" : "",
+    replace(&target->name, g_strconcat(target->is_exec ? "exec_harness::" : "",
                                        target->name && *target->name ? target->name : command_text, NULL));
     return g_hash_table_add(names, target->name) ||
            yaml_fail(file, node, "another benchmark is called \"%s\" already", target->name);

@@ -17,14 +17,15 @@ struct target {
     unsigned rounds;        /* 0: the default */
     uint64_t timeout_ns;    /* 0: the default */
     enum harness harness;
+    bool is_exec; /* CodSpeed's `exec`, which no shell runs */
     struct gate gate;
 };
 
 struct target *target_new(void);
 void target_free(struct target *target);
 
-/* The first of the usual names that is in the working directory, or NULL. */
-const char *config_find(void);
+/* The path of the nearest file with a usual name, from the working directory up to its git root; or NULL. */
+char *config_find(void);
 
 /* An array of targets. An error names the file, the line and the cause. */
 GPtrArray *config_read(const char *path, GError **error);

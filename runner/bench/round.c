@@ -11,12 +11,13 @@
 #include <unistd.h>
 
 #include "runner/bench/codspeed.h"
+#include "runner/bench/shell.h"
 #include "runner/recording.h"
 #include "runner/results/summarise.h"
 #include "symbolizer/base/error.h"
 #include "symbolizer/report/display.h"
 
-enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16 };
+enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16, STATUS_OF_SIGPIPE = 128 + SIGPIPE };
 
 static int interruption;
 
@@ -69,6 +70,11 @@ static bool await_tree(const struct recording *recording, int signals, struct co
                     display_duration(timeout_ns).text);
     if (end.si_code != CLD_EXITED)
         return fail(error, "it was killed by signal %d (%s)", end.si_status, g_strsignal(end.si_status));
+    if (end.si_status == STATUS_OF_SIGPIPE)
+        return fail(error,
+                    "it exited with status %d, as a shell does when a command writes to a pipe that the next "
+                    "has closed",
+                    end.si_status);
     return !end.si_status || fail(error, "it exited with status %d", end.si_status);
 }
 
@@ -91,7 +97,7 @@ static bool record(const struct target *target, char **environment, struct codsp
 }
 
 /* Replaces the profile's own regions. */
-static void take_turns_as_regions(struct profile *profile, const GArray *turns) {
+static bool take_turns_as_regions(struct profile *profile, const GArray *turns, GError **error) {
     g_array_set_size(profile->regions, 0);
     for (guint i = 0; i < turns->len; i++) {
         const struct codspeed_turn *turn = &g_array_index(turns, struct codspeed_turn, i);
@@ -99,29 +105,62 @@ static void take_turns_as_regions(struct profile *profile, const GArray *turns) 
                                         timebase_ticks(&profile->timebase, turn->stop_ns)};
         for (guint p = 0; p < profile->processes->len; p++) {
             struct profile_process *process = profile->processes->pdata[p];
-            if (!region.process || (process->pid == turn->pid && process->started_at <= region.begin))
+            if (process->pid == turn->pid && (!region.process || process->started_at <= region.begin))
                 region.process = process;
         }
-        if (region.process) g_array_append_val(profile->regions, region);
+        if (!region.process)
+            return fail(error,
+                        "%s ran in a process that could not be recorded, such as a statically linked one",
+                        turn->name);
+        g_array_append_val(profile->regions, region);
     }
+    return true;
+}
+
+/* A command that cannot be recorded is an error, also with a shell around it. */
+static bool check_more_than_shell(const struct target *target, const struct profile *profile,
+                                  GError **error) {
+    if (!profile->unfollowed->len || !shell_is_added(target->command)) return true;
+    for (guint i = 1; i < profile->processes->len; i++)
+        if (!((const struct profile_process *)profile->processes->pdata[i])->forked_from) return true;
+    const struct unfollowed *program = &g_array_index(profile->unfollowed, struct unfollowed, 0);
+    return fail(error, "%s cannot be recorded, because %s", program->path,
+                exec_obstacle_reason(program->obstacle));
+}
+
+static bool check_whole(const struct target *target, const struct profile *profile, GError **error) {
+    if (target->harness != HARNESS_CODSPEED) return check_more_than_shell(target, profile, error);
+    const char *advice = codspeed_advice(target->command, profile);
+    return fail(error, "it reported no benchmark. %s", advice ? advice : "Is CodSpeed's plugin set up?");
+}
+
+static struct benchmark *measure_whole(const struct target *target, struct profile *profile,
+                                       struct module_store *store, GPtrArray *warnings) {
+    struct benchmark *benchmark = benchmark_from_profile(target->name, profile, store, NULL, warnings);
+    if (shell_is_bash(target->command))
+        benchmark_add_condition(benchmark, "counted with the bash that ran it");
+    const char *advice = target->harness == HARNESS_DETECT ? codspeed_advice(target->command, profile) : NULL;
+    if (!advice) return benchmark;
+    g_autofree char *sentence = g_strdup_printf(
+        "%s reported no benchmark, so it is measured whole, with as many iterations as the machine's speed "
+        "allowed. %s",
+        target->name, advice);
+    warn(warnings, "%s", sentence);
+    warn(benchmark->warnings, "%s", sentence);
+    return benchmark;
 }
 
 static bool measure(const struct target *target, const char *folder, const char *run_folder,
                     const GArray *turns, GPtrArray *results, GPtrArray *warnings, GError **error) {
     bool is_suite = turns && turns->len;
-    if (!is_suite && target->harness == HARNESS_CODSPEED)
-        return fail(error, "it reported no benchmark; is CodSpeed's plugin set up?");
-    if (!is_suite && turns && codspeed_is_asked_for(target->command))
-        warn(warnings,
-             "%s reported no benchmark, so it is measured whole. pytest-codspeed must be 4.3 or later.",
-             target->name);
     struct profile *profile = profile_open(run_folder, error);
     if (!profile) return false;
+    if (!(is_suite ? take_turns_as_regions(profile, turns, error) : check_whole(target, profile, error))) {
+        profile_free(profile);
+        return false;
+    }
     struct module_store *store = module_store_new(folder, NULL);
-    if (is_suite)
-        take_turns_as_regions(profile, turns);
-    else
-        g_ptr_array_add(results, benchmark_from_profile(target->name, profile, store, NULL, warnings));
+    if (!is_suite) g_ptr_array_add(results, measure_whole(target, profile, store, warnings));
     g_autoptr(GPtrArray) regions = profile_region_names(profile);
     if (!is_suite && regions->len > REGIONS_MAX) {
         warn(warnings, "%s: only the first %d of its %u regions are measured.", target->name, REGIONS_MAX,
@@ -159,6 +198,7 @@ static bool run_in(const char *scratch, const struct target *target, char **sett
 
     struct recording recording;
     bool done = record(target, environment, server, &recording, error);
+    if (!done) codspeed_explain_failure(server, error);
     g_autoptr(GArray) turns = done && serves ? codspeed_turns(server, error) : NULL;
     /* Another suite can have the FIFOs while this one is analysed. */
     codspeed_free(server);

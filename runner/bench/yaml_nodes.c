@@ -4,10 +4,12 @@
 
 #include "symbolizer/base/error.h"
 
-enum { FILE_BYTES_MAX = 1 << 20, KEY_LENGTH_MAX = 64, MERGE_DEPTH_MAX = 4 };
+enum { FILE_BYTES_MAX = 1 << 20, KEY_LENGTH_MAX = 64, MERGED_MAX = 64 };
 
-static bool is_blank(const yaml_node_t *node) {
-    return node->type == YAML_SCALAR_NODE && !node->data.scalar.length;
+bool yaml_is_null(const yaml_node_t *node) {
+    static const char *const spellings[] = {"", "~", "null", "Null", "NULL", NULL};
+    return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+           g_strv_contains(spellings, (const char *)node->data.scalar.value);
 }
 
 /* Only the first document is used, so benchmarks in another would silently not run. */
@@ -15,7 +17,7 @@ static bool is_last_document(yaml_parser_t *parser, struct yaml_file *file) {
     yaml_document_t next;
     if (!yaml_parser_load(parser, &next)) return false;
     const yaml_node_t *root = yaml_document_get_root_node(&next);
-    bool is_last = !root || is_blank(root) ||
+    bool is_last = !root || yaml_is_null(root) ||
                    yaml_fail(file, root, "a second document starts here; remove the `---` above");
     yaml_document_delete(&next);
     return is_last;
@@ -88,31 +90,74 @@ const char *yaml_text(struct yaml_file *file, const yaml_node_t *node, const cha
     return NULL;
 }
 
-static bool visit_pairs(struct yaml_file *file, const yaml_node_t *mapping, const char *what,
-                        yaml_visitor *visit, void *context, int depth) {
-    if (mapping && is_blank(mapping)) return true; /* all its lines are commented out */
-    if (!mapping || mapping->type != YAML_MAPPING_NODE || depth > MERGE_DEPTH_MAX)
-        return yaml_fail(file, mapping, "%s must be lines of `key: value`", what);
-    for (int merging = 1; merging >= 0; merging--) {
-        g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-        for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
-             pair < mapping->data.mapping.pairs.top; pair++) {
-            const yaml_node_t *key = yaml_document_get_node(&file->document, pair->key),
-                              *value = yaml_document_get_node(&file->document, pair->value);
-            const char *name = yaml_text(file, key, "a key");
-            if (!name) return false;
-            if (!g_hash_table_add(seen, (char *)name))
-                return yaml_fail(file, key, "\"%s\" is given twice", name);
-            if ((strcmp(name, "<<") == 0) != merging) continue;
-            if (!(merging ? visit_pairs(file, value, "what << merges", visit, context, depth + 1)
-                          : visit(file, key, name, value, context)))
-                return false;
-        }
+#define FOR_EACH_PAIR(pair, node)                                         \
+    for (const yaml_node_pair_t *pair = (node)->data.mapping.pairs.start; \
+         pair < (node)->data.mapping.pairs.top; pair++)
+
+bool yaml_is_own_key(struct yaml_file *file, const yaml_node_t *mapping, const yaml_node_t *key) {
+    FOR_EACH_PAIR(pair, mapping) {
+        if (yaml_document_get_node(&file->document, pair->key) == key) return true;
     }
+    return false;
+}
+
+/* A mapping and those that it merges, each once. An earlier one wins over a later one. */
+struct layers {
+    GPtrArray *mappings;
+    GHashTable *first_null; /* key -> the number, from 1, of the first mapping in which it is null */
+};
+
+static bool add_layer(struct yaml_file *file, const yaml_node_t *mapping, const char *what,
+                      struct layers *layers);
+
+static bool add_merged(struct yaml_file *file, const yaml_node_t *value, struct layers *layers) {
+    static const char what[] = "what << merges";
+    if (value->type != YAML_SEQUENCE_NODE) return add_layer(file, value, what, layers);
+    for (const yaml_node_item_t *item = value->data.sequence.items.start;
+         item < value->data.sequence.items.top; item++)
+        if (!add_layer(file, yaml_document_get_node(&file->document, *item), what, layers)) return false;
     return true;
+}
+
+static bool add_layer(struct yaml_file *file, const yaml_node_t *mapping, const char *what,
+                      struct layers *layers) {
+    if (yaml_is_null(mapping) || g_ptr_array_find(layers->mappings, mapping, NULL)) return true;
+    if (mapping->type != YAML_MAPPING_NODE)
+        return yaml_fail(file, mapping, "%s must be lines of `key: value`", what);
+    if (layers->mappings->len > MERGED_MAX)
+        return yaml_fail(file, mapping, "<< merges more than %d mappings", MERGED_MAX);
+    g_ptr_array_add(layers->mappings, (yaml_node_t *)mapping);
+
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    const yaml_node_t *merged = NULL;
+    FOR_EACH_PAIR(pair, mapping) {
+        const yaml_node_t *key = yaml_document_get_node(&file->document, pair->key),
+                          *value = yaml_document_get_node(&file->document, pair->value);
+        char *name = (char *)yaml_text(file, key, "a key");
+        if (!name) return false;
+        if (!g_hash_table_add(seen, name)) return yaml_fail(file, key, "\"%s\" is given twice", name);
+        if (!strcmp(name, "<<")) merged = value;
+        if (yaml_is_null(value) && !g_hash_table_contains(layers->first_null, name))
+            g_hash_table_insert(layers->first_null, name, GUINT_TO_POINTER(layers->mappings->len));
+    }
+    return !merged || add_merged(file, merged, layers);
 }
 
 bool yaml_each_pair(struct yaml_file *file, const yaml_node_t *mapping, const char *what, yaml_visitor *visit,
                     void *context) {
-    return visit_pairs(file, mapping, what, visit, context, 0);
+    g_autoptr(GPtrArray) mappings = g_ptr_array_new();
+    g_autoptr(GHashTable) first_null = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!add_layer(file, mapping, what, &(struct layers){mappings, first_null})) return false;
+    for (guint number = mappings->len; number > 0; number--) {
+        const yaml_node_t *layer = mappings->pdata[number - 1];
+        FOR_EACH_PAIR(pair, layer) {
+            const yaml_node_t *key = yaml_document_get_node(&file->document, pair->key);
+            const char *name = (const char *)key->data.scalar.value;
+            guint null_in = GPOINTER_TO_UINT(g_hash_table_lookup(first_null, name));
+            if (!strcmp(name, "<<") || (null_in && null_in < number)) continue;
+            if (!visit(file, key, name, yaml_document_get_node(&file->document, pair->value), context))
+                return false;
+        }
+    }
+    return true;
 }

@@ -146,6 +146,59 @@ def test_failures_are_errors_and_the_others_are_kept():
     run([MEMTRACK, "compare", "memtrack-results.json", "memtrack-results.json"], status=2)
 
 
+def test_a_failure_before_the_last_command_is_an_error():
+    commands = {
+        "block": "./job\nrm -f out.tmp\n",
+        "list": "./job; true",
+        "pipe": "./job | tee log",
+        "pipe in a block": "./job | cat\ntrue",
+        "substitution": "out=$(./job; true)\ntrue | true",
+    }
+    benchmarks = [{"name": name, "command": command} for name, command in commands.items()]
+    benchmarks += [
+        {"name": "allowed", "command": "./job || true"},
+        {"name": "cut", "command": "yes | head -1"},
+    ]
+    Path("job.c").write_text("int main(void) { return 7; }")
+    compile_program("job.c")
+    _, results = bench_config({"rounds": 1, "benchmarks": benchmarks}, status=2)
+    errors = {one["name"]: one["error"] for one in results["errors"]}
+    assert "writes to a pipe that the next has closed" in errors.pop("cut")
+    assert errors == dict.fromkeys(commands, "it exited with status 7")
+    assert [one["name"] for one in results["benchmarks"]] == ["allowed"]
+
+
+def test_only_a_pipe_brings_bash_into_the_figures():
+    checkout(".", "job.c")
+    commands = ["./job >out || exit", ["/bin/sh", "-c", "./job >out || exit"], "./job | cat"]
+    _, results = bench_config({"rounds": 1, "benchmarks": [{"command": one} for one in commands]}, status=0)
+    plain, by_hand, piped = results["benchmarks"]
+    assert figures(plain) == figures(by_hand)
+    assert set(piped["conditions"]) - set(plain["conditions"]) == {"counted with the bash that ran it"}
+
+
+def test_a_shell_does_not_hide_that_its_program_cannot_be_recorded():
+    checkout(".", "job.c")
+    compile_program("job.c", "-static")
+    commands = ["./job", "./job >out", "cd . && ./job; true"]
+    _, results = bench_config({"rounds": 1, "benchmarks": [{"command": one} for one in commands]}, status=2)
+    assert ["job cannot be recorded, because it is static" in one["error"] for one in results["errors"]] == [
+        True
+    ] * 3
+
+
+def test_a_program_that_can_no_longer_be_recorded_is_no_improvement():
+    checkout(".", "job.c")
+    command = ["sh", "-c", "./job; /bin/true"]
+    bench("base.json", command)
+    compile_program("job.c", "-static")
+    bench("head.json", command)
+    report = run([MEMTRACK, "compare", "base.json", "head.json"], status=2).stdout
+    assert "could see less than the base's" in report
+    assert "could not be followed" in report
+    run([MEMTRACK, "compare", "head.json", "head.json"])
+
+
 @pytest.mark.parametrize(
     ("budgets", "status"), [("10 MB", 0), (9_999_999, 1), ({"allocations": 100}, 0), ({"allocations": 99}, 1)]
 )

@@ -64,6 +64,12 @@ def test_spellings(old, new, encoding):
         (ONE + "    rounds: 0", '3: rounds: "0" is not a number from 1 to 1000'),
         (ONE + "    timeout: soon", '3: timeout: "soon" is not a time'),
         (ONE + "    command: ls", '3: "command" is given twice'),
+        (ONE + "    exec: ls", "3: a benchmark has only one of command, exec and entrypoint"),
+        (ONE + "  - exec: echo 'open", "3: exec: Text ended before matching quote"),
+        (ONE + "  - exec: null", "3: this benchmark has no command"),
+        (ONE + "    <<: [text]", "3: what << merges must be lines of `key: value`"),
+        (ONE + "    <<: [" + "{}, " * 65 + "]", "3: << merges more than 64 mappings"),
+        (ONE + "    zzz:", '3: unknown key "zzz"'),
         (ONE + "  - name: idle", "3: this benchmark has no command"),
         (ONE + "  - command: []", "3: the command is empty"),
         (ONE + "  - command: ls", '3: another benchmark is called "ls" already'),
@@ -101,6 +107,74 @@ benchmarks:
 """
     assert [job["rounds"] for job in bench(text, "--config", "ci/b.yml", name="ci/b.yml")] == [2, 1]
     assert (Path("ci/seen").read_text(), Path("ci/web/seen").read_text()) == ("top top\n", "top own\n")
+
+
+def test_merge_lists():
+    text = """x-a: &a {rounds: 2, threshold: 1}
+x-b: &b {rounds: 3, floor: 7, command: "true"}
+x-both: &both {<<: [*a, *b]}
+benchmarks:
+  - {name: first wins, <<: [*a, *b]}
+  - {name: own wins, rounds: 1, <<: [*b, *a], exec: "true"}
+  - {name: nested, <<: [*both, *b], threshold: null}
+"""
+    found = [
+        (job["rounds"], job.get("threshold", {}).get("peak_bytes"), job["floor"]["peak_bytes"])
+        for job in bench(text)
+    ]
+    assert found == [(2, 1, 7), (1, 1, 7), (2, None, 7)]
+
+
+@pytest.mark.parametrize("null", ["", "~", "null", "NULL"])
+def test_null_is_a_key_that_is_not_given(null):
+    text = """options:
+  working-directory: NOTHING
+timeout: NOTHING
+benchmarks:
+  - name: NOTHING
+    id: NOTHING
+    exec: touch here
+    entrypoint: NOTHING
+    options: NOTHING
+    budgets:
+      peak: NOTHING
+  - {name: "null", exec: "true"}
+"""
+    jobs = bench(text.replace("NOTHING", null), "--rounds", "1", name="codspeed.yml")
+    assert [job["name"] for job in jobs] == ["exec_harness::touch here", "exec_harness::null"]
+    assert Path("here").exists()
+
+
+def test_no_shell_runs_an_exec():
+    Path("out").mkdir()
+    Path("codspeed.yml").write_text(
+        "options: {working-directory: out}\nbenchmarks:\n"
+        "  - exec: |\n      touch $HOME *\n      a;b && 'c d'\n"
+    )
+    assert "its && is an argument" in run([*BENCH, "--rounds", "1"]).stderr
+    assert {path.name for path in Path("out").iterdir()} == {"$HOME", "*", "a;b", "&&", "c d"}
+
+
+def test_search_for_the_config():
+    """From the nearest folder up to the repository's root, and in each folder by a fixed order of names."""
+    names = [
+        "memtrack.yml",
+        "memtrack.yaml",
+        "codspeed.yaml",
+        "codspeed.yml",
+        ".codspeed.yaml",
+        ".codspeed.yml",
+    ]
+    paths = [Path("repo/a/b/.codspeed.yml"), *(Path("repo", name) for name in names)]
+    Path("repo/a/b").mkdir(parents=True)
+    for path in [*paths, Path("memtrack.yml")]:
+        path.write_text(f"rounds: 1\nbenchmarks:\n  - {{name: {path}, command: test -f {path.name}}}\n")
+    assert "give a command" in run(BENCH, cwd="repo/a", status=2).stderr
+    run(["git", "init", "-q", "repo"])
+    for path in paths:
+        assert json.loads(run(BENCH, cwd="repo/a/b").stdout)["benchmarks"][0]["name"] == str(path)
+        path.unlink()
+    assert "give a command" in run(BENCH, cwd="repo/a/b", status=2).stderr
 
 
 def test_codspeed_exec_targets():

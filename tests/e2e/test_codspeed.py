@@ -16,6 +16,12 @@ VITEST = {
     "first.bench.mjs::buffers::large": 5_000_000,
     "second.bench.mjs::other": 3_000_000,
 }
+PYTEST = {
+    "suite.py::test_fixture": 2_000_000,
+    "suite.py::test_marked": 3_000_000,
+    "suite.py::test_pedantic[1000000]": 1_000_000,
+    "suite.py::test_pedantic[4000000]": 4_000_000,
+}
 SUITES = {
     "tinybench": (["tiny.mjs"], TINYBENCH),
     "vitest": (["node_modules/vitest/vitest.mjs", "bench", "--run", "--configLoader=native"], VITEST),
@@ -65,6 +71,49 @@ def test_entrypoint(suite):
     check(bench(), expected)
 
 
+def test_pytest_codspeed():
+    check(bench("--", runtime("codspeed"), "-m", "pytest", "--codspeed", "suite.py"), PYTEST)
+
+
+def test_bash_runs_an_entrypoint():
+    Path("settings").write_text(f"words=({runtime('codspeed')} -m pytest suite.py)")
+    Path("codspeed.yml").write_text(
+        'benchmarks:\n  - entrypoint: source settings && "${words[@]}" |& tee log\n'
+    )
+    check(bench(), PYTEST)
+    Path("suite.py").write_text(
+        Path("suite.py").read_text() + "\ndef test_last(benchmark):\n    assert False\n"
+    )
+    assert [one["error"] for one in bench(status=2)["errors"]] == ["it exited with status 1"]
+
+
+@pytest.mark.extended
+def test_vitest_4():
+    Path("node_modules").unlink()
+    Path("package.json").write_text("{}")
+    run([runtime("npm"), "install", "--ignore-scripts", "@codspeed/vitest-plugin@6", "vitest@4", "vite@8"])
+    check(bench("--", runtime("node24"), "node_modules/vitest/vitest.mjs", "bench", "--run"), VITEST)
+
+
+def test_plugin_without_a_memory_mode_is_warned_of():
+    runtime("tinybench-plugin-4")
+    suite = Path("tiny.mjs").read_text().replace("@codspeed/tinybench-plugin", "tinybench-plugin-4")
+    Path("old.mjs").write_text(suite.replace("Bench()", "Bench({ time: 0, iterations: 1, warmup: false })"))
+    (whole,) = bench("--name", "old", "--", runtime("node"), "old.mjs")["benchmarks"]
+    assert whole["name"] == "old"
+    report = run([BUILD / "memtrack", "compare", "results.json", "results.json"]).stdout
+    assert "old reported no benchmark, so it is measured whole" in report
+    assert "5.2 or later" in report
+    assert (
+        "5.2 or later"
+        in bench("--codspeed", "--", runtime("node"), "old.mjs", status=2)["errors"][0]["error"]
+    )
+
+
+def test_other_command_of_the_project_is_not_warned_of():
+    assert "warnings" not in bench("--", runtime("node"), "work.mjs")["benchmarks"][0]
+
+
 def test_two_detected_suites_at_once():
     node = runtime("node")
     with ThreadPoolExecutor() as pool:
@@ -85,9 +134,15 @@ def test_entrypoint_without_a_plugin_is_an_error():
 
 @pytest.mark.parametrize(
     ("messages", "cause"),
-    [("start start stop name stop name", "with one worker"), ("start stop name start", "never stopped")],
+    [
+        ("start start stop name stop name", "with one worker"),
+        ("start stop name start", "never stopped"),
+        ("start stop name start stop", "never gave its name"),
+        ("start stop stranger", "could not be recorded"),
+        ("version-1", "pytest-codspeed 4.3 or later"),
+    ],
 )
-def test_unpaired_start_is_an_error(messages, cause):
+def test_suite_that_cannot_be_measured_is_an_error(messages, cause):
     results = bench("--codspeed", "--", sys.executable, "client.py", *messages.split(), status=2)
     assert results["benchmarks"] == []
     assert cause in json.dumps(results["errors"])

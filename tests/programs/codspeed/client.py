@@ -6,6 +6,8 @@ import sys
 
 MESSAGES = {
     "name": struct.pack("<IiQ", 0, os.getpid(), 3) + b"one",
+    "stranger": struct.pack("<IiQ", 0, os.getpid() + (1 << 22), 3) + b"one",
+    "version-1": struct.pack("<IQ", 8, 1),
     "start": struct.pack("<I", 1),
     "stop": struct.pack("<I", 2),
 }
