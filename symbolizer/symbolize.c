@@ -59,15 +59,12 @@ static void write_report(const void *data, FILE *out) {
 
 bool symbolize_write(const struct result *result, const struct report_format *format,
                      const struct report_options *options, const char *path, GError **error) {
-    return output_write(path, options->private_files, write_report,
-                        &(struct report_job){result, format, options}, error);
+    return output_write(path, write_report, &(struct report_job){result, format, options}, error);
 }
 
 void symbolize_default_output(const struct result *result, const struct report_options *options,
                               const char *folder, FILE *summary) {
     report_format_find("text")->write(result, options, summary);
-    struct report_options own = *options;
-    own.private_files = true;
     for (const struct report_format *format = report_formats; format->name; format++) {
         if (!format->profile_file) continue;
         g_autofree char *path = g_build_filename(folder, format->profile_file, NULL);
@@ -76,7 +73,7 @@ void symbolize_default_output(const struct result *result, const struct report_o
         if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
             unlink(path);
         fflush(summary);
-        if (symbolize_write(result, format, &own, path, &error))
+        if (symbolize_write(result, format, options, path, &error))
             say("wrote %s", path);
         else
             say("%s; choose another place with --format %s -o FILE", error->message, format->name);

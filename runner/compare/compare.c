@@ -91,7 +91,7 @@ static int compare(const struct arguments *arguments, char **paths, GError **err
     struct comparison comparison;
     comparison_init(&comparison, base, head, &overrides);
     bool written =
-        output_write(arguments->output ? arguments->output : "-", false, format->write, &comparison, error);
+        output_write(arguments->output ? arguments->output : "-", format->write, &comparison, error);
     int status = written ? comparison_status(&comparison) : EXIT_ERROR;
     comparison_deinit(&comparison);
     return status;

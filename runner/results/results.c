@@ -195,7 +195,7 @@ static void write_results(const void *data, FILE *out) {
 }
 
 bool results_write(const GPtrArray *results, const char *path, GError **error) {
-    return output_write(path, false, write_results, results, error);
+    return output_write(path, write_results, results, error);
 }
 
 static bool read_list(GPtrArray *results, const json_t *list, bool failed, const char *path, GError **error) {

@@ -25,8 +25,8 @@ static bool write_to_descriptor(int fd, const void *output) {
     return write_and_close(output, fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w"));
 }
 
-bool output_write(const char *path, bool is_private, void (*write)(const void *data, FILE *out),
-                  const void *data, GError **error) {
+bool output_write(const char *path, void (*write)(const void *data, FILE *out), const void *data,
+                  GError **error) {
     if (!strcmp(path, "-")) {
         write(data, stdout);
         return (!fflush(stdout) && !ferror(stdout)) ||
@@ -37,6 +37,6 @@ bool output_write(const char *path, bool is_private, void (*write)(const void *d
     struct stat status;
     bool written = !lstat(path, &status) && !S_ISREG(status.st_mode)
                        ? write_and_close(&output, fopen(path, "we"))
-                       : file_replace(path, is_private ? 0600 : 0666, write_to_descriptor, &output);
+                       : file_replace(path, 0666, write_to_descriptor, &output);
     return written || fail(error, "cannot write %s: %s", path, g_strerror(errno));
 }

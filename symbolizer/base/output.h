@@ -5,6 +5,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* `path` may be `-`. */
-bool output_write(const char *path, bool is_private, void (*write)(const void *data, FILE *out),
-                  const void *data, GError **error);
+/* `path` may be `-`. A new file's mode follows the umask. */
+bool output_write(const char *path, void (*write)(const void *data, FILE *out), const void *data,
+                  GError **error);

@@ -7,8 +7,7 @@
 
 struct report_options {
     enum metric metric;
-    bool no_source;     /* leave out the text of source files */
-    bool private_files; /* readable by their owner alone */
+    bool no_source; /* leave out the text of source files */
 };
 
 struct report_format {

@@ -276,18 +276,19 @@ def test_a_perf_map_that_was_replaced_is_refused(subject, how):
 
 
 @pytest.mark.parametrize("recorder", [record_alone, record_collected])
-def test_a_profile_and_its_reports_are_private(subject, recorder):
-    umask = os.umask(0)
+@pytest.mark.parametrize(("mask", "report_mode"), [(0, 0o666), (0o027, 0o640)])
+def test_a_profile_is_private_and_its_reports_follow_the_umask(subject, recorder, mask, report_mode):
+    umask = os.umask(mask)
     try:
         profile = recorder(subject, "map", ".")
         profile.symbolize()
     finally:
         os.umask(umask)
 
-    assert (profile.folder / "flamegraph.svg").exists()
-    assert [
-        path for path in [profile.folder, *profile.folder.rglob("*")] if path.stat().st_mode & 0o077
-    ] == []
+    modes = {path.name: path.stat().st_mode & 0o777 for path in [profile.folder, *profile.folder.rglob("*")]}
+    assert {name: mode for name, mode in modes.items() if mode & 0o077} == dict.fromkeys(
+        ["flamegraph.svg", "report.html"], report_mode
+    )
 
 
 def test_huge_files_are_read_in_bounded_memory(subject):
