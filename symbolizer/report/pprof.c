@@ -89,6 +89,26 @@ static uint64_t mapping_id(struct writer *writer, const char *module) {
     return id;
 }
 
+/* The file name of the executable under the site that allocated most. A main thread's stack starts in it. */
+static char *program_name(const struct result *result) {
+    const char *name = NULL;
+    uint64_t most = 0;
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = &g_array_index(result->sites, struct site, i);
+        if (!site->node || site->value[METRIC_ALLOCATED] <= most) continue;
+        const struct call_node *call = &g_array_index(result->nodes, struct call_node, site->node);
+        while (call->parent) call = &g_array_index(result->nodes, struct call_node, call->parent);
+        const char *module = g_array_index(result->frames, struct frame, call->frame).module;
+        if (!module || g_str_has_suffix(module, ".so") || strstr(module, ".so.")) continue;
+        name = module;
+        most = site->value[METRIC_ALLOCATED];
+    }
+    if (name) return g_strdup(name);
+    const char *command = result->command ? result->command : "";
+    g_autofree char *first_word = g_strndup(command, strcspn(command, " "));
+    return g_path_get_basename(first_word);
+}
+
 static void write_location(struct writer *writer, uint64_t id, const struct frame *frame) {
     /* With no system name, pprof leaves the name alone. It would strip `<module>` as a template argument. */
     Pprof__Function function = PPROF__FUNCTION__INIT;
@@ -257,7 +277,8 @@ void report_pprof(const struct result *result, const struct report_options *opti
         g_error("no memory for zlib");
 
     string_index(&writer, ""); /* the format wants it first */
-    mapping_id(&writer, "");   /* or pprof takes the first library that it meets for the program */
+    g_autofree char *program = program_name(result);
+    mapping_id(&writer, program); /* pprof takes the first for the program */
     write_header(&writer, options->metric);
     write_comments(&writer);
     for (guint i = 0; i < result->sites->len && !ferror(out); i++)

@@ -165,6 +165,23 @@ def test_pprof_has_names_lines_and_labels(profile):
     assert re.search(rf"pid: Total.*\n.*: {profile.process.pid}\n", tags)
 
 
+@pytest.mark.parametrize(
+    ("command", "env", "name"),
+    [
+        (["./my steps"], {}, "my steps"),
+        (["sh", "-c", "./steps; true"], {}, "steps"),
+        (["./steps", "deep"], {"MEMTRACK_UNWIND": "none"}, "steps"),
+        (["node", "-e", "0"], {}, "node"),
+    ],
+)
+def test_pprof_names_the_program(command, env, name):
+    Path("steps.c").write_text(PROGRAM)
+    shutil.copy(compile_program("steps.c"), "my steps")
+    if name == "node":
+        runtime(name)
+    assert f"File: {name}\n" in pprof(export(record(command, env=env), "pprof"), "-top")
+
+
 def test_pprof_has_the_time_of_the_run():
     before = int(time.time())
     profile = record([sample("leak")])
