@@ -16,6 +16,9 @@ enum download_kind { DOWNLOAD_DEBUG_FILE, DOWNLOAD_ORIGINAL, DOWNLOAD_KIND_COUNT
 struct debuginfod *debuginfod_new(GError **error);
 void debuginfod_free(struct debuginfod *client);
 
-/* Returns a path in the library's cache, which the client owns, or NULL. Asks for each file once. */
+/*
+ * Returns a path in the library's cache, which the client owns, or NULL. Asks for each file once. A server
+ * that stalls is taken out of this process's DEBUGINFOD_URLS.
+ */
 const char *debuginfod_download(struct debuginfod *client, enum download_kind kind,
                                 const struct module_identity *identity);

@@ -1,11 +1,15 @@
 """A profile holds what it needs to be read anywhere, and takes up debug data that is found later."""
 
+import contextlib
 import re
 import shutil
 import socket
 import sys
 import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
@@ -216,9 +220,50 @@ def test_no_connection_without_the_flag():
         }
         profile = record([build_stripped("hidden")], env=env)
         run([SYMBOLIZE, profile.folder], env=env)
-        listener.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            listener.accept()
+        assert connections_waiting(listener) == 0
+
+
+def connections_waiting(listener):
+    listener.setblocking(False)
+    count = 0
+    with contextlib.suppress(BlockingIOError):
+        while True:
+            listener.accept()[0].close()
+            count += 1
+    return count
+
+
+@pytest.mark.parametrize("has_second_server", [False, True])
+def test_stalled_server_is_not_waited_for_again(has_second_server):
+    """Four programs lack debug data, and a second server has that of the last."""
+    for number in range(3):
+        build(f"other{number}", "-s", output=f"other{number}")
+    program = build_stripped("hidden")
+    build_id = "".join(Path(build_id_path(program)).with_suffix("").parts[1:])
+    place("hidden", f"served/buildid/{build_id}/debuginfo")
+    profile = record(["sh", "-c", "./other0; ./other1; ./other2; ./app"])
+    await_collector(profile)
+    with (
+        socket.create_server(("127.0.0.1", 0)) as stalled,
+        ThreadingHTTPServer(
+            ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory="served")
+        ) as second,
+    ):
+        Thread(target=second.serve_forever, daemon=True).start()
+        urls = [f"http://127.0.0.1:{server.getsockname()[1]}" for server in (stalled, second.socket)]
+        env = {
+            "DEBUGINFOD_URLS": " ".join(urls[: 1 + has_second_server]),
+            "DEBUGINFOD_CACHE_PATH": Path("cache").absolute(),
+            "DEBUGINFOD_TIMEOUT": 2,
+            "DEBUGINFOD_RETRY_LIMIT": 0,
+            "no_proxy": "127.0.0.1",
+        }
+        report = run([SYMBOLIZE, profile.folder, "--debuginfod", "--format", "folded"], env=env)
+        second.shutdown()
+        # Of several servers, each is asked once more, to learn which one stalls.
+        assert connections_waiting(stalled) == 1 + has_second_server
+    assert re.findall(r"server (\S+) timed out", report.stderr) == urls[:1]
+    assert leaks(profile) == (named() if has_second_server else UNNAMED)
 
 
 # debuginfod listens on every address, so it runs where loopback is the only one.
