@@ -2,6 +2,7 @@
 
 #include "symbolizer/base/error.h"
 #include "symbolizer/base/order.h"
+#include "symbolizer/symbols/native.h"
 
 /* A bit for each module tells which a stack has passed already, so they are counted so many at a time. */
 enum { SHARES_MAX = 64 };
@@ -23,6 +24,11 @@ static guint list_module(struct result *result, const struct location *location)
     if (problem) warn(result->warnings, "%s", problem);
     if (!location->module)
         warn(result->warnings, "%s could not be opened while it was recorded, so it has no names.",
+             location->path);
+    else if (native_lacked_split_unit(location->module))
+        warn(result->warnings,
+             "%s has split DWARF that was not found, so its inlined functions are missing. Give the folder "
+             "of its .dwp or .dwo files with --search-path.",
              location->path);
     struct module_sources sources =
         location->module ? module_sources(location->module) : (struct module_sources){0};

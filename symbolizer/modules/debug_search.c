@@ -4,10 +4,11 @@
 #include <errno.h>
 
 #include "symbolizer/base/error.h"
-#include "symbolizer/modules/elf_file.h"
+#include "symbolizer/modules/split_package.h"
 
 struct indexed_file {
     uint64_t identity_hash;
+    bool is_package;
     char *path;
 };
 
@@ -55,6 +56,8 @@ void debug_search_free(struct debug_search *search) {
     g_free(search);
 }
 
+bool debug_search_has_folders(const struct debug_search *search) { return search && search->folders[0]; }
+
 void debug_search_add_path(struct debug_search *search, const char *path, GPtrArray *paths) {
     if (!search) return;
     g_autofree char *name = g_path_get_basename(path);
@@ -70,23 +73,34 @@ static void index_folder(const char *folder, GArray *index) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         g_autoptr(ElfFile) file = elf_file_open(path);
         if (!file) continue;
-        struct indexed_file entry = {module_identity_hash(&file->identity), g_steal_pointer(&path)};
+        struct indexed_file entry = {module_identity_hash(&file->identity), elf_is_split_package(file),
+                                     g_steal_pointer(&path)};
         g_array_append_val(index, entry);
     }
 }
 
-void debug_search_add_matches(struct debug_search *search, const struct module_identity *identity,
-                              GPtrArray *paths) {
-    if (!search) return;
+static const GArray *index_of(struct debug_search *search) {
     if (g_once_init_enter(&search->index)) {
         GArray *index = g_array_new(false, false, sizeof(struct indexed_file));
         for (char **folder = search->folders; *folder; folder++) index_folder(*folder, index);
         g_once_init_leave(&search->index, index);
     }
+    return search->index;
+}
+
+void debug_search_add_matches(struct debug_search *search, const struct module_identity *identity,
+                              GPtrArray *paths) {
     uint64_t hash = module_identity_hash(identity);
-    for (guint i = 0; i < search->index->len; i++) {
+    for (guint i = 0; search && i < index_of(search)->len; i++) {
         const struct indexed_file *entry = &g_array_index(search->index, struct indexed_file, i);
         if (entry->identity_hash == hash) g_ptr_array_add(paths, g_strdup(entry->path));
+    }
+}
+
+void debug_search_add_packages(struct debug_search *search, GPtrArray *paths) {
+    for (guint i = 0; search && i < index_of(search)->len; i++) {
+        const struct indexed_file *entry = &g_array_index(search->index, struct indexed_file, i);
+        if (entry->is_package) g_ptr_array_add(paths, g_strdup(entry->path));
     }
 }
 

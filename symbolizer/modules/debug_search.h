@@ -15,11 +15,15 @@ bool debug_search_check(char **folders, bool debuginfod, GError **error);
 struct debug_search *debug_search_new(char **folders, bool debuginfod);
 void debug_search_free(struct debug_search *search);
 
+bool debug_search_has_folders(const struct debug_search *search);
+
 /* Adds where `path` would be in each folder: below it as in a sysroot, and right in it. */
 void debug_search_add_path(struct debug_search *search, const char *path, GPtrArray *paths);
 /* Adds the files right in the folders that have this identity, whatever their names. */
 void debug_search_add_matches(struct debug_search *search, const struct module_identity *identity,
                               GPtrArray *paths);
+/* Adds the DWARF packages right in the folders, whatever their names. */
+void debug_search_add_packages(struct debug_search *search, GPtrArray *paths);
 /* Adds the file in each build-id folder, the system's included. */
 void debug_search_add_build_id(struct debug_search *search, const struct module_identity *identity,
                                GPtrArray *paths);

@@ -49,10 +49,11 @@ static void add_unwind_segment(struct contents *contents, const struct elf_file 
 }
 
 static void add_symbols(struct contents *contents, const struct elf_file *file, const struct elf_file *debug,
-                        const char *origin) {
+                        const struct supplement_places *places) {
+    const char *origin = places->dwarf_path;
     const struct elf_file *dwarf = debug ? debug : file;
     g_autoptr(GByteArray) supplements = g_byte_array_new();
-    if (origin && elf_has_dwarf(dwarf)) supplements_encode(dwarf, origin, supplements);
+    if (origin && elf_has_dwarf(dwarf)) supplements_encode(dwarf, places, supplements);
     g_autoptr(GBytes) symbols = symbol_table_encode(file, debug, supplements);
     if (!symbols) return;
     g_autoptr(Source) source = source_of_bytes(symbols);
@@ -77,7 +78,9 @@ struct contents *harvest_contents(const struct elf_file *file, const char *path,
     bool search = wanted && path && !elf_has_dwarf(file);
     g_autoptr(ElfFile) debug = search ? debug_file_find(places, file, path, &debug_path) : NULL;
     contents->has_all_symbols = debug_file_has_symbols(file) || (debug && debug_file_has_symbols(debug));
-    if (wanted & PARTS_SYMBOLS) add_symbols(contents, file, debug, debug ? debug_path : path);
+    if (wanted & PARTS_SYMBOLS)
+        add_symbols(contents, file, debug,
+                    &(struct supplement_places){path, debug ? debug_path : path, places});
 
     /* The DWARF sections refer to each other, so they all come from one file. */
     const struct elf_file *dwarf = debug ? debug : file;

@@ -2,6 +2,8 @@
 
 #include "symbolizer/modules/elf_section.h"
 #include "symbolizer/modules/harvest.h"
+#include "symbolizer/modules/supplements.h"
+#include "symbolizer/modules/symbol_table.h"
 
 static bool has_lines(const struct contents *contents) { return contents->parts[PART_DEBUG_LINE].source; }
 
@@ -53,4 +55,27 @@ bool improve_contents(struct contents *stored, const struct elf_file *original, 
     if (!stored->parts[PART_DEBUG_FRAME].source)
         improved |= take_parts(stored, found, 1u << PART_DEBUG_FRAME);
     return improved;
+}
+
+bool improve_split_units(struct contents *stored, const char *path, struct debug_search *search) {
+    struct part *part = &stored->parts[PART_SYMBOLS];
+    struct supplement_places places = {path, stored->parts[PART_DEBUG_INFO].origin, search};
+    g_autoptr(GBytes) old =
+        places.dwarf_path && supplements_may_be_added(stored, &places) ? part_load(part) : NULL;
+    struct symbol_table *table = old ? symbol_table_parse(old) : NULL;
+    if (!table) return false;
+    g_autoptr(GBytes) known = symbol_table_supplements(table);
+    symbol_table_free(table);
+
+    /* The supplements end the symbols part, so more can follow them. */
+    size_t size = g_bytes_get_size(old);
+    GByteArray *longer = g_byte_array_append(g_byte_array_new(), g_bytes_get_data(old, NULL), (guint)size);
+    supplements_encode_missing(stored, known, &places, longer);
+    g_autoptr(GBytes) bytes = g_byte_array_free_to_bytes(longer);
+    if (g_bytes_get_size(bytes) == size) return false;
+    source_unref(part->source);
+    size = g_bytes_get_size(bytes);
+    *part = (struct part){
+        .source = source_of_bytes(bytes), .encoded_size = size, .size = size, .origin = part->origin};
+    return true;
 }

@@ -13,3 +13,6 @@ bool improve_is_possible(const struct contents *stored);
  */
 bool improve_contents(struct contents *stored, const struct elf_file *original, const char *path,
                       struct debug_search *search);
+
+/* Adds the split units that have turned up since. It needs no file of the module, which ran as `path`. */
+bool improve_split_units(struct contents *stored, const char *path, struct debug_search *search);

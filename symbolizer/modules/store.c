@@ -165,11 +165,12 @@ static bool load_parts(struct module *module, const struct contents *contents, u
 }
 
 static bool improve(const struct module *module, struct contents *stored) {
-    if (!improve_is_possible(stored)) return false;
+    bool has_more_units = improve_split_units(stored, module->path, module->search);
+    if (!improve_is_possible(stored)) return has_more_units;
     g_autofree char *path = NULL;
     g_autoptr(ElfFile) file =
         original_open(module->folder, &module->identity, module->paths, module->search, &path);
-    return improve_contents(stored, file, file ? path : module->path, module->search);
+    return improve_contents(stored, file, file ? path : module->path, module->search) || has_more_units;
 }
 
 /* The old parts are checked before they are copied, since the copy gets new checksums. */

@@ -2,10 +2,10 @@
 
 #include <dwarf.h>
 
-#include "symbolizer/modules/debug_search.h"
 #include "symbolizer/modules/elf_section.h"
+#include "symbolizer/modules/split_package.h"
 
-enum { DWZ_ID = 0, SECTION_COUNT = 5, ENCODED_SIZE_MAX = 1 << 30 };
+enum { DWZ_ID = 0, SECTION_COUNT = SPLIT_SECTION_COUNT, ENCODED_SIZE_MAX = 1 << 30 };
 
 struct supplement {
     uint64_t id;
@@ -20,12 +20,9 @@ struct supplements {
 };
 
 static const char *section_name(uint64_t id, size_t index) {
-    static const char *const names[SECTION_COUNT][2] = {
-        {".debug_info", ".debug_info.dwo"},         {".debug_abbrev", ".debug_abbrev.dwo"},
-        {".debug_str", ".debug_str.dwo"},           {".debug_str_offsets", ".debug_str_offsets.dwo"},
-        {".debug_rnglists", ".debug_rnglists.dwo"},
-    };
-    return names[index][id != DWZ_ID];
+    static const char *const dwz_names[SECTION_COUNT] = {".debug_info", ".debug_abbrev", ".debug_str",
+                                                         ".debug_str_offsets", ".debug_rnglists"};
+    return id == DWZ_ID ? dwz_names[index] : split_section_name(index);
 }
 
 static void supplement_free(void *data) {
@@ -38,11 +35,23 @@ static void supplement_free(void *data) {
 typedef struct supplement Supplement;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Supplement, supplement_free)
 
+/* GCC gives each type unit of a .dwo file a .debug_info.dwo of its own. The compilation unit is in the last.
+ */
+static GBytes *load_last_section(const struct elf_file *file, const char *name) {
+    struct elf_file last = *file, rest = *file;
+    for (const Elf64_Shdr *found; (found = elf_file_section(&rest, name));) {
+        last = rest;
+        rest.section_count -= (size_t)(found + 1 - rest.sections);
+        rest.sections += found + 1 - rest.sections;
+    }
+    return elf_section_load(&last, name);
+}
+
 static struct supplement *supplement_read(const struct elf_file *file, uint64_t id) {
     struct supplement *supplement = g_new0(struct supplement, 1);
     supplement->id = id;
     for (size_t i = 0; i < SECTION_COUNT; i++)
-        supplement->sections[i] = elf_section_load(file, section_name(id, i));
+        supplement->sections[i] = load_last_section(file, section_name(id, i));
     return supplement;
 }
 
@@ -92,9 +101,8 @@ static struct supplement *supplement_take(GBytes *encoded, struct cursor *c) {
     return g_steal_pointer(&supplement);
 }
 
-static struct elf_file *open_in(const char *folder, const char *name) {
-    g_autofree char *path = name[0] == '/' ? g_strdup(name) : g_build_filename(folder, name, NULL);
-    return elf_file_open(path);
+static char *path_in(const char *folder, const char *name) {
+    return name[0] == '/' ? g_strdup(name) : g_build_filename(folder, name, NULL);
 }
 
 /* DWARF 5's .debug_sup, which both files have. Returns the file name, and leaves the checksum in `id`. */
@@ -125,7 +133,8 @@ static bool has_id(const struct elf_file *file, struct cursor id) {
 }
 
 static bool append_if_dwz_file(const char *folder, const char *name, struct cursor id, GByteArray *out) {
-    g_autoptr(ElfFile) file = open_in(folder, name);
+    g_autofree char *path = path_in(folder, name);
+    g_autoptr(ElfFile) file = elf_file_open(path);
     if (!file || !has_id(file, id)) return false;
     g_autoptr(Supplement) supplement = supplement_read(file, DWZ_ID);
     supplement_append(supplement, out);
@@ -151,14 +160,52 @@ static void append_dwz_file(const struct elf_file *file, const char *folder, GBy
     append_if_dwz_file(DEBUG_ROOT, by_id, c, out);
 }
 
-static bool append_if_split_file(const char *folder, const char *name, uint64_t id, GByteArray *out) {
-    g_autoptr(ElfFile) file = open_in(folder, name);
-    if (!file) return false;
-    g_autoptr(Supplement) supplement = supplement_read(file, id);
-    const struct dwarf_image *image = supplement_open(supplement, file->machine);
-    if (!image || !dwarf_image_find_split_unit(image, id, &(Dwarf_Die){0})) return false;
+static bool append_if_split_unit(struct supplement *supplement, uint16_t machine, GByteArray *out) {
+    const struct dwarf_image *image = supplement_open(supplement, machine);
+    if (!image || !dwarf_image_find_split_unit(image, supplement->id, &(Dwarf_Die){0})) return false;
     supplement_append(supplement, out);
     return true;
+}
+
+/* Takes the units that it finds out of `skeletons`. */
+static void append_from_package(const char *path, GArray *skeletons, GByteArray *out) {
+    g_autoptr(ElfFile) file = elf_file_open(path);
+    g_autoptr(SplitPackage) package = file ? split_package_new(file) : NULL;
+    for (guint i = skeletons->len; package && i-- > 0;) {
+        g_autoptr(Supplement) supplement = g_new0(struct supplement, 1);
+        supplement->id = dwarf_image_unit_id(g_array_index(skeletons, Dwarf_Die, i).cu);
+        if (split_package_read(package, supplement->id, supplement->sections) &&
+            append_if_split_unit(supplement, file->machine, out))
+            g_array_remove_index_fast(skeletons, i);
+    }
+}
+
+/* A relative link starts from the file itself, not from a build-id link to it. */
+static char *real_path_of(const char *path) {
+    char *real = realpath(path, NULL);
+    return real ? real : g_strdup(path);
+}
+
+/* The files that exist, of those that may be the module's package. */
+static GPtrArray *find_packages(const struct supplement_places *places) {
+    g_autofree char *real = real_path_of(places->dwarf_path);
+    g_autofree char *stem =
+        g_strndup(real, strlen(real) - (g_str_has_suffix(real, ".debug") ? strlen(".debug") : 0));
+    g_autofree char *under_root = g_build_filename(DEBUG_ROOT, places->module_path, NULL);
+    const char *names[] = {places->module_path, places->dwarf_path, real, stem, under_root};
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        char *path = g_strconcat(names[i], ".dwp", NULL);
+        g_ptr_array_add(paths, path);
+        debug_search_add_path(places->search, path, paths);
+    }
+    debug_search_add_packages(places->search, paths);
+    GPtrArray *found = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < paths->len; i++)
+        if (g_file_test(paths->pdata[i], G_FILE_TEST_IS_REGULAR) &&
+            !g_ptr_array_find_with_equal_func(found, paths->pdata[i], g_str_equal, NULL))
+            g_ptr_array_add(found, g_strdup(paths->pdata[i]));
+    return found;
 }
 
 static const char *own_string(Dwarf_Die *die, unsigned name) {
@@ -166,42 +213,87 @@ static const char *own_string(Dwarf_Die *die, unsigned name) {
     return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
-static void append_split_file(Dwarf_Die *skeleton, const char *folder, GByteArray *out) {
-    uint64_t id = dwarf_image_unit_id(skeleton->cu);
+static void append_split_file(Dwarf_Die *skeleton, const char *folder, struct debug_search *search,
+                              GByteArray *out) {
     const char *name = own_string(skeleton, DW_AT_dwo_name);
     if (!name) name = own_string(skeleton, DW_AT_GNU_dwo_name);
-    if (!name || id == DWZ_ID) return;
+    if (!name) return;
     const char *compiled_in = own_string(skeleton, DW_AT_comp_dir);
-    if (compiled_in && append_if_split_file(compiled_in, name, id, out)) return;
-    /* The build folder may have been moved, or the files copied beside the module. */
-    if (append_if_split_file(folder, name, id, out)) return;
     g_autofree char *base_name = g_path_get_basename(name);
-    append_if_split_file(folder, base_name, id, out);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(paths, path_in(compiled_in ? compiled_in : folder, name));
+    /* The build folder may have been moved, or the files copied beside the module. */
+    g_ptr_array_add(paths, path_in(folder, name));
+    g_ptr_array_add(paths, path_in(folder, base_name));
+    debug_search_add_path(search, paths->pdata[0], paths);
+    debug_search_add_path(search, name, paths);
+    for (guint i = 0; i < paths->len; i++) {
+        g_autoptr(ElfFile) file = elf_file_open(paths->pdata[i]);
+        g_autoptr(Supplement) supplement =
+            file ? supplement_read(file, dwarf_image_unit_id(skeleton->cu)) : NULL;
+        if (supplement && append_if_split_unit(supplement, file->machine, out)) return;
+    }
 }
 
-static void append_split_files(const struct elf_file *file, const char *folder, GByteArray *out) {
-    /* Split units need this section, so most modules are spared the reading of their DWARF. */
-    if (!elf_section_part(file, ".debug_addr").source) return;
-    struct loose_section sections[] = {
-        {.name = ".debug_info"},     {.name = ".debug_abbrev"},      {.name = ".debug_str"},
-        {.name = ".debug_line_str"}, {.name = ".debug_str_offsets"},
-    };
+static char *folder_of(const struct supplement_places *places) {
+    g_autofree char *real = real_path_of(places->dwarf_path);
+    return g_path_get_dirname(real);
+}
+
+/* What it takes to read skeleton units. */
+static const enum part_kind skeleton_parts[] = {PART_DEBUG_INFO, PART_DEBUG_ABBREV, PART_DEBUG_STR,
+                                                PART_DEBUG_LINE_STR, PART_DEBUG_STR_OFFSETS};
+
+/* `known` may be NULL. */
+static void append_split_units(const struct part *parts, uint16_t machine,
+                               const struct supplement_places *places, const struct supplements *known,
+                               GByteArray *out) {
+    struct loose_section sections[G_N_ELEMENTS(skeleton_parts)];
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++)
-        sections[i].bytes = elf_section_load(file, sections[i].name);
-    g_autoptr(DwarfImage) image = dwarf_image_new(file->machine, sections, G_N_ELEMENTS(sections));
+        sections[i] =
+            (struct loose_section){part_name(skeleton_parts[i]), part_load(&parts[skeleton_parts[i]]), 0};
+    g_autoptr(DwarfImage) image = dwarf_image_new(machine, sections, G_N_ELEMENTS(sections));
     if (!image) return;
+    g_autoptr(GArray) skeletons = g_array_new(false, false, sizeof(Dwarf_Die));
     Dwarf_Die die;
     uint8_t type;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(image->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;)
-        if (type == DW_UT_skeleton) append_split_file(&die, folder, out);
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(image->dwarf, unit, &unit, NULL, &type, &die, NULL) == 0;) {
+        uint64_t id = dwarf_image_unit_id(unit);
+        if (type == DW_UT_skeleton && id != DWZ_ID && !(known && g_hash_table_contains(known->by_id, &id)))
+            g_array_append_val(skeletons, die);
+    }
+    if (!skeletons->len) return;
+    g_autoptr(GPtrArray) packages = find_packages(places);
+    for (guint i = 0; i < packages->len && skeletons->len; i++)
+        append_from_package(packages->pdata[i], skeletons, out);
+    g_autofree char *folder = folder_of(places);
+    for (guint i = 0; i < skeletons->len; i++)
+        append_split_file(&g_array_index(skeletons, Dwarf_Die, i), folder, places->search, out);
 }
 
-void supplements_encode(const struct elf_file *file, const char *path, GByteArray *out) {
-    /* A relative link starts from the file itself, not from a build-id link to it. */
-    g_autofree char *real_path = realpath(path, NULL);
-    g_autofree char *folder = g_path_get_dirname(real_path ? real_path : path);
+void supplements_encode(const struct elf_file *file, const struct supplement_places *places,
+                        GByteArray *out) {
+    g_autofree char *folder = folder_of(places);
     append_dwz_file(file, folder, out);
-    append_split_files(file, folder, out);
+    /* Split units need this section, so most modules are spared the reading of their DWARF. */
+    if (!elf_section_part(file, ".debug_addr").source) return;
+    struct part parts[PART_COUNT] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(skeleton_parts); i++)
+        parts[skeleton_parts[i]] = elf_section_part(file, part_name(skeleton_parts[i]));
+    append_split_units(parts, file->machine, places, NULL, out);
+}
+
+bool supplements_may_be_added(const struct contents *stored, const struct supplement_places *places) {
+    if (!stored->parts[PART_DEBUG_ADDR].source) return false;
+    g_autoptr(GPtrArray) packages = find_packages(places);
+    return packages->len || debug_search_has_folders(places->search);
+}
+
+void supplements_encode_missing(const struct contents *stored, GBytes *encoded,
+                                const struct supplement_places *places, GByteArray *out) {
+    struct supplements *known = supplements_parse(encoded, stored->machine);
+    append_split_units(stored->parts, stored->machine, places, known, out);
+    supplements_free(known);
 }
 
 struct supplements *supplements_parse(GBytes *encoded, uint16_t machine) {

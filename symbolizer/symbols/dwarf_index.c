@@ -37,6 +37,7 @@ struct dwarf_index {
     struct dwarf_image *image;
     struct supplements *supplements;
     GArray *units, *unit_ranges;
+    bool lacked_split_unit;
     GHashTable *full_paths; /* libdw's string, by its address -> that path from the root */
 };
 
@@ -180,6 +181,8 @@ static void join_split_unit(struct dwarf_index *index, struct unit *unit) {
     struct split_unit split;
     if (file && split_unit_init(index->image, &unit->die, file, &split))
         unit->split = g_memdup2(&split, sizeof split);
+    else if (dwarf_image_unit_id(unit->die.cu))
+        index->lacked_split_unit = true;
 }
 
 static struct function *find_function(struct dwarf_index *index, struct unit *unit, uint64_t address) {
@@ -298,6 +301,8 @@ uint64_t dwarf_index_find(struct dwarf_index *index, uint64_t address, GArray *o
     g_array_append_val(out, scope);
     return function ? function->entry : 0;
 }
+
+bool dwarf_index_lacked_split_unit(const struct dwarf_index *index) { return index->lacked_split_unit; }
 
 static void collect_units(struct dwarf_index *index) {
     struct unit unit = {0};

@@ -28,3 +28,6 @@ void dwarf_index_free(struct dwarf_index *index);
  * Returns the start of the function's main piece, or 0 if only a line or nothing is known.
  */
 uint64_t dwarf_index_find(struct dwarf_index *index, uint64_t address, GArray *out);
+
+/* Whether an address that was asked for lay in a unit whose .dwo or .dwp file was not found. */
+bool dwarf_index_lacked_split_unit(const struct dwarf_index *index);

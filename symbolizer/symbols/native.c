@@ -80,3 +80,8 @@ void native_frames_at(struct module *module, uint64_t address, GArray *out) {
         g_array_append_val(out, frame);
     }
 }
+
+bool native_lacked_split_unit(const struct module *module) {
+    const struct names *names = module_attachment(module);
+    return names && names->dwarf && dwarf_index_lacked_split_unit(names->dwarf);
+}

@@ -21,3 +21,6 @@ void native_frames_at(struct module *module, uint64_t address, GArray *out);
 
 /* A short form of a demangled name for display, without parameters or long template arguments. */
 char *native_name_shorten(const char *name);
+
+/* Whether frames that were asked for may lack their inlined calls, for want of a .dwo or .dwp file. */
+bool native_lacked_split_unit(const struct module *module);
