@@ -21,15 +21,22 @@ static inline uint64_t clock_ticks(bool use_counter) {
 }
 
 /* Of a few readings, takes the one that was least disturbed. */
-static inline struct clock_point clock_point_now(bool use_counter) {
+static inline struct clock_point clock_point_by(bool use_counter, uint64_t (*read_ns)(void)) {
     struct clock_point point = {0};
     uint64_t narrowest = UINT64_MAX;
     for (int i = 0; i < 3; i++) {
-        uint64_t before = clock_ticks(use_counter), ns = sys_clock_ns(CLOCK_MONOTONIC);
+        uint64_t before = clock_ticks(use_counter), ns = read_ns();
         uint64_t width = clock_ticks(use_counter) - before;
         if (width >= narrowest) continue;
         narrowest = width;
         point = (struct clock_point){before + width / 2, ns};
     }
     return point;
+}
+
+static inline uint64_t clock_kernel_ns(void) { return sys_clock_ns(CLOCK_MONOTONIC); }
+
+/* It asks the kernel itself, past anything that interposes libc's clock. */
+static inline struct clock_point clock_point_now(bool use_counter) {
+    return clock_point_by(use_counter, clock_kernel_ns);
 }

@@ -21,6 +21,10 @@ enum record_type {
     RECORD_REMAP_FROM, /* the same, with no use; the pages that mremap gave up */
     RECORD_REMAP_TO,   /* and those that it returned, which have the use of the former */
     RECORD_FREE_RANGE, /* ticks, address, size, with no use; frees the blocks that start there */
+    RECORD_SHARE, /* ticks, object, offset, with no use; what the thread's next mapping of shared memory maps
+                   */
+    RECORD_MAP_SHARED, /* like RECORD_MAP */
+    RECORD_DETACH, /* ticks, address, with no size or use; unmaps the shared memory that was mapped there */
     RECORD_TYPE_END,
 };
 
@@ -28,9 +32,9 @@ enum record_type {
 #define POOL_ADDRESS_BIT (UINT64_C(1) << 55)
 
 enum page_use {
-    PAGES_OTHER,    /* unmapped, or backed by a file */
-    PAGES_RESERVED, /* anonymous, and not counted */
-    PAGES_COUNTED,  /* anonymous, readable and writable */
+    PAGES_OTHER,    /* unmapped, or backed by a file on disk */
+    PAGES_RESERVED, /* memory, and not counted */
+    PAGES_COUNTED,  /* memory that is writable, and not executable */
 };
 
 enum {

@@ -97,6 +97,8 @@ const char *exec_obstacle_reason(enum exec_obstacle obstacle) {
         return "LD_PRELOAD was cleared from its environment";
     case OBSTACLE_NO_ACCESS:
         return "it runs as a user, or under a root, that cannot open the profile";
+    case OBSTACLE_SECCOMP:
+        return "it inherits a seccomp filter that forbids opening the profile";
     default:
         return "it ended before the library started, or recorded into another profile";
     }

@@ -1,14 +1,13 @@
 #include "common/run.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/module_key.h"
 
 /* Leaves room after the folder for the longest name inside it. */
-enum { FOLDER_LENGTH_MAX = PATH_MAX - 256, COLLECTOR_SILENCE_MS = 2000 };
+enum { FOLDER_LENGTH_MAX = PATH_MAX - 256, COLLECTOR_SILENCE_MS = 2000, LOOK_AGAIN_MS = 20 };
 
 static bool counter_is_trusted(void) {
     char source[32];
@@ -132,6 +131,8 @@ int run_open(const char *folder, struct run *out) {
         return -EPROTO;
     }
     out->control = control;
+    out->device = status.st_dev;
+    out->inode = status.st_ino;
     return 0;
 }
 
@@ -156,17 +157,16 @@ const char *run_jit_path(const char *folder, uint32_t process, uint64_t serial, 
     return buffer;
 }
 
-void run_ring_doorbell(struct run_control *control) {
-    control->doorbell++;
-    SYS_CALL(SYS_futex, &control->doorbell, FUTEX_WAKE, 1);
-}
-
-void run_await_doorbell(struct run_control *control, uint32_t seen, uint64_t timeout_ns) {
-    struct timespec timeout = {(time_t)(timeout_ns / NS_PER_SECOND), (long)(timeout_ns % NS_PER_SECOND)};
-    SYS_CALL(SYS_futex, &control->doorbell, FUTEX_WAIT, seen, &timeout);
-}
-
 bool run_has_collector(const struct run_control *control) {
     uint64_t beat = control->collector_beat_ns;
-    return beat && sys_clock_ns(CLOCK_MONOTONIC) - beat < (uint64_t)COLLECTOR_SILENCE_MS * NS_PER_MS;
+    return beat && sys_coarse_ns() < beat + (uint64_t)COLLECTOR_SILENCE_MS * NS_PER_MS;
+}
+
+uint32_t run_ask(struct run_control *control, struct question question, uint64_t patience_ms) {
+    int slot = run_has_collector(control) ? mailbox_post(&control->mailbox, question) : -1;
+    if (slot < 0) return ANSWER_NONE;
+    for (uint64_t deadline = sys_deadline(patience_ms);
+         sys_coarse_ns() < deadline && run_has_collector(control);)
+        if (mailbox_await(&control->mailbox, slot, question, (uint64_t)LOOK_AGAIN_MS * NS_PER_MS)) break;
+    return mailbox_collect(&control->mailbox, slot, question);
 }

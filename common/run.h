@@ -9,11 +9,12 @@
 #include <stdatomic.h>
 
 #include "common/clock.h"
+#include "common/mailbox.h"
 #include "common/notes.h"
 #include "common/settings.h"
 #include "common/text.h"
 
-enum { PROFILE_FORMAT_VERSION = 1 };
+enum { PROFILE_FORMAT_VERSION = 2 };
 
 #define RUNS_FOLDER "runs"
 #define RUN_CONTROL_FILE "run"
@@ -24,8 +25,18 @@ enum loss_cause {
     LOSS_RING_FULL, /* nobody could drain its ring */
     LOSS_NESTED,    /* signal handlers interrupted each other too deeply */
     LOSS_NOTES,     /* metadata, not events */
+    LOSS_AFTER_END, /* an exit handler ran after the profile was closed */
+    LOSS_SAMPLE,    /* there was no memory to remember a sampled block */
     LOSS_CAUSE_COUNT,
+    LOSS_CAUSES_MAX = 16,
 };
+
+static inline bool loss_has_errno(enum loss_cause cause) {
+    return cause == LOSS_NO_RING || cause == LOSS_RING_FULL || cause == LOSS_NOTES;
+}
+
+/* What a `loss_errno` of ENOENT means. */
+#define RUN_HIDDEN_TEXT "the program has put the folder out of its own reach, as chroot does"
 
 struct run_control {
     char magic[8];
@@ -38,7 +49,7 @@ struct run_control {
     struct clock_point origin;
     uint64_t output_hash; /* a descendant that is given another MEMTRACK_OUTPUT starts its own run */
 
-    _Atomic uint64_t lost[LOSS_CAUSE_COUNT];
+    _Atomic uint64_t lost[LOSS_CAUSES_MAX];
     _Atomic uint64_t collector_beat_ns; /* when a collector last could write; 0 without one */
     _Atomic uint64_t closed_chunks;     /* how many the rings of removed pools came to */
     _Atomic uint32_t loss_errno;
@@ -48,11 +59,15 @@ struct run_control {
     _Atomic uint32_t closed_pools;  /* pools below this number take no new owners */
     _Atomic uint32_t forks_pending; /* children that have no ring yet, which the collector waits for */
     _Atomic uint32_t doorbell;      /* a futex that wakes the collector */
+    _Atomic uint32_t awaited_pid;   /* a command whose runner waits for the collector, so that it need not */
+    _Atomic uint32_t is_finishing;  /* the collector has seen the last process end */
+    struct mailbox mailbox;
 };
 
 struct run {
     struct run_control *control;
-    char folder[PATH_MAX]; /* absolute */
+    uint64_t device, inode; /* of the control file: a folder can be renamed, and another take its name */
+    char folder[PATH_MAX];  /* absolute, unless it is the working directory */
 };
 
 /* Makes the profile folder if it is missing, and a new run in it. */
@@ -70,7 +85,7 @@ const char *run_jit_path(const char *folder, uint32_t process, uint64_t serial, 
 
 uint64_t run_output_hash(const char *output);
 
-void run_ring_doorbell(struct run_control *control);
-/* Returns when the doorbell no longer shows `seen`, or after the timeout. */
-void run_await_doorbell(struct run_control *control, uint32_t seen, uint64_t timeout_ns);
 bool run_has_collector(const struct run_control *control);
+
+/* Asks the collector. Returns ANSWER_NONE if there is none, or if it does not answer in time. */
+uint32_t run_ask(struct run_control *control, struct question question, uint64_t patience_ms);

@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -13,10 +15,17 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "common/arch/syscall.h"
+/* What a call returns that was not made, because the program's seccomp filter would not let it pass. */
+enum { SYS_REFUSED = -ECANCELED };
+#define SYS_REFUSED_TEXT "the program's seccomp filter forbids a system call that this needs"
+
+/* NULL until the program confines itself. From then on it is asked before every call. */
+extern bool (*_Atomic sys_gate)(long number, const long arguments[6]);
+
+long sys_call(long number, long a, long b, long c, long d, long e, long f);
 
 #define SYS_CALL_(number, a, b, c, d, e, f, ...) \
-    arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+    sys_call(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 #define SYS_CALL(...) SYS_CALL_(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 enum { NS_PER_MS = 1000000, NS_PER_SECOND = 1000000000 };
@@ -43,7 +52,8 @@ static inline long sys_pread(int fd, void *out, size_t size, uint64_t offset) {
 
 static inline int sys_fstat(int fd, struct stat *out) {
     *out = (struct stat){0};
-    return (int)SYS_CALL(SYS_fstat, fd, out);
+    long result = SYS_CALL(SYS_fstat, fd, out);
+    return (int)(result == SYS_REFUSED ? SYS_CALL(SYS_newfstatat, fd, "", out, AT_EMPTY_PATH) : result);
 }
 
 static inline int sys_stat(const char *path, struct stat *out) {
@@ -69,10 +79,28 @@ static inline uint64_t sys_clock_ns(clockid_t clock) {
     return timespec_ns(now);
 }
 
-static inline void sys_sleep_us(long microseconds) {
-    struct timespec pause = {microseconds / 1000000, microseconds % 1000000 * 1000};
-    SYS_CALL(SYS_nanosleep, &pause, 0);
+/*
+ * CLOCK_MONOTONIC, a few milliseconds behind, for timeouts. It needs neither a system call nor the
+ * processor's counter, and a program can forbid both.
+ */
+static inline uint64_t sys_coarse_ns(void) {
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return timespec_ns(now);
 }
+
+static inline uint64_t sys_deadline(uint64_t milliseconds) {
+    return sys_coarse_ns() + milliseconds * NS_PER_MS;
+}
+
+/* This and the next return at once where no way to sleep is allowed, so wait in a loop until a deadline. */
+void sys_sleep_us(long microseconds);
+
+/* Sleeps while a word, which may be shared between processes, holds `seen`. */
+long sys_wait_on(const _Atomic uint32_t *word, uint32_t seen, uint64_t timeout_ns);
+
+/* Changes the word, and wakes all who wait on it. */
+void sys_signal(_Atomic uint32_t *word);
 
 /* Writing past this size would raise SIGXFSZ. */
 static inline uint64_t sys_file_size_limit(void) {

@@ -26,3 +26,4 @@ $(BUILD)/libmemtrack.so: $(PRELOAD_OBJECTS)
 
 $(BUILD)/tests/test_stack_replay: $(call objects,preload/stack/shadow.c preload/stack/code_map.c preload/arch/$(ARCH)/compare.c)
 $(BUILD)/tests/test_maps_file: $(call objects,preload/process/maps_file.c)
+$(BUILD)/tests/test_seccomp_filter: $(call objects,preload/process/seccomp_filter.c)

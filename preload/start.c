@@ -11,7 +11,9 @@
 #include "preload/process/environment.h"
 #include "preload/process/log.h"
 #include "preload/process/rebind.h"
+#include "preload/process/sandbox.h"
 #include "preload/record/capture.h"
+#include "preload/record/ending.h"
 #include "preload/record/mappings.h"
 #include "preload/record/recorder.h"
 #include "preload/record/rings.h"
@@ -59,7 +61,7 @@ static int open_run(void *unused) {
         return error;
     }
     const struct run_control *control = process.run.control;
-    process.use_counter = control->use_counter;
+    process.clock = control->use_counter ? CLOCK_BY_COUNTER : CLOCK_BY_KERNEL;
     process.settings.unwind = control->unwind;
     process.settings.stack_size = control->stack_size;
     process.settings.sample_bytes = control->sample_bytes;
@@ -67,27 +69,38 @@ static int open_run(void *unused) {
 }
 
 static void announce(uint32_t forked_from, uint64_t forked_at) {
-    process.identity = (struct process_identity){++process.run.control->processes, (uint32_t)sys_getpid(),
-                                                 pid_namespace_id()};
+    /* A new process has one thread, whose id is its pid. A filter can forbid asking for either. */
+    int pid = sys_getpid();
+    long parent = SYS_CALL(SYS_getppid);
+    uint32_t pid_namespace = pid_namespace_id();
+    if (parent < 0) parent = process.identity.pid;
+    if (!pid_namespace && sys_gate && pid != 1) pid_namespace = process.identity.pid_namespace;
+    process.identity =
+        (struct process_identity){++process.run.control->processes,
+                                  pid > 0 ? (uint32_t)pid : thread_id_of(pthread_self()), pid_namespace};
     *process.epoch = process.identity.id;
     record_note(&(struct note){
         .kind = NOTE_PROCESS,
         .text = note_string(command),
-        .start = {process.identity.pid, process.identity.pid_namespace, (uint64_t)SYS_CALL(SYS_getppid),
-                  forked_from, forked_at},
+        .start = {process.identity.pid, process.identity.pid_namespace, (uint64_t)parent, forked_from,
+                  forked_at},
     });
     if (process.settings.debug) log_line("recording ", command, " into ", process.run.folder);
 }
 
 static COLD void start(void) {
     process.phase = STARTING;
+    sandbox_inherit(process_environment());
     rebind_own_calls_to_libc();
     /* The operators follow the loader even if nothing is recorded. */
     mappings_init();
     log_init();
     size_t page = getauxval(AT_PAGESZ);
     void *epoch = sys_map_private(page);
-    if (!epoch || aside(open_run, NULL)) {
+    int error = epoch ? aside(open_run, NULL) : sandbox_mapping_error();
+    if (error) {
+        if (!process.stopped)
+            log_line("cannot start: ", error_text(error), ". The program runs without being recorded.");
         process.stopped = true;
         process.phase = STARTED;
         return;
@@ -108,6 +121,7 @@ static COLD void start(void) {
 
 static COLD void start_in_child(void) {
     process.threads = 0;
+    sandbox_after_fork();
     process.started_the_run = false;
     aside_after_fork();
     rings_after_fork();
@@ -115,7 +129,7 @@ static COLD void start_in_child(void) {
     bool interrupted_a_scan = mappings_after_fork();
     sampler_after_fork();
     python_after_fork();
-    announce(process.identity.id, fork_ticks ? fork_ticks : clock_ticks(process.use_counter));
+    announce(process.identity.id, fork_ticks ? fork_ticks : ticks_now());
     if (interrupted_a_scan) mappings_scan();
 }
 
@@ -128,16 +142,18 @@ bool process_ready(void) {
 
 static void before_fork(void) {
     if (!process_ready()) return;
-    fork_ticks = clock_ticks(process.use_counter);
+    sandbox_check();
+    fork_ticks = ticks_now();
     process.run.control->forks_pending++;
 }
 
 static void after_fork_in_parent(void) { fork_ticks = 0; }
 
 static void after_fork_in_child(void) {
+    sandbox_after_fork();
     if (!fork_ticks) return;
     /* An earlier fork handler may have allocated, and so started the child already. */
-    if (process.identity.pid != (uint32_t)sys_getpid()) *process.epoch = 0;
+    if (process.identity.pid != thread_id_of(pthread_self())) *process.epoch = 0;
     process_ready();
     process.run.control->forks_pending--;
     fork_ticks = 0;
@@ -148,10 +164,13 @@ __attribute__((constructor)) static void library_start(void) {
     int saved_errno = errno;
     current_thread.ignoring++;
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    process_end_arrange();
     environment_publish();
     if (process.started_the_run) collector_start();
     node_activate();
     python_activate();
+    sandbox_count_inherited();
+    process.is_running = true;
     current_thread.ignoring--;
     errno = saved_errno;
 }

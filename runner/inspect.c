@@ -94,7 +94,7 @@ static void print_modules(const GPtrArray *modules) {
 static void print_flaws(const struct result *result) {
     puts("\nStacks");
     line("  %" PRIu64 " complete, %" PRIu64 " with a gap", result->quality.stacks_complete,
-         result->stacks_with_gaps);
+         result->quality.stacks_with_gaps);
     for (int cause = 0; cause < TRUNCATION_CAUSES; cause++)
         if (result->truncated_by[cause])
             line("  %" PRIu64 " truncated, because %s", result->truncated_by[cause],

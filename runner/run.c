@@ -1,6 +1,8 @@
 /* `memtrack run`: records a command, reports on it, and ends as the command did. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -88,6 +90,7 @@ static int record_and_report(char **command, char **environment, bool with_repor
         say("%s", error->message);
         return error->code ? error->code : EXIT_ERROR;
     }
+    int run = open(recording.run_folder, O_PATH | O_CLOEXEC);
     int status = await_command(recording.command, &signals);
     /* What was meant for the command must not cost its report, nor may a closed stderr change the status. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
@@ -95,6 +98,10 @@ static int record_and_report(char **command, char **environment, bool with_repor
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     sigprocmask(SIG_SETMASK, &original.mask, NULL);
+    /* The folder may have been renamed meanwhile. */
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", run), *moved = realpath(link, NULL);
+    if (moved) g_strlcpy(recording.run_folder, moved, sizeof recording.run_folder);
+
     /* A container can end with this process, and take the collector along. The report waits for it too. */
     if (with_report)
         report(recording.run_folder);

@@ -13,6 +13,7 @@
 #include "preload/hooks/next.h"
 #include "preload/process/aside.h"
 #include "preload/process/environment.h"
+#include "preload/process/run_folder.h"
 #include "preload/record/recorder.h"
 
 #define SHELL "/bin/sh"
@@ -27,22 +28,26 @@ struct launch {
 
 static int find_obstacle(void *data) {
     const struct launch *launch = data;
+    struct run run;
+    int error = run_folder_find(&run);
+    if (!error) environment_follow_folder(run.folder);
+
     char path[PATH_MAX];
     if (!executable_find(launch->name, launch->searches_path ? environment_get(environ, "PATH") : "", path))
-        return -ENOENT;
+        return error == SYS_REFUSED ? OBSTACLE_SECCOMP : -ENOENT;
     enum exec_obstacle obstacle = executable_obstacle(path);
     if (obstacle) return obstacle;
     if (!environment_preloads_library(launch->environment)) return OBSTACLE_ENVIRONMENT;
-    int fd = sys_open(run_path(&process.run, RUN_CONTROL_FILE, path).data, O_RDWR);
+    int fd = error ? error : sys_open(run_path(&run, RUN_CONTROL_FILE, path).data, O_RDWR);
     if (fd >= 0) sys_close(fd);
-    return fd < 0 ? OBSTACLE_NO_ACCESS : OBSTACLE_NONE;
+    return fd == SYS_REFUSED ? OBSTACLE_SECCOMP : fd < 0 ? OBSTACLE_NO_ACCESS : OBSTACLE_NONE;
 }
 
 static struct launch launch_begin(const char *name, bool searches_path, char *const *environment) {
     struct launch launch = {name, searches_path, environment, 0, 0};
     if (!recording() || !address_is_readable((uint64_t)name)) return launch;
     launch.obstacle = aside(find_obstacle, &launch);
-    launch.ticks = recorder_ticks();
+    launch.ticks = ticks_now();
     return launch;
 }
 
@@ -58,10 +63,10 @@ static void note_launch(const struct launch *launch, enum note_kind kind, int pi
 }
 
 static size_t room_for(char *const *environment) {
-    return recording() ? environment_room_for_run(environment) : 0;
+    return recording() || sys_gate ? environment_room_for_run(environment) : 0;
 }
 
-/* Runs `call`, which uses `environment`, with the run's variable put back if that is needed. */
+/* Runs `call`, which uses `environment`, with memtrack's variables put back if `entries` is not 0. */
 #define WITH_RUN(environment, call)                                           \
     ({                                                                        \
         size_t entries = room_for(environment);                               \
@@ -73,9 +78,9 @@ static size_t room_for(char *const *environment) {
 #define EXEC(name, searches_path, environment, call)                           \
     ({                                                                         \
         struct launch launch = launch_begin(name, searches_path, environment); \
-        note_launch(&launch, NOTE_EXEC, sys_getpid());                         \
+        note_launch(&launch, NOTE_EXEC, (int)process_current_pid());           \
         int result = (call);                                                   \
-        note_launch(&launch, NOTE_EXEC_FAILED, sys_getpid());                  \
+        note_launch(&launch, NOTE_EXEC_FAILED, (int)process_current_pid());    \
         result;                                                                \
     })
 
@@ -109,13 +114,17 @@ EXPORT int execveat(int fd, const char *path, char *const arguments[], char *con
 
 /* These go on under their own names where they can, for the sake of another library that interposes them. */
 EXPORT int execv(const char *path, char *const arguments[]) {
-    if (room_for(environ)) return execve(path, arguments, environ);
-    return EXEC(path, false, environ, NEXT(execv)(path, arguments));
+    char *const *environment = environ;
+    return EXEC(path, false, environment,
+                WITH_RUN(environment, entries ? NEXT(execve)(path, arguments, environment)
+                                              : NEXT(execv)(path, arguments)));
 }
 
 EXPORT int execvp(const char *file, char *const arguments[]) {
-    if (room_for(environ)) return execvpe(file, arguments, environ);
-    return EXEC(file, true, environ, NEXT(execvp)(file, arguments));
+    char *const *environment = environ;
+    return EXEC(file, true, environment,
+                WITH_RUN(environment, entries ? NEXT(execvpe)(file, arguments, environment)
+                                              : NEXT(execvp)(file, arguments)));
 }
 
 static int exec_list(__typeof__(&execve) exec, const char *name, const char *first, va_list rest,

@@ -3,8 +3,8 @@
  *
  * CAPTURING(name, arguments): an entry stub adds the caller's registers as a last argument, and calls
  *     `hook_<name>`.
- * BEFORE(name): a stub calls `before_<name>` with the first two arguments, then jumps to the function that it
- *     returns. For functions that look at their return address.
+ * BEFORE(name): a stub calls `before_<name>` with the same arguments, then jumps to the function that it
+ *     returns. For functions that look at their return address, or that can return twice.
  * PLAIN(name): an ordinary C function.
  * CALLBACK(name, arguments): like CAPTURING, but handed to a runtime or bound by hand, and not exported.
  */
@@ -48,6 +48,9 @@ PLAIN(munmap)
 
 CAPTURING(sbrk, 1)
 CAPTURING(__sbrk, 1)
+CAPTURING(brk, 1)
+CAPTURING(shmat, 3)
+PLAIN(shmdt)
 
 BEFORE(dlopen)
 
@@ -65,6 +68,7 @@ PLAIN(posix_spawnp)
 PLAIN(system)
 PLAIN(popen)
 
+BEFORE(on_exit)
 PLAIN(_exit)
 PLAIN(_Exit)
 PLAIN(wait)
@@ -76,6 +80,8 @@ PLAIN(unshare)
 PLAIN(setns)
 PLAIN(pthread_setname_np)
 PLAIN(prctl)
+PLAIN(sigaltstack)
+BEFORE(syscall)
 
 PLAIN(__asan_default_options)
 

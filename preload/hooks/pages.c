@@ -1,10 +1,13 @@
 /* The hooks for mapped memory. The symbolizer works out which pages each call changes. */
 #include <sys/auxv.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
+#include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
+#include "preload/record/backing.h"
 #include "preload/record/mappings.h"
 #include "preload/record/recorder.h"
 #include "preload/runtimes/python.h"
@@ -18,15 +21,13 @@ static uint64_t whole_pages(size_t size) {
     return (size + page - 1) & -page;
 }
 
-static bool is_read_write(int protection) {
-    return (protection & (PROT_READ | PROT_WRITE | PROT_EXEC)) == (PROT_READ | PROT_WRITE);
-}
+static bool is_writable_data(int protection) { return (protection & (PROT_WRITE | PROT_EXEC)) == PROT_WRITE; }
 
 static bool counts(uint64_t caller) { return recording() && !in_allocator_library(caller); }
 
 static enum page_use use_of(int protection) {
-    return is_read_write(protection) && !current_thread.in_allocator && !is_paused() ? PAGES_COUNTED
-                                                                                     : PAGES_RESERVED;
+    return is_writable_data(protection) && !current_thread.in_allocator && !is_paused() ? PAGES_COUNTED
+                                                                                        : PAGES_RESERVED;
 }
 
 static void record_pages(enum record_type type, uint64_t ticks, const void *address, size_t size,
@@ -48,37 +49,65 @@ static COLD void warn_of_reservation(size_t size) {
         "the allocator dynamically, or report its blocks with memtrack.h.");
 }
 
-static void *mapped(void *address, size_t size, int protection, int flags, const struct registers *caller) {
+static void record_mapping(void *address, size_t size, enum page_use use, uint64_t object, uint64_t offset,
+                           const struct registers *caller) {
+    if (object) record_event((struct event){.type = RECORD_SHARE, .address = object, .size = offset}, NULL);
+    record_pages(object ? RECORD_MAP_SHARED : RECORD_MAP, 0, address, size, use,
+                 use == PAGES_COUNTED ? caller : NULL);
+}
+
+static void *call_mmap(enum hook hook, void *hint, size_t size, int protection, int flags, int fd,
+                       off_t offset, const struct registers *caller) {
+    void *address = ((__typeof__(&mmap))next_function(hook))(hint, size, protection, flags, fd, offset);
     if (address == MAP_FAILED || !counts(caller->slot[REGISTER_PC])) return address;
-    bool anonymous = flags & MAP_ANONYMOUS;
+
     if (protection & PROT_EXEC) code_map_add((uint64_t)address, size);
-    if ((protection & PROT_EXEC) && !anonymous)
+    if ((protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS))
         mappings_scan();
     else if (flags & MAP_FIXED)
         mappings_removed((uint64_t)address, size);
 
+    struct backing backing = backing_of_mapping(flags, fd);
     bool reservation = (flags & MAP_NORESERVE) && size >= RESERVATION_BYTES;
-    enum page_use use = !anonymous ? PAGES_OTHER : reservation ? PAGES_RESERVED : use_of(protection);
-    if (anonymous && reservation && use_of(protection) == PAGES_COUNTED) warn_of_reservation(size);
-    record_pages(RECORD_MAP, 0, address, size, use, use == PAGES_COUNTED ? caller : NULL);
+    enum page_use use = !backing.is_memory ? PAGES_OTHER : reservation ? PAGES_RESERVED : use_of(protection);
+    if (backing.is_memory && reservation && use_of(protection) == PAGES_COUNTED) warn_of_reservation(size);
+    record_mapping(address, size, use, backing.object, (uint64_t)offset, caller);
     return address;
 }
 
-void *hook_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset,
+void *hook_mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset,
                 struct registers caller) {
-    return mapped(NEXT(mmap)(address, size, protection, flags, fd, offset), size, protection, flags, &caller);
+    return call_mmap(HOOK_mmap, hint, size, protection, flags, fd, offset, &caller);
 }
 
-void *hook_mmap64(void *address, size_t size, int protection, int flags, int fd, off_t offset,
+void *hook_mmap64(void *hint, size_t size, int protection, int flags, int fd, off_t offset,
                   struct registers caller) {
-    return mapped(NEXT(mmap64)(address, size, protection, flags, fd, offset), size, protection, flags,
-                  &caller);
+    return call_mmap(HOOK_mmap64, hint, size, protection, flags, fd, offset, &caller);
+}
+
+void *hook_shmat(int id, const void *hint, int flags, struct registers caller) {
+    void *address = NEXT(shmat)(id, hint, flags);
+    if (address == MAP_FAILED || !counts(caller.slot[REGISTER_PC])) return address;
+    struct shmid_ds segment = {0};
+    sandbox_check();
+    if (SYS_CALL(SYS_shmctl, id, IPC_STAT, &segment))
+        record_warning("The size of a System V segment could not be read, so it is not counted.");
+    int protection = (flags & SHM_RDONLY ? PROT_READ : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
+    record_mapping(address, segment.shm_segsz, use_of(protection), backing_of_segment(id).object, 0, &caller);
+    return address;
+}
+
+EXPORT int shmdt(const void *address) {
+    uint64_t ticks = counts(RETURN_ADDRESS()) ? recorder_stamp() : 0;
+    int result = NEXT(shmdt)(address);
+    if (!result && ticks) record_pages(RECORD_DETACH, ticks, address, 0, 0, NULL);
+    return result;
 }
 
 EXPORT int munmap(void *address, size_t size) {
     if (!counts(RETURN_ADDRESS())) return NEXT(munmap)(address, size);
     python_before_unmap();
-    uint64_t ticks = recorder_ticks();
+    uint64_t ticks = recorder_stamp();
     int result = NEXT(munmap)(address, size);
     if (result) return result;
     record_pages(RECORD_MAP, ticks, address, size, PAGES_OTHER, NULL);
@@ -89,7 +118,7 @@ EXPORT int munmap(void *address, size_t size) {
 /* Like realloc, this is a release at its start and an allocation at its end. */
 void *hook_mremap(void *old, size_t old_size, size_t size, int flags, void *target, struct registers caller) {
     if (!counts(caller.slot[REGISTER_PC])) return NEXT(mremap)(old, old_size, size, flags, target);
-    uint64_t ticks = recorder_ticks();
+    uint64_t ticks = recorder_stamp();
     void *address = NEXT(mremap)(old, old_size, size, flags, target);
     if (address == MAP_FAILED) return address;
     record_pages(RECORD_REMAP_FROM, ticks, old, flags & MREMAP_DONTUNMAP ? 0 : old_size, 0, NULL);
@@ -104,7 +133,7 @@ static int protected(int result, void *address, size_t size, int protection, con
     if ((protection & PROT_EXEC) && code_map_add((uint64_t)address, size)) mappings_scan();
     /* Pages that were writable already must stay counted, so a call that is left out makes no record. */
     enum page_use use = use_of(protection);
-    if (use == PAGES_COUNTED || !is_read_write(protection))
+    if (use == PAGES_COUNTED || !is_writable_data(protection))
         record_pages(RECORD_PROTECT, 0, address, size, use, use == PAGES_COUNTED ? caller : NULL);
     return 0;
 }
@@ -117,23 +146,29 @@ int hook_pkey_mprotect(void *address, size_t size, int protection, int key, stru
     return protected(NEXT(pkey_mprotect)(address, size, protection, key), address, size, protection, &caller);
 }
 
-/* The break counts only as a trace of an allocator whose blocks are not seen, as tcmalloc grows it. */
-static void *moved_break(void *old, intptr_t change, const struct registers *caller) {
-    if (!allocator_libraries.bypass_hooks || old == (void *)-1 || !change ||
-        !counts(caller->slot[REGISTER_PC]))
-        return old;
-    enum page_use use = change < 0 ? PAGES_OTHER : use_of(PROT_READ | PROT_WRITE);
-    uint64_t size = change < 0 ? -(uint64_t)change : (uint64_t)change;
+/* libc's malloc moves the break without these hooks. */
+static void moved_break(uint64_t old, uint64_t new, const struct registers *caller) {
+    if (old == new || !counts(caller->slot[REGISTER_PC])) return;
+    enum page_use use = new < old ? PAGES_OTHER : use_of(PROT_WRITE);
     mappings_catch_up();
-    record_event((struct event){0, (uint64_t)old - (change < 0 ? size : 0), size, use, RECORD_MAP},
+    record_event((struct event){0, new < old ? new : old, new < old ? old - new : new - old, use, RECORD_MAP},
                  use == PAGES_COUNTED ? caller : NULL);
+}
+
+static void *call_sbrk(enum hook hook, intptr_t change, const struct registers *caller) {
+    void *old = ((__typeof__(&sbrk))next_function(hook))(change);
+    if (old != MAP_FAILED) moved_break((uint64_t)old, (uint64_t)old + (uint64_t)change, caller);
     return old;
 }
 
-void *hook_sbrk(intptr_t change, struct registers caller) {
-    return moved_break(NEXT(sbrk)(change), change, &caller);
+void *hook_sbrk(intptr_t change, struct registers caller) { return call_sbrk(HOOK_sbrk, change, &caller); }
+void *hook___sbrk(intptr_t change, struct registers caller) {
+    return call_sbrk(HOOK___sbrk, change, &caller);
 }
 
-void *hook___sbrk(intptr_t change, struct registers caller) {
-    return moved_break(((__typeof__(&sbrk))next_function(HOOK___sbrk))(change), change, &caller);
+int hook_brk(void *end, struct registers caller) {
+    void *old = NEXT(sbrk)(0);
+    int result = NEXT(brk)(end);
+    if (!result) moved_break((uint64_t)old, (uint64_t)NEXT(sbrk)(0), &caller);
+    return result;
 }

@@ -9,10 +9,7 @@ static void *as_pool_block(const void *block) { return (void *)((uint64_t)block 
 void pool_alloc(const void *block, size_t size);
 
 void hook_pool_alloc(const void *block, size_t size, struct registers caller) {
-    if (!block) return;
-    /* The sampler is not told which blocks were in a range. */
-    if (process.settings.sample_bytes) sampler_releases(as_pool_block(block));
-    heap_allocated(as_pool_block(block), size, &caller);
+    if (block) heap_allocated(as_pool_block(block), size, &caller);
 }
 
 static void pool_free(const void *block) {

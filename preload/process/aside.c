@@ -9,8 +9,14 @@
 
 #include "preload/arch/arch.h"
 #include "preload/base.h"
+#include "preload/process/sandbox.h"
 
-enum { STACK_BYTES = 128 << 10, SIGNAL_SET_BYTES = 8, DESCRIPTORS_NEEDED = 3 };
+enum {
+    STACK_BYTES = 128 << 10,
+    SIGNAL_SET_BYTES = 8,
+    DESCRIPTORS_NEEDED = 3,
+    HELPER_FLAGS = CLONE_VM | CLONE_VFORK
+};
 
 struct job {
     int (*work)(void *);
@@ -37,7 +43,9 @@ static bool has_free_descriptors(void) {
 static int helper_main(void *data) {
     struct job *job = data;
     if (!has_free_descriptors()) {
-        for (int i = 1; i <= DESCRIPTORS_NEEDED; i++) sys_close(STDERR_FILENO + i);
+        /* The lowest ones, as the limit may be very low. The program's own table is not touched. */
+        for (int fd = 0; fd <= DESCRIPTORS_NEEDED; fd++)
+            if (fd != STDERR_FILENO) sys_close(fd);
         struct rlimit limit = {0};
         SYS_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &limit);
         limit.rlim_cur = limit.rlim_max;
@@ -49,25 +57,29 @@ static int helper_main(void *data) {
 
 static bool run_in_helper(struct job *job, void *stack_top) {
     if (helper_forbidden || (__libc_single_threaded && has_free_descriptors())) return false;
-    int pid = clone(helper_main, stack_top, CLONE_VM | CLONE_VFORK, job);
+    if (!sandbox_allows(SYS_clone, HELPER_FLAGS) || !sandbox_allows(SYS_exit, 0) ||
+        !sandbox_allows(SYS_wait4, 1))
+        return false;
+    int pid = clone(helper_main, stack_top, HELPER_FLAGS, job);
     if (pid > 0) SYS_CALL(SYS_wait4, pid, 0, __WCLONE);
     return pid > 0;
 }
 
 int aside(int (*work)(void *), void *argument) {
     if (is_aside) return work(argument);
+    sandbox_check();
     uint8_t *stack = atomic_exchange(&spare_stack, NULL);
-    if (!stack && !(stack = sys_map_private(STACK_BYTES))) return -ENOMEM;
+    if (!stack && !(stack = sys_map_private(STACK_BYTES))) return sandbox_mapping_error();
 
     int saved_errno = errno;
     uint64_t all = UINT64_MAX, before = 0;
-    SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, SIGNAL_SET_BYTES);
+    bool is_masked = !SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, SIGNAL_SET_BYTES);
     is_aside = true;
     struct job job = {work, argument, -EINTR};
-    if (!run_in_helper(&job, stack + STACK_BYTES))
+    if (!is_masked || !run_in_helper(&job, stack + STACK_BYTES))
         job.result = arch_call_on_stack(work, argument, stack + STACK_BYTES);
     is_aside = false;
-    SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, SIGNAL_SET_BYTES);
+    if (is_masked) SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, SIGNAL_SET_BYTES);
     errno = saved_errno;
 
     if ((stack = atomic_exchange(&spare_stack, stack))) sys_munmap(stack, STACK_BYTES);

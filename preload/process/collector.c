@@ -9,7 +9,7 @@
 #include "preload/process/log.h"
 #include "preload/process/process.h"
 
-enum { STACK_BYTES = 32 << 10, SIGNAL_SET_BYTES = 8, DESCRIPTORS_TRIED = 4096 };
+enum { STACK_BYTES = 32 << 10, SIGNAL_SET_BYTES = 8, DESCRIPTORS_TRIED = 4096, DESCRIPTORS_MIN = 16 };
 
 struct launch {
     char program[PATH_MAX];
@@ -35,7 +35,7 @@ static bool find_program(char out[PATH_MAX]) {
 static int become_collector(void *data) {
     const struct launch *launch = data;
     SYS_CALL(SYS_setsid);
-    SYS_CALL(SYS_chdir, "/");
+    SYS_CALL(SYS_chdir, process.run.folder);
     if (SYS_CALL(SYS_close_range, 0, ~0U, 0))
         for (int fd = 0; fd < DESCRIPTORS_TRIED; fd++) sys_close(fd);
     for (int fd = 0; fd <= STDERR_FILENO; fd++) SYS_CALL(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
@@ -55,10 +55,18 @@ static bool would_adopt_it(void) {
     return subreaper || process.identity.pid == 1;
 }
 
+/* It would inherit the program's filters and limits. */
+static bool would_be_confined(void) {
+    struct rlimit descriptors = {0};
+    SYS_CALL(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, &descriptors);
+    return sys_gate || descriptors.rlim_max < DESCRIPTORS_MIN;
+}
+
 void collector_start(void) {
     struct launch launch;
     uint8_t *stacks = NULL;
-    if (would_adopt_it() || !find_program(launch.program) || !(stacks = sys_map_private(2L * STACK_BYTES))) {
+    if (would_adopt_it() || would_be_confined() || !find_program(launch.program) ||
+        !(stacks = sys_map_private(2L * STACK_BYTES))) {
         if (process.settings.debug) log_line("no collector: each thread drains its own ring");
         return;
     }

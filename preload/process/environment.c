@@ -2,13 +2,15 @@
 
 #include <unistd.h>
 
+#include "common/hash.h"
 #include "preload/process/process.h"
+#include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
 
 #define PRELOAD_SEPARATORS ": "
 
 /* A longer environment is left alone, because the copy is made on the caller's stack. */
-enum { ENTRIES_ON_STACK_MAX = 1024 };
+enum { ENTRIES_ON_STACK_MAX = 1024, FORMER_FOLDERS_MAX = 16 };
 
 static size_t count_entries(char *const *environment) {
     size_t count = 0;
@@ -16,13 +18,48 @@ static size_t count_entries(char *const *environment) {
     return count;
 }
 
-static char *run_entry(void) {
-    static char entry[sizeof RUN_VARIABLE + PATH_MAX];
-    if (!entry[0]) {
-        struct text text = text_over(entry, sizeof entry);
-        text_add(&text, RUN_VARIABLE "=", process.run.folder);
+static char run_entry[sizeof RUN_VARIABLE + PATH_MAX];
+
+/* The hashes of the paths that the folder has had. A shell holds on to the one that it started with. */
+static uint64_t former_folders[FORMER_FOLDERS_MAX];
+static _Atomic uint32_t moves;
+
+void environment_follow_folder(const char *folder) {
+    const char *known = text_after(run_entry, RUN_VARIABLE "=");
+    if (known && !strcmp(known, folder)) return;
+    if (known) former_folders[moves++ % FORMER_FOLDERS_MAX] = hash_bytes(known, strlen(known));
+    struct text text = text_over(run_entry, sizeof run_entry);
+    text_add(&text, RUN_VARIABLE "=", folder);
+}
+
+static bool lacks_run(char *const *environment) {
+    const char *folder = environment_get(environment, RUN_VARIABLE);
+    for (size_t i = 0; folder && i < moves && i < FORMER_FOLDERS_MAX; i++)
+        if (former_folders[i] == hash_bytes(folder, strlen(folder))) return true;
+    return !folder;
+}
+
+/* Copies an environment, with `entry` in place of any of the same name. `room` may be the same array. */
+static char **copy_with(char *const *environment, char *entry, char **room) {
+    size_t count = 0, name_length = strcspn(entry, "=") + 1;
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, entry, name_length) != 0) room[count++] = *environment;
+    room[count++] = entry;
+    room[count] = NULL;
+    return room;
+}
+
+/* setenv would allocate, and in a shell it is the shell's own, which does not work before main. */
+static void publish(char *entry) {
+    size_t name_length = strcspn(entry, "=") + 1, count = count_entries(environ);
+    bool is_present = false;
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(environ[i], entry, name_length) != 0) continue;
+        environ[i] = entry;
+        is_present = true;
     }
-    return entry;
+    char **longer = is_present ? NULL : sys_map_private((count + 2) * sizeof *longer);
+    if (longer) environ = copy_with(environ, entry, longer);
 }
 
 /* A relative path breaks at a chdir, and a bare name when a script replaces LD_LIBRARY_PATH. */
@@ -50,19 +87,14 @@ static char *with_absolute_library(char *entry) {
     return text.cut ? entry : rewritten;
 }
 
-/* setenv would allocate, and in a shell it is the shell's own, which does not work before main. */
 void environment_publish(void) {
-    size_t count = count_entries(environ);
-    bool has_run = false;
-    for (size_t i = 0; i < count; i++) {
-        if (text_after(environ[i], "LD_PRELOAD=")) environ[i] = with_absolute_library(environ[i]);
-        if (!text_after(environ[i], RUN_VARIABLE "=")) continue;
-        environ[i] = run_entry();
-        has_run = true;
-    }
-    char **longer = has_run ? NULL : sys_map_private((count + 2) * sizeof *longer);
-    if (longer) environ = (char **)environment_with_run(environ, longer);
+    for (char **entry = environ; entry && *entry; entry++)
+        if (text_after(*entry, "LD_PRELOAD=")) *entry = with_absolute_library(*entry);
+    environment_follow_folder(process.run.folder);
+    publish(run_entry);
 }
+
+void environment_make_room_for_sandbox(void) { publish(sandbox_entry()); }
 
 bool environment_preloads_library(char *const *environment) {
     const char *preload = environment_get(environment, "LD_PRELOAD");
@@ -70,15 +102,12 @@ bool environment_preloads_library(char *const *environment) {
 }
 
 size_t environment_room_for_run(char *const *environment) {
-    if (environment_get(environment, RUN_VARIABLE) || !environment_preloads_library(environment)) return 0;
+    if (!(sys_gate || lacks_run(environment)) || !environment_preloads_library(environment)) return 0;
     size_t count = count_entries(environment);
-    return count < ENTRIES_ON_STACK_MAX ? count + 2 : 0;
+    return count < ENTRIES_ON_STACK_MAX ? count + 3 : 0;
 }
 
 char *const *environment_with_run(char *const *environment, char **room) {
-    size_t count = count_entries(environment);
-    for (size_t i = 0; i < count; i++) room[i] = environment[i];
-    room[count] = run_entry();
-    room[count + 1] = NULL;
-    return room;
+    if (*run_entry && lacks_run(environment)) environment = copy_with(environment, run_entry, room);
+    return sys_gate ? copy_with(environment, sandbox_entry(), room) : environment;
 }

@@ -34,6 +34,7 @@ void log_strings(const char *const *strings) {
 }
 
 const char *error_text(int error) {
+    if (error == SYS_REFUSED) return SYS_REFUSED_TEXT;
     const char *text = strerrordesc_np(-error);
     return text ? text : "Unknown error";
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "preload/process/process.h"
+#include "preload/process/run_folder.h"
 
 enum { SMALL_FILE_BYTES = 1 << 20, PINNED_BYTES_MAX = 256 << 20, CLOCK_SLACK_MS = 20 };
 
@@ -72,14 +73,16 @@ static bool copy_into(int target, int source, const void *image, uint64_t size) 
 static void pin(const char *original, const struct module_identity *identity, int source, const void *image) {
     char key[MODULE_KEY_SIZE], pinned[PATH_MAX], partial[PATH_MAX];
     module_key(original, identity, key);
-    struct text path = run_profile_path(&process.run, pinned);
+    struct run run;
+    if (run_folder_find(&run)) return;
+    struct text path = run_profile_path(&run, pinned);
     text_add(&path, MODULES_FOLDER "/", key);
     struct stat status;
     if (identity->file_size > sys_file_size_limit() || !sys_stat(pinned, &status)) return;
     text_add(&path, MODULE_PINNED_SUFFIX);
     if (!sys_stat(pinned, &status)) return;
 
-    path = run_path(&process.run, "pinning-", partial);
+    path = run_path(&run, "pinning-", partial);
     text_add_number(&path, process.identity.id, 10);
     int target = sys_open(partial, O_WRONLY | O_CREAT | O_EXCL);
     if (target < 0) return;

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "preload/process/log.h"
 #include "preload/process/symbols.h"
 
 extern void *__libc_stack_end; /* points at the kernel's argc, argv and envp */
@@ -28,7 +27,15 @@ char **process_environment(void) {
     return at + 1;
 }
 
-void process_stop(const char *what, int error) {
-    if (!atomic_exchange(&process.stopped, true))
-        log_line(what, ": ", error_text(error), ". The program goes on without being recorded.");
+/* A thread's CPU clock is numbered after its tid. */
+uint32_t thread_id_of(pthread_t thread) {
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) ? 0 : (uint32_t) ~(clock >> 3);
 }
+
+uint32_t process_current_pid(void) {
+    int pid = sys_getpid();
+    return pid > 0 ? (uint32_t)pid : process.identity.pid;
+}
+
+bool process_is_vfork_child(void) { return process_current_pid() != process.identity.pid; }

@@ -1,6 +1,8 @@
 /* This process's part in the run. start.c fills it in. */
 #pragma once
 
+#include <pthread.h>
+
 #include "common/pool.h"
 #include "preload/base.h"
 
@@ -10,7 +12,7 @@ struct process {
      * even one made by a bare clone. It is 0 as well before the start.
      */
     _Atomic uint32_t *epoch;
-    bool use_counter;
+    _Atomic enum { CLOCK_BY_KERNEL, CLOCK_BY_COUNTER, CLOCK_BY_ESTIMATE } clock;
     struct settings settings;
     struct process_identity identity;
     struct range own_code;
@@ -18,6 +20,7 @@ struct process {
     _Atomic uint32_t pauses;  /* not 0: allocations are left out */
     atomic_bool stopped;
     enum { NOT_STARTED, STARTING, STARTED } phase;
+    bool is_running; /* the start-up is over, so the program may have confined itself */
     bool started_the_run;
     struct run run;
     char own_path[PATH_MAX]; /* this library's, or empty */
@@ -26,10 +29,17 @@ struct process {
 extern HIDDEN struct process process;
 extern HIDDEN struct range loader_code; /* where its calls come from; by itself, for the entry stubs */
 
-/* Ends recording in this process for good, and says why. */
-void process_stop(const char *what, int error);
-
 /* The environment as it is now, even before libc has set `environ`. */
 char **process_environment(void);
 /* The arguments that the program started with, ending in NULL. */
 char **process_arguments(void);
+
+/* It makes no system call. */
+uint32_t thread_id_of(pthread_t thread);
+
+/* A vfork child runs in its parent's memory. False where the program has forbidden the calls that would tell.
+ */
+bool process_is_vfork_child(void);
+
+/* The caller's own pid, also in a vfork child. */
+uint32_t process_current_pid(void);

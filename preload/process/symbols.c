@@ -130,16 +130,36 @@ static const struct r_debug *next_namespace(const struct r_debug *debug) {
     return debug->r_version >= 2 ? (const void *)((const struct namespace_record *)debug)->next : NULL;
 }
 
-uint64_t loaded_objects_hash(bool (*is_readable)(uint64_t address)) {
-    uint64_t hash = 0;
+/* Returns whether `visit` has stopped the walk. */
+static bool each_object(bool (*visit)(const struct link_map *object, uint64_t *value), uint64_t *value,
+                        address_test *is_readable) {
     size_t count = 0;
     for (const struct r_debug *debug = first_namespace(); debug; debug = next_namespace(debug)) {
         for (const struct link_map *object = debug->r_map; object; object = object->l_next) {
             if (is_readable && (++count > OBJECTS_MAX || !is_readable((uint64_t)&object->l_next))) break;
-            hash = (hash + (uint64_t)object->l_ld) * 0x9e3779b97f4a7c15 + (uint64_t)object;
+            if (visit(object, value)) return true;
         }
     }
+    return false;
+}
+
+static bool add_to_hash(const struct link_map *object, uint64_t *hash) {
+    *hash = (*hash + (uint64_t)object->l_ld) * 0x9e3779b97f4a7c15 + (uint64_t)object;
+    return false;
+}
+
+uint64_t loaded_objects_hash(address_test *is_readable) {
+    uint64_t hash = 0;
+    each_object(add_to_hash, &hash, is_readable);
     return hash;
+}
+
+static bool covers(const struct link_map *object, uint64_t *address) {
+    return *address >= object->l_addr && *address < (uint64_t)object->l_ld;
+}
+
+bool loaded_object_covers(uint64_t address, address_test *is_readable) {
+    return each_object(covers, &address, is_readable);
 }
 
 bool loader_is_busy(void) {

@@ -36,11 +36,16 @@ const void *dynamic_pointer(const struct link_map *object, int64_t tag);
 /* Without its folder. */
 const char *object_file_name(const struct link_map *object);
 
+typedef bool address_test(uint64_t address);
+
 /*
  * Changes whenever an object is added to or removed from any namespace. Give `is_readable` if another thread
  * can free the loader's records meanwhile.
  */
-uint64_t loaded_objects_hash(bool (*is_readable)(uint64_t address));
+uint64_t loaded_objects_hash(address_test *is_readable);
+
+/* Whether an address lies between an object's base and its dynamic section, where linkers put its code. */
+bool loaded_object_covers(uint64_t address, address_test *is_readable);
 /* Whether some thread is adding or removing objects. */
 bool loader_is_busy(void);
 

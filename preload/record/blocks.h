@@ -31,8 +31,11 @@ INLINE void *heap_allocated(void *block, size_t size, const struct registers *ca
     uint64_t mean = process.settings.sample_bytes;
     /* The entry stub counts down for every call, so even one that does not count can use a pick up. */
     if ((mean && !sampler_picks(size, mean)) || unlikely(!counts)) return block;
-    if (mean) sampler_remember(block);
-    record_allocation(block, size, caller);
+    /* A block that is not remembered would show as leaked. */
+    if (mean && unlikely(!sampler_remember(block)))
+        recorder_count_loss(LOSS_SAMPLE);
+    else
+        record_allocation(block, size, caller);
     return block;
 }
 
@@ -55,7 +58,7 @@ struct resize {
 };
 
 INLINE struct resize heap_resizing(const void *block, const struct registers *caller) {
-    return (struct resize){block, heap_free_counts(block, caller->slot[REGISTER_PC]) ? recorder_ticks() : 0};
+    return (struct resize){block, heap_free_counts(block, caller->slot[REGISTER_PC]) ? recorder_stamp() : 0};
 }
 
 void heap_resize_ended(struct resize resize, bool freed);

@@ -1,6 +1,7 @@
 #include "preload/record/capture.h"
 
 #include "preload/process/process.h"
+#include "preload/process/sandbox.h"
 
 enum { CHAIN_FRAMES_MAX = 256 };
 
@@ -71,14 +72,18 @@ INLINE uint8_t *put_own_stack(struct record_sink *sink, uint8_t *at, uint64_t fr
 static __attribute__((noinline)) bool prepare_shadow(struct writer *writer, uint64_t bytes) {
     writer->code_generation = code_map.generation;
     writer->shadow.comparer = comparer;
-    return (shadow_fits(&writer->shadow, bytes) || shadow_reserve(&writer->shadow, bytes)) &&
-           writer_restart(writer);
+    if (shadow_fits(&writer->shadow, bytes) || shadow_reserve(&writer->shadow, bytes))
+        return writer_restart(writer);
+    process.run.control->loss_errno = -sandbox_mapping_error();
+    return false;
 }
 
 INLINE bool shadow_is_ready(struct writer *writer, uint64_t bytes) {
     return likely(shadow_fits(&writer->shadow, bytes) && writer->code_generation == code_map.generation) ||
            prepare_shadow(writer, bytes);
 }
+
+void capture_prepare(struct writer *writer, uint64_t bytes) { shadow_is_ready(writer, bytes); }
 
 static COLD bool capture_side_stack(struct writer *writer, struct stack_bounds *bounds,
                                     const struct registers *caller) {

@@ -7,3 +7,6 @@ void capture_init(void);
 
 /* Returns false if the ring could not take it all. */
 bool capture_stack(struct writer *writer, struct stack_bounds *bounds, const struct registers *caller);
+
+/* Makes room now for stacks of so many bytes. */
+void capture_prepare(struct writer *writer, uint64_t bytes);

@@ -16,6 +16,7 @@ enum { PLACEMENTS_MAX = 8192 };
 
 struct placement {
     uint64_t start, end, offset, inode;
+    bool of_object; /* the loader mapped it */
 };
 
 /* In order of address, as the kernel lists them. A scan fills the other table, and then they swap. */
@@ -49,10 +50,8 @@ void mappings_unlock(void) {
     holds_lock = false;
 }
 
-static void note_placed(const struct mapping *mapping) {
-    struct module_identity identity = {0};
-    const char *path = module_file_identify(mapping, &identity);
-    if (!path) return;
+static void note_placed(const struct mapping *mapping, const char *path,
+                        const struct module_identity *identity) {
     bool own = range_holds(&process.own_code, mapping->start);
     if (own) {
         struct text text = text_over(process.own_path, sizeof process.own_path);
@@ -66,9 +65,9 @@ static void note_placed(const struct mapping *mapping) {
                   mapping->end,
                   mapping->offset,
                   own,
-                  identity.file_size,
-                  identity.modified_ns,
-                  {(const char *)identity.build_id, identity.build_id_size}},
+                  identity->file_size,
+                  identity->modified_ns,
+                  {(const char *)identity->build_id, identity->build_id_size}},
     });
 }
 
@@ -89,30 +88,76 @@ struct scan {
     size_t next_before;
 };
 
-static void note_unplaced_below(struct scan *scan, uint64_t address) {
-    for (; scan->next_before < scan->before->count; scan->next_before++) {
-        const struct placement *old = &scan->before->entries[scan->next_before];
-        if (old->start >= address) break;
-        record_note(&(struct note){.kind = NOTE_UNPLACE, .place = {.start = old->start, .end = old->end}});
+static address_test *list_check(void) {
+    return loader_is_hidden && !__libc_single_threaded ? address_is_readable : NULL;
+}
+
+/* Programs swap an object's code for a copy on huge pages. It is the same code while the object is loaded. */
+static bool outlives_its_mapping(const struct placement *placement) {
+    return placement->of_object && loaded_object_covers(placement->start, list_check());
+}
+
+static void keep(struct scan *scan, struct placement placement) {
+    static bool warned;
+    if (scan->after->count < PLACEMENTS_MAX) {
+        scan->after->entries[scan->after->count++] = placement;
+    } else if (!warned) {
+        warned = true;
+        record_warning(
+            "A process has more than 8,192 mappings of code. Frames in the later ones can be misnamed.");
     }
+}
+
+static const struct placement *next_old(const struct scan *scan) {
+    return scan->next_before < scan->before->count ? &scan->before->entries[scan->next_before] : NULL;
+}
+
+static void unplace_next(struct scan *scan) {
+    const struct placement *old = &scan->before->entries[scan->next_before++];
+    record_note(&(struct note){.kind = NOTE_UNPLACE, .place = {.start = old->start, .end = old->end}});
+}
+
+/* Decides on the old placements that end by `address`, and that no mapping has matched. */
+static void settle_below(struct scan *scan, uint64_t address) {
+    for (const struct placement *old; (old = next_old(scan)) && old->end <= address;) {
+        if (!outlives_its_mapping(old)) {
+            unplace_next(scan);
+            continue;
+        }
+        keep(scan, *old);
+        scan->next_before++;
+    }
+}
+
+static bool is_part_of(const struct mapping *mapping, const struct placement *old) {
+    return mapping->inode == old->inode && mapping->start - mapping->offset == old->start - old->offset &&
+           mapping->start >= old->start && mapping->end <= old->end;
 }
 
 static void visit(const struct mapping *mapping, void *data) {
     struct scan *scan = data;
     code_map_add(mapping->start, mapping->end - mapping->start);
-    if ((!mapping->inode && strcmp(mapping->path, "[vdso]") != 0) || scan->after->count == PLACEMENTS_MAX)
-        return;
+    if (!mapping->inode && strcmp(mapping->path, "[vdso]") != 0) return;
 
-    struct placement placement = {mapping->start, mapping->end, mapping->offset, mapping->inode};
-    scan->after->entries[scan->after->count++] = placement;
-    note_unplaced_below(scan, placement.start);
-    if (scan->next_before < scan->before->count &&
-        !memcmp(&scan->before->entries[scan->next_before], &placement, sizeof placement)) {
-        scan->next_before++;
-        return;
+    settle_below(scan, mapping->start);
+    const struct placement *old = next_old(scan);
+    if (old && is_part_of(mapping, old)) {
+        if (mapping->start == old->start && mapping->end == old->end) {
+            keep(scan, *old);
+            scan->next_before++;
+            return;
+        }
+        if (outlives_its_mapping(old)) return;
     }
-    note_unplaced_below(scan, placement.end);
-    note_placed(mapping);
+
+    struct module_identity identity = {0};
+    const char *path = module_file_identify(mapping, &identity);
+    /* Huge pages can be a file too, but not an ELF file. */
+    if (!identity.file_size && old && old->start < mapping->end && outlives_its_mapping(old)) return;
+    while ((old = next_old(scan)) && old->start < mapping->end) unplace_next(scan);
+    keep(scan, (struct placement){mapping->start, mapping->end, mapping->offset, mapping->inode,
+                                  path && loaded_object_covers(mapping->start, list_check())});
+    if (path) note_placed(mapping, path, &identity);
     if (process.settings.debug) log_mapping(mapping);
 }
 
@@ -122,22 +167,21 @@ static int scan_file(void *unused) {
     scan.after->count = 0;
     int error = maps_file_read(visit, &scan);
     if (error) return error;
-    note_unplaced_below(&scan, UINT64_MAX);
+    settle_below(&scan, UINT64_MAX);
     current = !current;
     return 0;
 }
 
 static void scan_locked(void) {
     static bool warned;
-    if (process_ready() && aside(scan_file, NULL) && !warned) {
-        warned = true;
-        record_warning("A process could not read /proc/self/maps, so its stacks may be cut or unnamed.");
-    }
+    int error = process_ready() ? aside(scan_file, NULL) : 0;
+    if (!error || warned) return;
+    warned = true;
+    record_warning("A process could not read /proc/self/maps, so its stacks may be cut or unnamed: ",
+                   error_text(error), ".");
 }
 
-static uint64_t objects_now(void) {
-    return loaded_objects_hash(loader_is_hidden && !__libc_single_threaded ? address_is_readable : NULL);
-}
+static uint64_t objects_now(void) { return loaded_objects_hash(list_check()); }
 
 void mappings_scan(void) {
     if (!mappings_lock()) return;

@@ -6,14 +6,18 @@
 #include <sys/single_threaded.h>
 
 #include "preload/process/log.h"
+#include "preload/process/run_folder.h"
+#include "preload/process/sandbox.h"
 #include "preload/record/capture.h"
 #include "preload/record/rings.h"
 
 #define NO_EPOCH UINT32_MAX
+#define STOPPED_EPOCH (UINT32_MAX - 1)
 
 enum {
     SIGNAL_FRAME_MIN = 768,
     CLAIM_RETRY_MS = 200,
+    CONFINED_STACK_BYTES = 1 << 20,
     CLOCK_INTERVAL_MIN = 1 << 19,
     CLOCK_INTERVAL_MAX = 1 << 26
 };
@@ -21,11 +25,12 @@ enum {
 THREAD_LOCAL struct thread current_thread = {.epoch = NO_EPOCH};
 
 bool recorder_start_thread(void) {
-    if (!process_ready()) return false;
     struct thread *thread = &current_thread;
+    if (thread->has_closed_the_run) recorder_count_loss(LOSS_AFTER_END);
+    if (!process_ready()) return false;
     if (thread->epoch == *process.epoch) return true;
     thread->serial = ++process.threads;
-    if (!thread->bounds.top) thread->bounds = stack_bounds_find();
+    if (!thread->bounds.top) stack_bounds_find(&thread->bounds);
     thread->epoch = *process.epoch;
     return true;
 }
@@ -38,47 +43,52 @@ void recorder_after_fork(void) {
     }
 }
 
-static COLD void count_loss(enum loss_cause cause) {
+COLD void recorder_count_loss(enum loss_cause cause) {
     struct run_control *control = process.run.control;
     control->lost[cause]++;
-    int error = -(int)control->loss_errno;
-    if (error == -ENOENT) {
-        current_thread.epoch = NO_EPOCH;
-        if (atomic_exchange(&control->loss_reported, 1)) process.stopped = true;
-        process_stop("the profile folder was removed", error);
+    int error = loss_has_errno(cause) ? -(int)control->loss_errno : 0;
+    if (error == RUN_REMOVED) {
+        recorder_stop();
+        recorder_report_removal();
     } else if (error && !atomic_exchange(&control->loss_reported, 1)) {
         log_line("events are being lost, because ", process.run.folder,
-                 " cannot be written: ", error_text(error));
+                 " cannot be written: ", error == -ENOENT ? RUN_HIDDEN_TEXT : error_text(error));
     }
 }
 
-/* A thread's CPU clock is numbered after its tid. */
-uint32_t thread_id_of(pthread_t thread) {
-    clockid_t clock;
-    return pthread_getcpuclockid(thread, &clock) ? 0 : (uint32_t) ~(clock >> 3);
+void recorder_stop(void) {
+    process.stopped = true;
+    *process.epoch = STOPPED_EPOCH;
+}
+
+void recorder_report_removal(void) {
+    if (!atomic_exchange(&process.run.control->loss_reported, 1))
+        log_line("the profile folder was removed, so nothing is left of this run");
 }
 
 /* A vfork child runs on its parent's thread, and a ring must be claimed in that thread's name. */
 static uint32_t thread_id(void) {
-    bool in_vfork_child = (uint32_t)sys_getpid() != process.identity.pid;
-    return in_vfork_child ? thread_id_of(pthread_self()) : (uint32_t)SYS_CALL(SYS_gettid);
+    long tid = process_is_vfork_child() ? 0 : SYS_CALL(SYS_gettid);
+    return tid > 0 ? (uint32_t)tid : thread_id_of(pthread_self());
 }
 
 static void put_note(struct writer *writer, struct note *note) {
     note->process = process.identity.id;
-    if (!note->ticks) note->ticks = recorder_ticks();
-    if (!writer || !writer_note(writer, note)) count_loss(LOSS_NOTES);
+    if (!note->ticks) note->ticks = ticks_now();
+    if (!writer || !writer_note(writer, note)) recorder_count_loss(LOSS_NOTES);
 }
 
-static COLD struct writer *claim_writer(uint32_t level) {
+static COLD struct writer *claim_writer(uint32_t level, uint64_t ticks) {
     struct thread *thread = &current_thread;
-    if (thread->claim_again_ns && clock_ticks(false) < thread->claim_again_ns) return NULL;
+    if (thread->claim_again_ns && sys_coarse_ns() < thread->claim_again_ns) return NULL;
+    sandbox_check();
     int error;
     uint32_t tid = thread_id();
-    struct writer *writer = thread->writers[level] = rings_claim(tid, thread->serial, &error);
+    struct writer *writer = thread->writers[level] =
+        rings_claim(tid, thread->serial, ticks ? ticks : ticks_now(), &error);
     if (!writer) {
         process.run.control->loss_errno = (uint32_t)-error;
-        thread->claim_again_ns = clock_ticks(false) + (uint64_t)CLAIM_RETRY_MS * NS_PER_MS;
+        thread->claim_again_ns = sys_deadline(CLAIM_RETRY_MS);
         return NULL;
     }
     char name[17] = "";
@@ -101,8 +111,8 @@ static COLD void drop_abandoned_records(uint64_t here) {
     }
 }
 
-/* Returns NULL if there is no ring to write to. Call `leave` either way. */
-INLINE struct writer *enter(struct thread *thread) {
+/* Returns NULL if there is no ring to write to. Call `leave` either way. `ticks` is the event's, or 0. */
+INLINE struct writer *enter(struct thread *thread, uint64_t ticks) {
     uint64_t here = (uint64_t)__builtin_frame_address(0);
     if (unlikely(thread->depth)) drop_abandoned_records(here);
     uint32_t level = thread->depth;
@@ -113,7 +123,7 @@ INLINE struct writer *enter(struct thread *thread) {
     if (unlikely(level >= NESTING_MAX)) return NULL;
     /* Again, as a handler may have used this level in between. */
     thread->entered_at[level] = here;
-    return likely(thread->writers[level]) ? thread->writers[level] : claim_writer(level);
+    return likely(thread->writers[level]) ? thread->writers[level] : claim_writer(level, ticks);
 }
 
 INLINE void leave(struct thread *thread) {
@@ -123,7 +133,11 @@ INLINE void leave(struct thread *thread) {
 
 /* Often at first, since the rate of the ticks is not known yet. */
 static COLD void put_clock(struct writer *writer) {
-    struct clock_point now = clock_point_now(process.use_counter);
+    struct clock_point now;
+    if (!ticks_clock_point(&now)) {
+        if (writer) writer->next_clock_ticks = UINT64_MAX;
+        return;
+    }
     put_note(writer, &(struct note){.kind = NOTE_CLOCK, .ticks = now.ticks, .clock = {now.ns}});
     uint64_t age = now.ticks - process.run.control->origin.ticks;
     if (writer)
@@ -140,7 +154,7 @@ INLINE bool put_event(struct writer *writer, struct event *event, const struct r
         /* The clock must not be read before the allocator saw another thread's free of this address. */
         if (!__libc_single_threaded) arch_ticks_fence();
     }
-    if (!event->ticks) event->ticks = recorder_ticks();
+    if (!event->ticks) event->ticks = ticks_now();
     struct lane_writer *lane = &writer->events;
     lane->at = event_write(lane->at, &writer->context, event);
     lane->events++;
@@ -151,11 +165,11 @@ INLINE bool put_event(struct writer *writer, struct event *event, const struct r
 
 INLINE void record(struct event *event, const struct registers *caller) {
     struct thread *thread = &current_thread;
-    struct writer *writer = enter(thread);
+    struct writer *writer = enter(thread, event->ticks);
     if (unlikely(!writer))
-        count_loss(thread->depth > NESTING_MAX ? LOSS_NESTED : LOSS_NO_RING);
+        recorder_count_loss(thread->depth > NESTING_MAX ? LOSS_NESTED : LOSS_NO_RING);
     else if (unlikely(!put_event(writer, event, caller)))
-        count_loss(LOSS_RING_FULL);
+        recorder_count_loss(LOSS_RING_FULL);
     leave(thread);
 }
 
@@ -168,11 +182,39 @@ void record_free(const void *block) {
     record(&(struct event){.type = RECORD_FREE, .address = (uint64_t)block}, NULL);
 }
 
-void record_event(struct event event, const struct registers *caller) { record(&event, caller); }
+void recorder_prepare_for_confinement(void) {
+    struct writer *writer = enter(&current_thread, 0);
+    if (writer) capture_prepare(writer, CONFINED_STACK_BYTES);
+    leave(&current_thread);
+}
+
+uint64_t recorder_stamp(void) {
+    if (unlikely(!current_thread.writers[0])) {
+        enter(&current_thread, 0);
+        leave(&current_thread);
+    }
+    return ticks_now();
+}
+
+/* A ring is in order of time. If it has had a later event since the stamp, the next level's ring takes this.
+ */
+void record_event(struct event event, const struct registers *caller) {
+    struct thread *thread = &current_thread;
+    const struct writer *writer = thread->depth < NESTING_MAX - 1 ? thread->writers[thread->depth] : NULL;
+    bool is_overtaken = event.ticks && writer && event.ticks < writer->context.ticks;
+    uint32_t level = thread->depth;
+    if (unlikely(is_overtaken)) {
+        /* Like a record that a handler has interrupted, and far enough up not to look abandoned. */
+        thread->entered_at[level] = thread->bounds.top - 1;
+        thread->depth++;
+    }
+    record(&event, caller);
+    if (unlikely(is_overtaken)) thread->depth = level;
+}
 
 void record_note(struct note *note) {
     if (!recording()) return;
-    put_note(enter(&current_thread), note);
+    put_note(enter(&current_thread, 0), note);
     leave(&current_thread);
 }
 
@@ -193,6 +235,6 @@ void record_runtime(const char *name, const char *version) {
 
 void record_clock(void) {
     if (!recording()) return;
-    put_clock(enter(&current_thread));
+    put_clock(enter(&current_thread, 0));
     leave(&current_thread);
 }

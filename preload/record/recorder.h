@@ -9,6 +9,7 @@
 #include "common/events.h"
 #include "common/notes.h"
 #include "preload/process/process.h"
+#include "preload/process/ticks.h"
 #include "preload/stack/bounds.h"
 
 enum { NESTING_MAX = 4 };
@@ -19,6 +20,7 @@ struct thread {
     uint32_t ignoring;     /* not 0: heap allocations are memtrack's own, or the allocator's */
     uint32_t in_allocator; /* not 0: calls come from an allocator whose own blocks are recorded */
     uint32_t serial;
+    bool has_closed_the_run;
     struct stack_bounds bounds;
     struct writer *writers[NESTING_MAX];
     uint64_t entered_at[NESTING_MAX]; /* stack addresses */
@@ -42,7 +44,20 @@ void record_warning_parts(const char *const *parts);
 void record_runtime(const char *name, const char *version);
 void record_clock(void);
 
-uint32_t thread_id_of(pthread_t thread);
+/* The time for an event that is recorded after the real call, but takes effect before it. */
+uint64_t recorder_stamp(void);
+
+/* Gets what this thread needs for recording, while system calls are still allowed. */
+void recorder_prepare_for_confinement(void);
+
+void recorder_count_loss(enum loss_cause cause);
+
+/* Ends recording in all the threads of this process, for good. */
+void recorder_stop(void);
+
+/* Says so on stderr, once for the run. */
+void recorder_report_removal(void);
+
 void recorder_after_fork(void);
 
 /*
@@ -59,5 +74,3 @@ INLINE bool recording(void) {
 }
 
 INLINE bool is_paused(void) { return atomic_load_explicit(&process.pauses, memory_order_relaxed); }
-
-INLINE uint64_t recorder_ticks(void) { return clock_ticks(process.use_counter); }

@@ -4,6 +4,8 @@
 
 #include "preload/process/aside.h"
 #include "preload/process/process.h"
+#include "preload/process/run_folder.h"
+#include "preload/process/sandbox.h"
 
 enum { WAIT_US = 500, PATIENCE_MS = 5000 };
 
@@ -24,25 +26,31 @@ struct request {
 
 static int open_pool(void *data) {
     const struct request *request = data;
-    return pool_open(&process.run, request->number, &request->attached->pool);
+    struct run run;
+    int error = run_folder_find(&run);
+    return error ? error : pool_open(&run, request->number, &request->attached->pool);
 }
 
 static int grow_pool(void *data) {
     const struct request *request = data;
-    return pool_grow(&process.run, &request->attached->pool, request->number + 1);
+    struct run run;
+    int error = run_folder_find(&run);
+    return error ? error : pool_grow(&run, &request->attached->pool, request->number + 1);
 }
 
 static int map_ring(void *data) {
     const struct request *request = data;
-    void *memory = pool_map_ring(&process.run, &request->attached->pool, request->number);
+    struct run run;
+    int error = run_folder_find(&run);
+    void *memory = error ? NULL : pool_map_ring(&run, &request->attached->pool, request->number);
     request->attached->rings[request->number].memory = memory;
-    return memory ? 0 : -ENOMEM;
+    return memory ? 0 : error ? error : -ENOMEM;
 }
 
 static int attach_pool(uint32_t number) {
     if (pools[number]) return 0;
     struct attached_pool *attached = sys_map_private(sizeof *attached), *none = NULL;
-    if (!attached) return -ENOMEM;
+    if (!attached) return sandbox_mapping_error();
     int error = aside(open_pool, &(struct request){attached, number});
     if (!error && atomic_compare_exchange_strong(&pools[number], &none, attached)) return 0;
     if (!error) pool_close(&attached->pool);
@@ -55,9 +63,9 @@ static int make_room(struct attached_pool *attached) {
     struct pool_header *header = attached->pool.header;
     uint32_t used = header->used;
     int error = aside(grow_pool, &(struct request){attached, used});
-    for (int waited = 0; error && waited < PATIENCE_MS * 1000 && run_has_collector(process.run.control);
-         waited += WAIT_US) {
-        run_ring_doorbell(process.run.control);
+    for (uint64_t deadline = sys_deadline(PATIENCE_MS);
+         error && sys_coarse_ns() < deadline && run_has_collector(process.run.control);) {
+        sys_signal(&process.run.control->doorbell);
         sys_sleep_us(WAIT_US);
         if (header->ready > used) return 0;
     }
@@ -84,13 +92,13 @@ static int claim_in(uint32_t number, uint32_t tid) {
 static int prepare_ring(struct attached_pool *attached, uint32_t ring) {
     if (!attached->rings[ring].writer &&
         !(attached->rings[ring].writer = sys_map_private(sizeof(struct writer))))
-        return -ENOMEM;
+        return sandbox_mapping_error();
     if (!attached->rings[ring].memory)
         attached->rings[ring].memory = pool_map_ring_beside_header(&attached->pool, ring);
     return attached->rings[ring].memory ? 0 : aside(map_ring, &(struct request){attached, ring});
 }
 
-struct writer *rings_claim(uint32_t tid, uint32_t thread, int *error) {
+struct writer *rings_claim(uint32_t tid, uint32_t thread, uint64_t ticks, int *error) {
     struct run_control *control = process.run.control;
     uint32_t number;
     int ring = -EMFILE;
@@ -106,7 +114,7 @@ struct writer *rings_claim(uint32_t tid, uint32_t thread, int *error) {
         return NULL;
     }
     struct writer *writer = attached->rings[ring].writer;
-    writer_attach(writer, &attached->pool, (uint32_t)ring, attached->rings[ring].memory, thread);
+    writer_attach(writer, &attached->pool, (uint32_t)ring, attached->rings[ring].memory, thread, ticks);
     return writer;
 }
 
@@ -124,4 +132,13 @@ void rings_after_fork(void) {
     for (size_t number = 0; number < POOLS_MAX; number++)
         for (size_t ring = 0; pools[number] && ring < pools[number]->pool.header->used; ring++)
             pools[number]->rings[ring].writer = NULL;
+}
+
+bool rings_have_owner(uint32_t pid) {
+    for (size_t number = 0; number < POOLS_MAX; number++)
+        for (size_t ring = 0; pools[number] && ring < pools[number]->pool.header->used; ring++) {
+            const struct ring_owner *owner = &pools[number]->pool.header->owners[ring];
+            if (owner->pid == pid && owner->pid_namespace == process.identity.pid_namespace) return true;
+        }
+    return false;
 }

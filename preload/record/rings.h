@@ -3,9 +3,15 @@
 
 #include "preload/record/writer.h"
 
-/* Returns a writer that is the thread's until it ends; or NULL, with -errno in `*error`. */
-struct writer *rings_claim(uint32_t tid, uint32_t thread, int *error);
+/*
+ * Returns a writer that is the thread's until it ends, for events from `ticks` on; or NULL, with -errno in
+ * `*error`.
+ */
+struct writer *rings_claim(uint32_t tid, uint32_t thread, uint64_t ticks, int *error);
 
 /* For a child that was forked inside a record: the rest of that record must not reach the parent's ring. */
 void rings_disown(const struct writer *writer);
 void rings_after_fork(void);
+
+/* Whether a process of the run has this pid, as far as the pools that this process knows can tell. */
+bool rings_have_owner(uint32_t pid);

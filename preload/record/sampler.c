@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "preload/process/ticks.h"
+
 enum { BUCKET_SLOTS = 8, FIRST_LEVEL_BITS = 9, LEVELS = 10 };
 
 struct bucket {
@@ -47,7 +49,9 @@ static struct bucket *bucket_for(size_t level, const void *block) {
     return levels[level] ? &levels[level][hash_index((uint64_t)block, level_bits(level))] : NULL;
 }
 
-void sampler_remember(const void *block) {
+/* The set must not hold a block twice, though its free may not have been seen. */
+bool sampler_remember(const void *block) {
+    sampler_releases(block);
     for (size_t level = 0; level < LEVELS; level++) {
         if (!levels[level]) {
             size_t size = sizeof(struct bucket) << level_bits(level);
@@ -61,9 +65,10 @@ void sampler_remember(const void *block) {
             if (bucket->slots[i] || !atomic_compare_exchange_strong(&bucket->slots[i], &empty, block))
                 continue;
             ++*sampler_filter_slot(block);
-            return;
+            return true;
         }
     }
+    return false;
 }
 
 bool sampler_forget(const void *block) {
@@ -79,9 +84,25 @@ bool sampler_forget(const void *block) {
     return false;
 }
 
+/* It tries each aligned address or looks at each slot, whichever is less work. */
+void sampler_forget_range(const void *start, size_t size) {
+    size_t used = 0;
+    while (used < LEVELS && levels[used]) used++;
+    if (used && size / sizeof(void *) < (size_t)BUCKET_SLOTS << level_bits(used - 1)) {
+        for (size_t at = -(uint64_t)start % sizeof(void *); at < size; at += sizeof(void *))
+            sampler_releases((const char *)start + at);
+        return;
+    }
+    for (size_t level = 0; level < used; level++)
+        for (size_t i = 0; i < (size_t)BUCKET_SLOTS << level_bits(level); i++) {
+            const void *block = levels[level][i / BUCKET_SLOTS].slots[i % BUCKET_SLOTS];
+            if (block && (uint64_t)block - (uint64_t)start < size) sampler_forget(block);
+        }
+}
+
 bool sampler_pick(uint64_t mean) {
     if (!random_state) {
-        random_state = sys_clock_ns(CLOCK_MONOTONIC) << 22 ^ (uint64_t)SYS_CALL(SYS_gettid);
+        random_state = ticks_now() << 22 ^ thread_id_of(pthread_self());
         random_state = next_random();
         if ((sampler_bytes_left += next_interval(mean)) >= 0) return false;
     }

@@ -16,8 +16,11 @@ extern HIDDEN _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
 /* Call when `sampler_bytes_left` has gone below zero. */
 bool sampler_pick(uint64_t mean);
-void sampler_remember(const void *block);
+
+/* Fails without memory. */
+bool sampler_remember(const void *block);
 bool sampler_forget(const void *block);
+void sampler_forget_range(const void *start, size_t size);
 /* Makes a forked child's picks independent of its parent's. */
 void sampler_after_fork(void);
 

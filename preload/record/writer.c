@@ -4,6 +4,8 @@
 
 #include "preload/process/aside.h"
 #include "preload/process/process.h"
+#include "preload/process/run_folder.h"
+#include "preload/process/sandbox.h"
 
 enum { MARGIN_MAX = 4096, RETRY_MS = 100, WAIT_US = 200, PATIENCE_MS = 5000, SEGMENTS_CONTINUED_MAX = 64 };
 
@@ -19,6 +21,10 @@ static int drain_segment(void *data) {
     const struct drain_job *job = data;
     struct segment_view view;
     if (!segment_read(job->lane, job->segment, NULL, &view)) return 0;
+    struct run run;
+    int error = run_folder_find(&run);
+    if (error) return error;
+
     struct drain *drain = atomic_exchange(&spare_drain, NULL);
     if (drain && drain_capacity(drain) < view.size) {
         drain_free(drain);
@@ -26,7 +32,7 @@ static int drain_segment(void *data) {
     }
     if (!drain && !(drain = drain_new(job->writer->events.lane.segment_bytes + job->lane->segment_bytes)))
         return -ENOMEM;
-    int error = drain_write(drain, &process.run, &job->writer->file, job->lane, &view);
+    error = drain_write(drain, &run, &job->writer->file, job->lane, &view);
     if (!error) segment_release(job->segment, &view);
     drain_free(atomic_exchange(&spare_drain, drain));
     return error;
@@ -49,8 +55,8 @@ static struct segment *best_segment(const struct lane *lane, uint32_t *free_coun
 
 /* A process that has dropped its privileges or met a limit depends on the collector. */
 static struct segment *await_collector(const struct lane *lane) {
-    for (int waited = 0; waited < PATIENCE_MS * 1000 && run_has_collector(process.run.control);
-         waited += WAIT_US) {
+    for (uint64_t deadline = sys_deadline(PATIENCE_MS);
+         sys_coarse_ns() < deadline && run_has_collector(process.run.control);) {
         uint32_t free_count;
         struct segment *segment = best_segment(lane, &free_count);
         if (free_count) return segment;
@@ -63,15 +69,16 @@ static struct segment *obtain_segment(struct writer *writer, struct lane_writer 
     struct run_control *control = process.run.control;
     uint32_t free_count;
     struct segment *segment = best_segment(&lane->lane, &free_count);
-    bool stalled = lane->retry_at_ns && clock_ticks(false) < lane->retry_at_ns;
-    if (!stalled && control->collector_beat_ns) run_ring_doorbell(control);
+    bool stalled = lane->retry_at_ns && sys_coarse_ns() < lane->retry_at_ns;
+    if (!stalled && control->collector_beat_ns) sys_signal(&control->doorbell);
     if (free_count) return segment;
     if (stalled) return NULL;
 
+    sandbox_check_now();
     int error = aside(drain_segment, &(struct drain_job){writer, &lane->lane, segment});
     if (!error || (segment = await_collector(&lane->lane))) return segment;
     control->loss_errno = (uint32_t)-error;
-    lane->retry_at_ns = clock_ticks(false) + (uint64_t)RETRY_MS * NS_PER_MS;
+    lane->retry_at_ns = sys_deadline(RETRY_MS);
     return NULL;
 }
 
@@ -109,7 +116,8 @@ static void attach_lane(struct lane_writer *lane, struct lane shared, uint64_t *
     }
 }
 
-void writer_attach(struct writer *writer, struct pool *pool, uint32_t ring, void *memory, uint32_t thread) {
+void writer_attach(struct writer *writer, struct pool *pool, uint32_t ring, void *memory, uint32_t thread,
+                   uint64_t ticks) {
     struct ring_owner *owner = &pool->header->owners[ring];
     attach_lane(&writer->events, pool_lane(pool, ring, memory, LANE_EVENTS),
                 &owner->next_sequence[LANE_EVENTS]);
@@ -120,7 +128,7 @@ void writer_attach(struct writer *writer, struct pool *pool, uint32_t ring, void
     writer->file.writer = writer->events.lane.stream;
     writer->next_clock_ticks = 0;
     writer->code_generation = 0;
-    writer->context.ticks = clock_ticks(process.use_counter);
+    writer->context.ticks = ticks;
     writer_restart(writer);
 }
 

@@ -38,7 +38,8 @@ struct writer {
 };
 
 /* Takes over a ring that this thread has just claimed. `writer` is zeroed, or has served the same ring. */
-void writer_attach(struct writer *writer, struct pool *pool, uint32_t ring, void *memory, uint32_t thread);
+void writer_attach(struct writer *writer, struct pool *pool, uint32_t ring, void *memory, uint32_t thread,
+                   uint64_t ticks);
 
 /* These three return false when the ring is full and cannot be drained. */
 /* Drops what is not committed, and writes a thread record. */

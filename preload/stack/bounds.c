@@ -1,6 +1,7 @@
 #include "preload/stack/bounds.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 
@@ -12,17 +13,22 @@ enum {
     DESCRIPTOR_WORDS = 216,
     THREAD_STACK_MIN = 8192,
     ABOVE_DESCRIPTOR_MAX = 1 << 24,
-    LOWEST_MAPPING = 1 << 16
+    LOWEST_MAPPING = 1 << 16,
+    UNLIKELY_WORD = 0x5a3c96e1,
 };
 
 extern void *__libc_stack_end;
 
 static pthread_t first_thread;
 static size_t static_tls_bytes, page_bytes;
+static uint64_t first_thread_room; /* the kernel places no other mapping this close to the top */
 
 void stack_bounds_init(void) {
     first_thread = pthread_self();
     page_bytes = getauxval(AT_PAGESZ);
+    struct rlimit limit = {0};
+    SYS_CALL(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+    first_thread_room = limit.rlim_cur < STACK_BYTES_MAX ? limit.rlim_cur : STACK_BYTES_MAX;
     void (*tls_info)(size_t *, size_t *) = symbol_find("_dl_get_tls_static_info");
     size_t alignment;
     if (tls_info) tls_info(&static_tls_bytes, &alignment);
@@ -46,22 +52,32 @@ static struct stack_bounds search_descriptor(void) {
             continue;
         uint64_t top = round_to_block(end - static_tls_bytes < self ? end - static_tls_bytes : self);
         uint64_t floor = top - start > STACK_BYTES_MAX ? top - STACK_BYTES_MAX : start;
-        return (struct stack_bounds){floor, top, top};
+        return (struct stack_bounds){.floor = floor, .low = top, .top = top};
     }
     return (struct stack_bounds){0};
 }
 
-struct stack_bounds stack_bounds_find(void) {
-    if (pthread_self() != first_thread) return search_descriptor();
+void stack_bounds_find(struct stack_bounds *bounds) {
     uint64_t top = round_to_block((uint64_t)__libc_stack_end);
-    return (struct stack_bounds){top - STACK_BYTES_MAX, top, top};
+    struct stack_bounds found = {.floor = top - STACK_BYTES_MAX, .low = top, .top = top};
+    if (pthread_self() != first_thread) found = search_descriptor();
+    found.signal_stack = bounds->signal_stack;
+    *bounds = found;
 }
 
-/* The kernel reads the set before it rejects the operation. */
+/* The kernel reads the word before it compares it, and with no time to wait it returns either way. */
 bool address_is_readable(uint64_t address) {
-    enum { NO_OPERATION = -1, SIGNAL_SET_BYTES = 8 };
-    return address &&
-           SYS_CALL(SYS_rt_sigprocmask, NO_OPERATION, address & -8, 0, SIGNAL_SET_BYTES) == -EINVAL;
+    long result =
+        address ? SYS_CALL(SYS_futex, address & -4, FUTEX_WAIT_PRIVATE, UNLIKELY_WORD, &(struct timespec){0})
+                : -EFAULT;
+    return result != -EFAULT && result != SYS_REFUSED;
+}
+
+/* Everything between a frame that is running and the top belongs to the same mapping. */
+static bool is_above_running_frame(const struct stack_bounds *bounds, uint64_t address) {
+    uint64_t here = (uint64_t)__builtin_frame_address(0);
+    uint64_t floor = pthread_self() == first_thread ? bounds->top - first_thread_room : bounds->floor;
+    return here >= floor && address >= here;
 }
 
 /*
@@ -71,9 +87,11 @@ bool address_is_readable(uint64_t address) {
 bool stack_bounds_extend(struct stack_bounds *bounds, uint64_t address) {
     if (address < bounds->floor || address >= bounds->top) return false;
     uint64_t page = address & -page_bytes;
-    if (pthread_self() == first_thread && SYS_CALL(SYS_msync, page, bounds->low - page, MS_ASYNC))
-        return false;
-    if (!address_is_readable(address)) return false;
+    if (!is_above_running_frame(bounds, address)) {
+        if (pthread_self() == first_thread && SYS_CALL(SYS_msync, page, bounds->low - page, MS_ASYNC))
+            return false;
+        if (!address_is_readable(address)) return false;
+    }
     bounds->low = page > bounds->floor ? page : bounds->floor;
     return true;
 }

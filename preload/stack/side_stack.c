@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include "preload/process/process.h"
+#include "preload/process/sandbox.h"
 
 /* Every page size is a multiple of PAGE. So long a stretch without a code address is taken to lie past the
  * stack's end. */
@@ -31,9 +32,13 @@ static size_t read_pages(uint64_t address, struct side_stack_buffer *buffer) {
 uint8_t *side_stack_capture(uint64_t sp, uint64_t limit, struct stack_bounds *own,
                             struct side_stack_buffer *buffer, uint8_t *at, struct entry_sink *sink,
                             uint64_t *own_from) {
+    sandbox_check();
     at = put_control(at, CONTROL_SIDE, 0);
     *own_from = 0;
     uint64_t address = sp, position = sp, last_code = sp, end = sp + limit;
+    bool is_signal_stack = range_holds(&own->signal_stack, sp);
+    uint64_t signal_stack_end = own->signal_stack.start + own->signal_stack.size;
+    if (is_signal_stack && signal_stack_end < end) end = signal_stack_end;
     for (size_t size;
          address < end && address - last_code < BARREN_BYTES_MAX && (size = read_pages(address, buffer));) {
         for (size_t i = 0; i < size / 8 && address < end; i++, address += 8) {
@@ -44,7 +49,7 @@ uint8_t *side_stack_capture(uint64_t sp, uint64_t limit, struct stack_bounds *ow
             }
             if (!entry) continue;
             if (!(at = entry_room(sink, at))) return NULL;
-            if (arch_plain_address(word) == coroutine_return_address) {
+            if (!is_signal_stack && arch_plain_address(word) == coroutine_return_address) {
                 *own_from = 0;
                 return put_control(at, CONTROL_ROOT, address - sp);
             }

@@ -8,6 +8,7 @@
 #include "common/chunk.h"
 #include "common/pool.h"
 #include "runner/collector/harvester.h"
+#include "runner/collector/responder.h"
 #include "runner/collector/watch.h"
 #include "symbolizer/base/error.h"
 
@@ -19,7 +20,10 @@ enum {
     SLOWEST_TICK_MS = 250,
     TICKS_FOR_A_RUN = 500, /* an older run is looked at less often */
     FORK_PATIENCE_MS = 1000,
-    SAMPLED_HARVEST_DELAY_MS = 5000, /* the harvest would cost a short program more than the sampling does */
+    NOTES_HELD_BYTES_MAX = SEGMENT_BYTES_MAX - NOTE_BYTES_MAX,
+    HARVEST_PATIENCE_MS = 1500, /* while the last process waits to exit */
+    MUTE_POLL_MS = 1,
+    MUTE_PERIOD_MS = 1000,
 };
 
 struct collected_ring {
@@ -40,30 +44,37 @@ struct collected_pool {
 struct collector {
     struct run run;
     int control_fd;
-    uint32_t pid_namespace, next_pool;
+    uint32_t next_pool;
     GPtrArray *pools;
     struct watch *watch;
     struct harvester *harvester;
     struct drain *drain;
     struct chunk_file file;
-    int error;          /* of the last write */
-    bool has_strangers; /* owners in another pid namespace, whose end cannot be seen */
+    int error;              /* of the last write */
+    bool has_unseen_owners; /* in another pid namespace, so that their end cannot be seen */
 
     GByteArray *notes;
-    uint64_t notes_sequence;
+    uint64_t notes_sequence, notes_held;
     uint8_t copy[SEGMENT_BYTES_MAX];
 };
 
 static uint64_t now_ms(void) { return clock_ticks(false) / NS_PER_MS; }
 
-static void flush_notes(struct collector *collector) {
+/* Notes that cannot be written are held for the next try. */
+static void flush_notes(struct collector *collector, bool is_last_chance) {
     if (!collector->notes->len) return;
     struct lane lane = {.stream = COLLECTOR_STREAM, .kind = LANE_NOTES};
     struct segment_view view = {.state = collector->notes_sequence << 2,
                                 .size = collector->notes->len,
                                 .data = collector->notes->data};
-    if (!drain_write(collector->drain, &collector->run, &collector->file, &lane, &view))
-        collector->notes_sequence++;
+    int error = drain_write(collector->drain, &collector->run, &collector->file, &lane, &view);
+    if (error && !is_last_chance) return;
+    if (error) {
+        collector->run.control->loss_errno = (uint32_t)-error;
+        collector->run.control->lost[LOSS_NOTES] += collector->notes_held;
+    }
+    collector->notes_sequence += !error;
+    collector->notes_held = 0;
     g_byte_array_set_size(collector->notes, 0);
 }
 
@@ -72,7 +83,9 @@ static void add_note(struct note *note, void *context) {
     uint8_t bytes[NOTE_BYTES_MAX];
     note->ticks = clock_ticks(collector->run.control->use_counter);
     g_byte_array_append(collector->notes, bytes, (guint)(note_write(bytes, note) - bytes));
-    if (collector->notes->len > NOTES_FLUSH_BYTES) flush_notes(collector);
+    collector->notes_held++;
+    if (collector->notes->len > NOTES_FLUSH_BYTES)
+        flush_notes(collector, collector->notes->len > NOTES_HELD_BYTES_MAX);
 }
 
 static void offer_note(const struct note *note, void *harvester) { harvester_offer(harvester, note); }
@@ -122,10 +135,8 @@ static void notice_owner(struct collector *collector, struct collected_ring *rin
         owner->claim != claim)
         return;
     ring->claim = claim;
-    if (pid_namespace == collector->pid_namespace)
-        watch_add(collector->watch, pid, (uint32_t)(claim >> 32));
-    else
-        collector->has_strangers = true;
+    collector->has_unseen_owners |=
+        !watch_add(collector->watch, (struct process_identity){claim >> 32, pid, pid_namespace});
 }
 
 /* Takes one segment from each lane, so that no ring waits for a busy one. Returns whether there was any. */
@@ -150,13 +161,13 @@ static bool visit_pool(struct collector *collector, struct collected_pool *colle
 
 static bool visit_pools(struct collector *collector) {
     struct run_control *control = collector->run.control;
+    collector->error = 0;
     while (collector->next_pool <= control->newest_pool && collector->next_pool < POOLS_MAX) {
         g_autofree struct collected_pool *collected = g_new0(struct collected_pool, 1);
-        if (pool_open(&collector->run, collector->next_pool, &collected->pool)) break;
+        if ((collector->error = pool_open(&collector->run, collector->next_pool, &collected->pool))) break;
         g_ptr_array_add(collector->pools, g_steal_pointer(&collected));
         collector->next_pool++;
     }
-    collector->error = 0;
     bool drained = false;
     for (guint i = 0; i < collector->pools->len; i++) {
         struct collected_pool *collected = collector->pools->pdata[i];
@@ -176,14 +187,14 @@ static bool folder_was_removed(const struct collector *collector) {
 
 /* Returns false if a process joined just before. */
 static bool close_pools(struct collector *collector) {
-    if (!collector->has_strangers) collector->run.control->closed_pools = collector->next_pool;
+    if (!collector->has_unseen_owners) collector->run.control->closed_pools = collector->next_pool;
     for (guint i = 0; i < collector->pools->len; i++)
         visit_pool(collector, collector->pools->pdata[i], false);
     return !watch_poll(collector->watch, false);
 }
 
 static void remove_pools(struct collector *collector) {
-    for (guint i = 0; i < collector->pools->len && !collector->has_strangers; i++) {
+    for (guint i = 0; i < collector->pools->len && !collector->has_unseen_owners; i++) {
         struct collected_pool *collected = collector->pools->pdata[i];
         collector->error = 0;
         while (visit_pool(collector, collected, true) && !collector->error) {
@@ -197,32 +208,91 @@ static void remove_pools(struct collector *collector) {
     }
 }
 
+/* The processes that wait to exit, by the mailbox's slot. A kind of 0 is none. */
+struct leavers {
+    struct question questions[MAILBOX_SLOTS];
+    bool any;
+};
+
+static struct leavers find_leavers(const struct collector *collector) {
+    struct leavers leavers = {0};
+    for (int slot = 0; slot < MAILBOX_SLOTS; slot++) {
+        struct question question;
+        if (!mailbox_read(&collector->run.control->mailbox, slot, &question) ||
+            question.kind != ASK_TO_FINISH)
+            continue;
+        leavers.questions[slot] = question;
+        leavers.any = true;
+    }
+    return leavers;
+}
+
+static void let_leave(struct collector *collector, const struct leavers *leavers) {
+    for (int slot = 0; slot < MAILBOX_SLOTS; slot++)
+        if (leavers->questions[slot].kind)
+            mailbox_answer(&collector->run.control->mailbox, slot, leavers->questions[slot], 0);
+}
+
+/* Call it after the pools have been visited, so that the leavers are being watched. */
+static bool any_still_runs(struct collector *collector, const struct leavers *leavers, bool sample_rss) {
+    for (int slot = 0; slot < MAILBOX_SLOTS; slot++)
+        if (leavers->questions[slot].kind)
+            watch_mark_leaving(collector->watch, leavers->questions[slot].id,
+                               leavers->questions[slot].pid_namespace);
+    return watch_poll(collector->watch, sample_rss);
+}
+
+/* A program whose seccomp filter forbids futex rings without waking anyone. Returns whether one did. */
+static bool await_doorbell(struct run_control *control, uint32_t seen, uint64_t timeout_ms) {
+    return sys_wait_on(&control->doorbell, seen, timeout_ms * NS_PER_MS) == -ETIMEDOUT &&
+           control->doorbell != seen;
+}
+
 static void collect_until_end(struct collector *collector) {
     struct run_control *control = collector->run.control;
     uint64_t started = now_ms(), next_tick = 0, next_flush = started + NOTES_FLUSH_MS, last_alive = started;
-    while (true) {
+    for (uint64_t mute_until = 0;;) {
         uint32_t doorbell = control->doorbell;
+        struct leavers leavers = find_leavers(collector);
         bool drained = visit_pools(collector);
         uint64_t now = now_ms(), tick = CLAMP((now - started) / TICKS_FOR_A_RUN, TICK_MS, SLOWEST_TICK_MS);
-        if (!drained || now >= next_tick) {
+        if (!drained || leavers.any || now >= next_tick) {
             if (folder_was_removed(collector)) return;
-            if (watch_poll(collector->watch, now >= next_tick))
+            if (any_still_runs(collector, &leavers, now >= next_tick)) {
                 last_alive = now;
-            else if ((!control->forks_pending || now - last_alive > FORK_PATIENCE_MS) &&
-                     !visit_pools(collector) && !watch_poll(collector->watch, false) &&
-                     close_pools(collector))
+                let_leave(collector, &leavers);
+            } else if ((!control->forks_pending || now - last_alive > FORK_PATIENCE_MS) &&
+                       !visit_pools(collector) && !watch_poll(collector->watch, false) &&
+                       close_pools(collector)) {
                 return;
+            }
             if (now >= next_tick) next_tick = now + tick;
         }
-        if (!control->sample_bytes || now - started > SAMPLED_HARVEST_DELAY_MS)
-            harvester_begin(collector->harvester);
         if (now >= next_flush) {
-            flush_notes(collector);
+            flush_notes(collector, false);
             next_flush = now + NOTES_FLUSH_MS;
         }
-        if (!drained)
-            run_await_doorbell(control, doorbell, (next_tick > now ? next_tick - now : 1) * NS_PER_MS);
+        if (!drained && await_doorbell(control, doorbell,
+                                       next_tick <= now || now < mute_until ? MUTE_POLL_MS : next_tick - now))
+            mute_until = now + MUTE_PERIOD_MS;
     }
+}
+
+/* Nothing in the folder changes after the leavers have been answered. */
+static void finish(struct collector *collector) {
+    struct run_control *control = collector->run.control;
+    control->is_finishing = true;
+    if (!folder_was_removed(collector)) {
+        flush_notes(collector, true);
+        remove_pools(collector);
+    }
+    g_ptr_array_unref(collector->pools);
+
+    struct leavers leavers = find_leavers(collector);
+    control->collector_beat_ns = leavers.any ? clock_ticks(false) : 0;
+    harvester_finish(collector->harvester, leavers.any ? HARVEST_PATIENCE_MS : 0);
+    control->collector_beat_ns = 0;
+    let_leave(collector, &leavers);
 }
 
 static void free_pool(void *data) {
@@ -251,32 +321,30 @@ static void prepare_process(void) {
 bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
     prepare_process();
     g_autofree struct collector *collector = g_new0(struct collector, 1);
-    int problem = run_open(run_folder, &collector->run);
+    /* As the working directory, the folder is found whatever it is renamed to. */
+    int problem = chdir(run_folder) ? -errno : run_open(".", &collector->run);
     if (problem) return fail(error, "cannot open the run in %s: %s", run_folder, g_strerror(-problem));
-    char path[PATH_MAX];
-    collector->control_fd =
-        open(run_path(&collector->run, RUN_CONTROL_FILE, path).data, O_RDONLY | O_CLOEXEC);
+
+    collector->control_fd = open(RUN_CONTROL_FILE, O_RDONLY | O_CLOEXEC);
     if (flock(collector->control_fd, LOCK_EX) || !(collector->drain = drain_new(SEGMENT_BYTES_MAX))) {
         collector->run.control->collector_beat_ns = 0;
         return fail(error, "cannot collect %s: %s", run_folder, g_strerror(errno));
     }
-    collector->pid_namespace = pid_namespace_id();
     collector->next_pool = collector->run.control->closed_pools;
     collector->pools = g_ptr_array_new_with_free_func(free_pool);
     collector->watch = watch_new(add_note, collector);
-    collector->harvester = harvester_new(run_folder);
+    collector->harvester = harvester_new();
     collector->file.writer = COLLECTOR_STREAM;
     collector->notes = g_byte_array_new();
-    if (awaited_pid) watch_add(collector->watch, awaited_pid, 0);
+    collector->run.control->awaited_pid = awaited_pid;
+    if (awaited_pid)
+        watch_add(collector->watch, (struct process_identity){0, awaited_pid, pid_namespace_id()});
 
+    struct responder *responder = responder_new(collector->run.control);
     collect_until_end(collector);
-    collector->run.control->collector_beat_ns = 0;
-    if (!folder_was_removed(collector)) {
-        flush_notes(collector);
-        remove_pools(collector);
-    }
-    g_ptr_array_unref(collector->pools);
-    harvester_finish(collector->harvester);
+    responder_free(responder);
+    finish(collector);
+
     g_byte_array_unref(collector->notes);
     watch_free(collector->watch);
     drain_free(collector->drain);

@@ -1,32 +1,38 @@
 #include "runner/collector/harvester.h"
 
+#include <glib.h>
+
+#include "symbolizer/base/files.h"
+#include "symbolizer/modules/store.h"
 #include "symbolizer/profile/harvest.h"
+#include "symbolizer/profile/profile.h"
 #include "symbolizer/profile/source_maps.h"
 
 struct harvester {
-    char *run_folder;
     struct module_store *store;
     GHashTable *offered;
-    GThreadPool *worker;
+    GAsyncQueue *modules, *done; /* the harvester itself stands for the end, in both */
+    GThread *worker;
 };
 
-static void harvest(void *module, void *unused) {
-    (void)unused;
-    module_harvest(module);
+static void *work(void *data) {
+    struct harvester *harvester = data;
+    for (void *module; (module = g_async_queue_pop(harvester->modules)) != harvester;) module_harvest(module);
+
+    struct profile *profile = profile_open(".", NULL);
+    if (profile) profile_harvest(profile, harvester->store);
+    if (profile) source_maps_harvest(profile);
+    profile_free(profile);
+    g_async_queue_push(harvester->done, harvester);
+    return NULL;
 }
 
-struct harvester *harvester_new(const char *run_folder) {
-    g_autofree char *runs = g_path_get_dirname(run_folder), *profile = g_path_get_dirname(runs);
+struct harvester *harvester_new(void) {
     struct harvester *harvester = g_new(struct harvester, 1);
-    *harvester =
-        (struct harvester){g_strdup(run_folder), module_store_new(profile, NULL),
-                           g_hash_table_new(NULL, NULL), g_thread_pool_new(harvest, NULL, 0, FALSE, NULL)};
+    *harvester = (struct harvester){module_store_new("../..", NULL), g_hash_table_new(NULL, NULL),
+                                    g_async_queue_new(), g_async_queue_new(), NULL};
+    harvester->worker = g_thread_try_new("harvest", work, harvester, NULL);
     return harvester;
-}
-
-void harvester_begin(struct harvester *harvester) {
-    if (!g_thread_pool_get_max_threads(harvester->worker))
-        g_thread_pool_set_max_threads(harvester->worker, 1, NULL);
 }
 
 void harvester_offer(struct harvester *harvester, const struct note *note) {
@@ -35,18 +41,21 @@ void harvester_offer(struct harvester *harvester, const struct note *note) {
     module_identity_from_note(note, &identity);
     g_autofree char *path = g_strndup(note->text.data, note->text.size);
     struct module *module = module_store_get(harvester->store, path, &identity);
-    if (g_hash_table_add(harvester->offered, module)) g_thread_pool_push(harvester->worker, module, NULL);
+    if (g_hash_table_add(harvester->offered, module)) g_async_queue_push(harvester->modules, module);
 }
 
-void harvester_finish(struct harvester *harvester) {
-    harvester_begin(harvester);
-    struct profile *profile = profile_open(harvester->run_folder, NULL);
-    if (profile) profile_harvest(profile, harvester->store);
-    if (profile) source_maps_harvest(profile);
-    profile_free(profile);
-    g_thread_pool_free(harvester->worker, TRUE, TRUE);
+void harvester_finish(struct harvester *harvester, uint64_t patience_ms) {
+    g_async_queue_push(harvester->modules, harvester);
+    if (!harvester->worker) work(harvester);
+    if (!(patience_ms ? g_async_queue_timeout_pop(harvester->done, patience_ms * 1000)
+                      : g_async_queue_pop(harvester->done))) {
+        files_freeze();
+        return;
+    }
+    if (harvester->worker) g_thread_join(harvester->worker);
+    g_async_queue_unref(harvester->modules);
+    g_async_queue_unref(harvester->done);
     g_hash_table_unref(harvester->offered);
     module_store_free(harvester->store);
-    g_free(harvester->run_folder);
     g_free(harvester);
 }

@@ -5,10 +5,14 @@
 
 struct harvester;
 
-/* It holds the work back until `harvester_begin`, or the end. */
-struct harvester *harvester_new(const char *run_folder);
-void harvester_begin(struct harvester *harvester);
+/* The working directory is the run's folder. */
+struct harvester *harvester_new(void);
+
 /* Takes a note of any kind, and harvests the module if it is a placement. */
 void harvester_offer(struct harvester *harvester, const struct note *note);
-/* Finishes the work, harvests whatever else the finished run names, and frees the harvester. */
-void harvester_finish(struct harvester *harvester);
+/*
+ * Finishes the work, harvests whatever else the finished run names, and frees the harvester. If `patience_ms`
+ * is not 0 and runs out, the rest is left to the symbolizer, and this process must exit without writing more
+ * files.
+ */
+void harvester_finish(struct harvester *harvester, uint64_t patience_ms);

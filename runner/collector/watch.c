@@ -7,16 +7,22 @@
 
 #include "common/files.h"
 #include "common/pool.h"
+#include "symbolizer/base/processes.h"
+#include "symbolizer/base/wide_keys.h"
 
 struct watched {
-    uint32_t pid, process;
-    int pidfd; /* unlike kill, it tells a zombie from a running process; negative without one */
+    struct process_identity identity;
+    uint32_t proc_id; /* its name in /proc; or 0 */
+    uint32_t own_pid; /* its pid in the collector's namespace */
+    int pidfd;        /* unlike kill, it tells a zombie from a running process; negative without one */
+    bool is_leaving;
     uint64_t rss;
 };
 
 struct watch {
     GHashTable *by_pid;
     uint32_t pid_namespace;
+    bool proc_is_own;
     void (*emit)(struct note *note, void *context);
     void *context;
 };
@@ -29,8 +35,8 @@ static void watched_free(void *data) {
 
 struct watch *watch_new(void (*emit)(struct note *note, void *context), void *context) {
     struct watch *watch = g_new(struct watch, 1);
-    *watch = (struct watch){g_hash_table_new_full(NULL, NULL, NULL, watched_free), pid_namespace_id(), emit,
-                            context};
+    *watch = (struct watch){g_hash_table_new_full(wide_key_hash, NULL, NULL, watched_free),
+                            pid_namespace_id(), proc_is_own(), emit, context};
     return watch;
 }
 
@@ -39,27 +45,46 @@ void watch_free(struct watch *watch) {
     g_free(watch);
 }
 
+static void *key_of(uint32_t pid, uint32_t pid_namespace) {
+    return (void *)((uint64_t)pid_namespace << 32 | pid);
+}
+
 static bool has_ended(const struct watched *watched) {
-    if (watched->pidfd < 0) return kill((pid_t)watched->pid, 0) && errno == ESRCH;
+    if (watched->pidfd < 0) return kill((pid_t)watched->own_pid, 0) && errno == ESRCH;
     return poll(&(struct pollfd){.fd = watched->pidfd, .events = POLLIN}, 1, 0) > 0;
 }
 
-void watch_add(struct watch *watch, uint32_t pid, uint32_t process) {
-    struct watched *watched = g_hash_table_lookup(watch->by_pid, GUINT_TO_POINTER(pid));
-    if (watched && process <= watched->process) return;
+bool watch_add(struct watch *watch, struct process_identity identity) {
+    void *key = key_of(identity.pid, identity.pid_namespace);
+    struct watched *watched = g_hash_table_lookup(watch->by_pid, key);
+    if (watched && identity.id <= watched->identity.id) return true;
+
+    bool is_near = identity.pid_namespace == watch->pid_namespace;
+    uint32_t proc_id = is_near && watch->proc_is_own ? identity.pid
+                       : identity.pid_namespace      ? proc_find(identity.pid, identity.pid_namespace)
+                                                     : 0;
+    uint32_t own_pid = is_near ? identity.pid : watch->proc_is_own ? proc_id : 0;
+    if (!own_pid) return false;
     watched = g_new(struct watched, 1);
-    *watched = (struct watched){pid, process, (int)SYS_CALL(SYS_pidfd_open, pid, 0), 0};
-    g_hash_table_insert(watch->by_pid, GUINT_TO_POINTER(pid), watched);
+    *watched =
+        (struct watched){identity, proc_id, own_pid, (int)SYS_CALL(SYS_pidfd_open, own_pid, 0), false, 0};
+    g_hash_table_insert(watch->by_pid, key, watched);
+    return true;
+}
+
+void watch_mark_leaving(struct watch *watch, uint32_t pid, uint32_t pid_namespace) {
+    struct watched *watched = g_hash_table_lookup(watch->by_pid, key_of(pid, pid_namespace));
+    if (watched) watched->is_leaving = true;
 }
 
 static void sample(struct watch *watch, struct watched *watched) {
     char path[32], sizes[128];
-    g_snprintf(path, sizeof path, "/proc/%u/statm", watched->pid);
+    g_snprintf(path, sizeof path, "/proc/%u/statm", watched->proc_id);
     const char *resident = file_read_text(path, sizes, sizeof sizes) ? strchr(sizes, ' ') : NULL;
     uint64_t bytes = resident ? g_ascii_strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
     if (!bytes || bytes == watched->rss) return;
     watched->rss = bytes;
-    watch->emit(&(struct note){.kind = NOTE_RSS, .process = watched->process, .rss = {bytes}},
+    watch->emit(&(struct note){.kind = NOTE_RSS, .process = watched->identity.id, .rss = {bytes}},
                 watch->context);
 }
 
@@ -68,12 +93,13 @@ bool watch_poll(struct watch *watch, bool sample_rss) {
     g_hash_table_iter_init(&each, watch->by_pid);
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         struct watched *watched = value;
-        if (has_ended(watched)) {
+        if (watched->is_leaving || has_ended(watched)) {
             watch->emit(&(struct note){.kind = NOTE_GONE,
-                                       .child = {.pid = watched->pid, .pid_namespace = watch->pid_namespace}},
+                                       .child = {.pid = watched->identity.pid,
+                                                 .pid_namespace = watched->identity.pid_namespace}},
                         watch->context);
             g_hash_table_iter_remove(&each);
-        } else if (sample_rss && watched->process) {
+        } else if (sample_rss && watched->identity.id && watched->proc_id) {
             sample(watch, watched);
         }
     }

@@ -4,6 +4,7 @@
 #include <glib.h>
 
 #include "common/notes.h"
+#include "common/pool.h"
 
 struct watch;
 
@@ -11,8 +12,12 @@ struct watch;
 struct watch *watch_new(void (*emit)(struct note *note, void *context), void *context);
 void watch_free(struct watch *watch);
 
-/* `process` is the pid's newest image, or 0 if it has none yet. */
-void watch_add(struct watch *watch, uint32_t pid, uint32_t process);
+/* The identity's id is that of the pid's newest image, or 0 if it has none yet. Fails if it cannot be seen.
+ */
+bool watch_add(struct watch *watch, struct process_identity identity);
+
+/* For a process that has stopped recording, and only waits to exit. */
+void watch_mark_leaving(struct watch *watch, uint32_t pid, uint32_t pid_namespace);
 
 /* Returns whether any is still running. */
 bool watch_poll(struct watch *watch, bool sample_rss);

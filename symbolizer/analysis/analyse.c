@@ -53,8 +53,9 @@ static bool check_filters(const struct profile *profile, const struct analysis_o
         if (profile->warnings->len)
             return fail(error, "run %s holds no readable events. %s", profile->run_id,
                         (char *)profile->warnings->pdata[0]);
-        return fail(error, "run %s holds no events: %s", profile->run_id,
-                    cause ? g_strerror((int)cause) : "nothing was recorded, or its files are missing");
+        return fail(
+            error, "run %s holds no events: %s", profile->run_id,
+            cause ? loss_reason(&profile->control) : "nothing was recorded, or its files are missing");
     }
     bool has_process = !options->pid, has_thread = !options->thread;
     for (guint i = 0; i < profile->processes->len; i++)

@@ -1,6 +1,7 @@
 #include "symbolizer/analysis/call_tree.h"
 
 #include "common/hash.h"
+#include "symbolizer/base/error.h"
 
 /*
  * The default view hides the runtime's native frames above and between script frames. Whether one is below
@@ -112,5 +113,10 @@ void call_tree_build(struct result *result, const struct stack_table *stacks, st
     }
     g_free(places);
     take_nodes(result, builder.tree);
+    if (stack_table_refused(stacks) || stack_table_refused(builder.tree))
+        warn(result->warnings,
+             "The run has more distinct frames than the limit of 134 million, so some stacks lack their "
+             "innermost "
+             "frames. Choose a part of it with --pid or --to.");
     stack_table_free(builder.tree);
 }

@@ -6,20 +6,27 @@
 
 enum { UNFOLLOWED_LISTED = 20 };
 
+const char *loss_reason(const struct run_control *control) {
+    int error = (int)control->loss_errno;
+    return error == -SYS_REFUSED ? SYS_REFUSED_TEXT : error == ENOENT ? RUN_HIDDEN_TEXT : g_strerror(error);
+}
+
 static void count_losses(struct result *result, const struct run_control *control) {
     static const char *const causes[] = {
         [LOSS_NO_RING] = "a thread could not get a ring",
         [LOSS_RING_FULL] = "the profile could not be written",
         [LOSS_NESTED] = "signal handlers that allocate interrupted each other too deeply",
         [LOSS_NOTES] = "the profile could not be written",
+        [LOSS_AFTER_END] = "an exit handler ran after the profile had been closed",
+        [LOSS_SAMPLE] = "there was no memory to remember sampled blocks",
     };
     for (int cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
         uint64_t count = control->lost[cause];
         if (!count) continue;
-        bool has_errno = cause != LOSS_NESTED && control->loss_errno;
+        bool has_errno = loss_has_errno(cause) && control->loss_errno;
         warn(result->warnings, "%" PRIu64 " %s lost, because %s%s%s. %s", count,
              cause == LOSS_NOTES ? "notes on processes and modules were" : "events were", causes[cause],
-             has_errno ? ": " : "", has_errno ? g_strerror((int)control->loss_errno) : "",
+             has_errno ? ": " : "", has_errno ? loss_reason(control) : "",
              cause == LOSS_NOTES ? "Some stacks may be cut or unnamed."
                                  : "A block whose free was lost shows as leaked.");
         result->quality.events_lost += count;
@@ -46,10 +53,16 @@ static void count_damage(struct result *result, const struct profile *profile,
              "The profile is damaged: %" PRIu64
              " chunks of notes on processes and modules could not be read.",
              profile->damaged_note_chunks);
+    if (profile->notes_past_limit)
+        warn(result->warnings,
+             "The run has more than 16 million notes on processes and modules. At least %" PRIu64
+             " were left out, so some stacks may be cut or unnamed.",
+             profile->notes_past_limit);
     if (summary->too_many_streams)
         warn(result->warnings,
              "The run has too many threads at once to be read in bounded memory. Only its start is shown.");
-    result->quality.events_lost += summary->lost_events + index->missing_chunks + summary->too_many_streams;
+    result->quality.events_lost += summary->lost_events + index->missing_chunks + summary->too_many_streams +
+                                   profile->notes_past_limit + profile->damaged_note_chunks;
 }
 
 static void list_unfollowed(struct result *result, const GArray *unfollowed) {
@@ -113,24 +126,22 @@ void caveats_of_stacks(struct result *result, const struct stack_table *stacks) 
         const struct site *site = &g_array_index(result->sites, struct site, i);
         uint64_t count = site->node == STACK_ROOT ? 0 : site->value[METRIC_ALLOCATIONS];
         unsigned cause = flaws[site->node] & ~HAS_GAP;
-        *(cause ? &quality->stacks_truncated : &quality->stacks_complete) += count;
+        bool has_gap = flaws[site->node] & HAS_GAP;
+        *(cause     ? &quality->stacks_truncated
+          : has_gap ? &quality->stacks_with_gaps
+                    : &quality->stacks_complete) += count;
         if (cause) result->truncated_by[cause - 1] += count;
-        if (flaws[site->node] & HAS_GAP) result->stacks_with_gaps += count;
     }
-    uint64_t few = (quality->stacks_complete + quality->stacks_truncated) / 20;
-    for (int cause = 0; cause < TRUNCATION_CAUSES; cause++) {
-        enum stack_marker marker = TRUNCATED_STACK_SIZE + cause;
-        /* Any Node run can cut a few in the deoptimizer, and the user can do nothing about those. */
-        uint64_t normal = marker == TRUNCATED_DEOPTIMIZER ? few : 0;
-        if (result->truncated_by[cause] > normal)
+
+    for (int cause = 0; cause < TRUNCATION_CAUSES; cause++)
+        if (result->truncated_by[cause])
             warn(result->warnings, "%" PRIu64 " stacks are cut and start with [truncated], because %s.",
-                 result->truncated_by[cause], truncation_reason(marker));
-    }
-    if (result->stacks_with_gaps > few)
+                 result->truncated_by[cause], truncation_reason(TRUNCATED_STACK_SIZE + cause));
+    if (quality->stacks_with_gaps)
         warn(result->warnings,
              "%" PRIu64
              " stacks may lack frames where they show [gap]: frame-pointer chains look broken there.",
-             result->stacks_with_gaps);
+             quality->stacks_with_gaps);
 }
 
 /* They are told by their size, since a stripped Python does not name the function that maps them. */

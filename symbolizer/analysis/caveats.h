@@ -4,6 +4,9 @@
 #include "symbolizer/analysis/replay.h"
 #include "symbolizer/analysis/result.h"
 
+/* The cause of the last failure to write. */
+const char *loss_reason(const struct run_control *control);
+
 /* Lost events, damage, descendants that were not followed, and settings that cost exactness. */
 void caveats_of_recording(struct result *result, const struct profile *profile,
                           const struct replay_summary *summary);

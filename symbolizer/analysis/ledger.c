@@ -4,6 +4,7 @@
 
 #include "symbolizer/analysis/live_blocks.h"
 #include "symbolizer/analysis/page_ranges.h"
+#include "symbolizer/analysis/shared_memory.h"
 
 /* An estimated count is kept in these parts of one, so that rounding each sample adds no bias. */
 enum { COUNT_PARTS = 1024, PREFETCH_AHEAD = 8 };
@@ -17,7 +18,11 @@ struct thread_history {
     bool known, selected;
     uint64_t recent[MEMORY_KIND_COUNT][2]; /* its last two allocations, which can still be temporary */
     uint64_t recent_pages_end[2];
-    int remapped_use; /* of the pages that a mremap in progress gave up */
+    /* What the next mapping is made of, after the first of its two records. */
+    struct mapping_source {
+        enum page_use use;
+        uint64_t object, offset;
+    } remapped, shared;
 };
 
 struct ledger {
@@ -26,6 +31,7 @@ struct ledger {
     struct selection selection;
     double sample_bytes;
     GArray *processes, *threads, *pieces;
+    GHashTable *shared;
     bool in_window;
     uint64_t next_edge; /* the ticks at which that changes */
 };
@@ -47,6 +53,7 @@ struct ledger *ledger_new(struct accounts *accounts, struct historian *historian
                               g_array_new(FALSE, TRUE, sizeof(struct process_memory)),
                               g_array_new(FALSE, TRUE, sizeof(struct thread_history)),
                               g_array_new(FALSE, FALSE, sizeof(struct page_range)),
+                              shared_memory_new(),
                               false,
                               0};
     return ledger;
@@ -147,10 +154,12 @@ static void free_range(struct ledger *ledger, const struct actor *actor, const s
         free_block(ledger, actor, g_array_index(addresses, uint64_t, i));
 }
 
-static void release_pages(struct ledger *ledger, const struct actor *actor, const struct page_range *piece) {
-    struct account *account = give_back(ledger, piece->charge, piece->end - piece->start, false);
-    struct thread_history *history = actor->history;
-    for (int i = 0; i < 2 && account && account->site.thread == actor->thread; i++) {
+/* `actor` is NULL when the process has ended. */
+static void release_charged(struct ledger *ledger, const struct actor *actor, const struct page_range *piece,
+                            bool leaked) {
+    struct account *account = give_back(ledger, piece->charge, piece->end - piece->start, leaked);
+    for (int i = 0; i < 2 && actor && account && account->site.thread == actor->thread; i++) {
+        struct thread_history *history = actor->history;
         if (history->recent[MEMORY_MAPPED][i] != piece->start || history->recent_pages_end[i] != piece->end)
             continue;
         account->site.value[METRIC_TEMPORARY]++;
@@ -159,71 +168,131 @@ static void release_pages(struct ledger *ledger, const struct actor *actor, cons
     }
 }
 
+static void release_pages(struct ledger *ledger, const struct actor *actor, const struct page_range *piece,
+                          bool leaked) {
+    if (!piece->object) release_charged(ledger, actor, piece, leaked);
+    if (!piece->object || !piece->is_writable) return;
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct page_range));
+    shared_memory_release(ledger->shared, piece, parts);
+    for (guint i = 0; i < parts->len; i++)
+        release_charged(ledger, actor, &g_array_index(parts, struct page_range, i), leaked);
+}
+
 /* One call is one allocation, however many pieces it makes writable. */
-static struct charge start_page_allocation(struct ledger *ledger, const struct actor *actor,
-                                           const struct decoded_event *event) {
-    uint64_t *ends = actor->history->recent_pages_end;
-    ends[1] = ends[0];
-    ends[0] = event->address + event->size;
-    struct charge charge = charge_for(ledger, actor, event, MEMORY_MAPPED);
-    if (charge.site < OUTSIDE_SITE)
-        account_at(ledger->accounts, charge.site)->site.value[METRIC_ALLOCATIONS]++;
-    return charge;
+struct page_call {
+    struct ledger *ledger;
+    const struct actor *actor;
+    const struct decoded_event *event;
+    bool started;
+    struct charge charge;
+};
+
+static void charge_pages(struct page_range *piece, void *context) {
+    struct page_call *call = context;
+    if (!call->started) {
+        uint64_t *ends = call->actor->history->recent_pages_end;
+        ends[1] = ends[0];
+        ends[0] = call->event->address + call->event->size;
+        call->charge = charge_for(call->ledger, call->actor, call->event, MEMORY_MAPPED);
+        if (call->charge.site < OUTSIDE_SITE)
+            account_at(call->ledger->accounts, call->charge.site)->site.value[METRIC_ALLOCATIONS]++;
+    }
+    call->started = true;
+    piece->charge = call->charge;
+    take(call->ledger, &piece->charge, MEMORY_MAPPED, piece->end - piece->start);
 }
 
-static void add_pages(struct ledger *ledger, const struct actor *actor, struct page_range range) {
-    take(ledger, &range.charge, MEMORY_MAPPED, range.end - range.start);
-    page_ranges_add(actor->memory->pages, range);
+static void add_pages(struct page_call *call, struct page_range range) {
+    range.charge = (struct charge){.site = NO_SITE};
+    if (range.is_writable && range.object)
+        shared_memory_hold(call->ledger->shared, &range, charge_pages, call);
+    if (range.is_writable && !range.object) charge_pages(&range, call);
+    page_ranges_add(call->actor->memory->pages, range);
 }
 
-static const struct page_range *take_pieces(struct ledger *ledger, const struct actor *actor,
-                                            const struct decoded_event *event) {
-    g_array_set_size(ledger->pieces, 0);
-    page_ranges_take(actor->memory->pages, event->address, event->address + event->size, ledger->pieces);
-    return (const struct page_range *)ledger->pieces->data;
+static const struct page_range *take_pieces(const struct page_call *call, uint64_t start, uint64_t end) {
+    GArray *pieces = g_array_set_size(call->ledger->pieces, 0);
+    page_ranges_take(call->actor->memory->pages, start, end, pieces);
+    return (const struct page_range *)pieces->data;
 }
 
-static void map_pages(struct ledger *ledger, const struct actor *actor, const struct decoded_event *event,
-                      enum page_use use) {
-    const struct page_range *pieces = take_pieces(ledger, actor, event);
-    for (guint i = 0; i < ledger->pieces->len; i++) release_pages(ledger, actor, &pieces[i]);
-    if (use == PAGES_OTHER) return;
-    struct charge charge =
-        use == PAGES_COUNTED ? start_page_allocation(ledger, actor, event) : (struct charge){.site = NO_SITE};
-    add_pages(
-        ledger, actor,
-        (struct page_range){event->address, event->address + event->size, charge, use == PAGES_COUNTED});
+static void unmap_pages(const struct page_call *call, uint64_t start, uint64_t end) {
+    const struct page_range *pieces = take_pieces(call, start, end);
+    for (guint i = 0; i < call->ledger->pieces->len; i++)
+        release_pages(call->ledger, call->actor, &pieces[i], false);
 }
 
-static void protect_pages(struct ledger *ledger, const struct actor *actor,
-                          const struct decoded_event *event) {
-    const struct page_range *pieces = take_pieces(ledger, actor, event);
-    bool writable = event->use == PAGES_COUNTED, started = false;
-    struct charge charge = {.site = NO_SITE};
-    for (guint i = 0; i < ledger->pieces->len; i++) {
-        if (pieces[i].is_writable == writable) {
-            page_ranges_add(actor->memory->pages, pieces[i]);
+static void map_pages(struct page_call *call, struct mapping_source source) {
+    uint64_t start = call->event->address, end = start + call->event->size;
+    unmap_pages(call, start, end);
+    if (source.use == PAGES_OTHER || source.offset + call->event->size < source.offset) return;
+    add_pages(call, (struct page_range){.start = start,
+                                        .end = end,
+                                        .is_writable = source.use == PAGES_COUNTED,
+                                        .object = source.object,
+                                        .to_offset = source.offset - start});
+}
+
+static void protect_pages(struct page_call *call) {
+    const struct decoded_event *event = call->event;
+    const struct page_range *pieces = take_pieces(call, event->address, event->address + event->size);
+    for (guint i = 0; i < call->ledger->pieces->len; i++) {
+        struct page_range piece = pieces[i];
+        if (piece.is_writable == (event->use == PAGES_COUNTED)) {
+            page_ranges_add(call->actor->memory->pages, piece);
             continue;
         }
-        release_pages(ledger, actor, &pieces[i]);
-        if (writable && !started) charge = start_page_allocation(ledger, actor, event);
-        started = true;
-        add_pages(ledger, actor, (struct page_range){pieces[i].start, pieces[i].end, charge, writable});
+        release_pages(call->ledger, call->actor, &piece, false);
+        piece.is_writable = !piece.is_writable;
+        add_pages(call, piece);
     }
+}
+
+/* mprotect can have split the mapping. */
+static void detach_pages(const struct page_call *call) {
+    GTree *pages = call->actor->memory->pages;
+    uint64_t end = call->event->address;
+    const struct page_range *first = page_ranges_find(pages, end);
+    for (const struct page_range *range = first;
+         range && range->object && range->object == first->object && range->to_offset == first->to_offset;
+         range = page_ranges_find(pages, end))
+        end = range->end;
+    unmap_pages(call, call->event->address, end);
+}
+
+static struct mapping_source source_at(GTree *pages, uint64_t address) {
+    const struct page_range *range = page_ranges_find(pages, address);
+    if (!range) return (struct mapping_source){PAGES_OTHER, 0, 0};
+    return (struct mapping_source){range->is_writable ? PAGES_COUNTED : PAGES_RESERVED, range->object,
+                                   address + range->to_offset};
 }
 
 static void apply_page_event(struct ledger *ledger, const struct actor *actor,
                              const struct decoded_event *event) {
+    struct thread_history *history = actor->history;
+    struct page_call call = {.ledger = ledger, .actor = actor, .event = event};
+    if (event->type == RECORD_SHARE)
+        history->shared = (struct mapping_source){0, event->address, event->size};
     if (event->address + event->size < event->address) return;
-    if (event->type == RECORD_PROTECT) {
-        protect_pages(ledger, actor, event);
-    } else if (event->type == RECORD_REMAP_FROM) {
-        const struct page_range *old = page_ranges_find(actor->memory->pages, event->address);
-        actor->history->remapped_use = !old ? PAGES_OTHER : old->is_writable ? PAGES_COUNTED : PAGES_RESERVED;
-        map_pages(ledger, actor, event, PAGES_OTHER);
-    } else {
-        map_pages(ledger, actor, event,
-                  event->type == RECORD_REMAP_TO ? actor->history->remapped_use : event->use);
+    switch (event->type) {
+    case RECORD_MAP:
+        return map_pages(&call, (struct mapping_source){event->use, 0, 0});
+    case RECORD_MAP_SHARED:
+        history->shared.use = event->use;
+        map_pages(&call, history->shared);
+        history->shared = (struct mapping_source){0};
+        return;
+    case RECORD_PROTECT:
+        return protect_pages(&call);
+    case RECORD_REMAP_FROM:
+        history->remapped = source_at(actor->memory->pages, event->address);
+        return unmap_pages(&call, event->address, event->address + event->size);
+    case RECORD_REMAP_TO:
+        return map_pages(&call, history->remapped);
+    case RECORD_DETACH:
+        return detach_pages(&call);
+    default:
+        return;
     }
 }
 
@@ -254,14 +323,16 @@ static void on_events(void *context, const struct profile_thread *thread, const 
 }
 
 static void on_forked(void *context, const struct profile_process *child) {
-    GTree *pages = page_ranges_inherit(memory_of(context, child->forked_from->index)->pages);
-    struct process_memory *memory = memory_of(context, child->index);
-    if (g_tree_nnodes(memory->pages) == 0) {
-        GTree *empty = memory->pages;
-        memory->pages = pages;
-        pages = empty;
+    struct ledger *ledger = context;
+    GTree *parents = memory_of(ledger, child->forked_from->index)->pages;
+    struct process_memory *memory = memory_of(ledger, child->index);
+    if (g_tree_nnodes(memory->pages)) return;
+    g_tree_unref(memory->pages);
+    memory->pages = page_ranges_inherit(parents);
+    for (GTreeNode *node = g_tree_node_first(memory->pages); node; node = g_tree_node_next(node)) {
+        const struct page_range *range = g_tree_node_key(node);
+        if (range->object && range->is_writable) shared_memory_hold(ledger->shared, range, NULL, NULL);
     }
-    g_tree_unref(pages);
 }
 
 static void drop_all(struct ledger *ledger, struct process_memory *memory, bool leaked) {
@@ -270,10 +341,8 @@ static void drop_all(struct ledger *ledger, struct process_memory *memory, bool 
             give_back(ledger, memory->blocks.slots[i].charge, memory->blocks.slots[i].size, leaked);
     live_blocks_deinit(&memory->blocks);
     for (GTreeNode *node = memory->pages ? g_tree_node_first(memory->pages) : NULL; node;
-         node = g_tree_node_next(node)) {
-        const struct page_range *range = g_tree_node_key(node);
-        give_back(ledger, range->charge, range->end - range->start, leaked);
-    }
+         node = g_tree_node_next(node))
+        release_pages(ledger, NULL, g_tree_node_key(node), leaked);
     g_clear_pointer(&memory->pages, g_tree_unref);
 }
 
@@ -302,5 +371,6 @@ void ledger_finish(struct ledger *ledger) {
     g_array_unref(ledger->processes);
     g_array_unref(ledger->threads);
     g_array_unref(ledger->pieces);
+    g_hash_table_unref(ledger->shared);
     g_free(ledger);
 }

@@ -1,4 +1,4 @@
-/* The anonymous mappings of one process, as ranges that do not overlap. */
+/* The mapped memory of one process, or the parts of one shared object, as ranges that do not overlap. */
 #pragma once
 
 #include <glib.h>
@@ -11,6 +11,10 @@ struct page_range {
     uint64_t start, end;
     struct charge charge;
     bool is_writable;
+    /* Shared memory is charged in its object instead. */
+    uint64_t object;    /* or 0 */
+    uint64_t to_offset; /* what to add to an address for its offset in the object */
+    uint32_t holders;   /* in an object's own ranges: how many writable mappings there are */
 };
 
 GTree *page_ranges_new(void);

@@ -98,6 +98,7 @@ struct quality {
     uint64_t stacks_complete, stacks_truncated; /* counted in allocations */
     uint64_t frames_named, frames_unnamed;      /* counted in distinct code locations */
     uint64_t events_lost;
+    uint64_t stacks_with_gaps; /* that are not truncated as well */
 };
 
 /* An ELF file that stacks pass through and that lacks names or lines. */
@@ -119,7 +120,7 @@ struct result {
     uint64_t peak_in_python_arenas;
     uint64_t peak_rss; /* 0 if it was not sampled */
     struct quality quality;
-    uint64_t truncated_by[TRUNCATION_CAUSES], stacks_with_gaps; /* counted in allocations */
+    uint64_t truncated_by[TRUNCATION_CAUSES]; /* counted in allocations */
 
     GArray *frames;          /* struct frame */
     GArray *nodes;           /* struct call_node */

@@ -24,6 +24,16 @@ int open_regular(const char *path, uint64_t *size) {
     return fd;
 }
 
+static GRWLock naming;
+
+void files_freeze(void) { g_rw_lock_writer_lock(&naming); }
+
+void file_remove(const char *path) {
+    g_rw_lock_reader_lock(&naming);
+    unlink(path);
+    g_rw_lock_reader_unlock(&naming);
+}
+
 /* A link cannot replace a file, so the name is only for the moment before the rename. */
 static bool give_name(int fd, const char *path) {
     g_autofree char *link = g_strdup_printf(OWN_DESCRIPTORS "/%d", fd);
@@ -35,16 +45,17 @@ bool file_replace(const char *path, mode_t mode, bool (*write)(int fd, const voi
     g_autofree char *folder = g_path_get_dirname(path), *unique = g_uuid_string_random();
     g_autofree char *partial = g_strconcat(folder, "/.partial-", unique, NULL);
     int fd = access(OWN_DESCRIPTORS, X_OK) ? -1 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
-    bool has_name = fd < 0;
-    if (has_name) fd = open(partial, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
-    if (fd < 0) return false;
+    bool has_name = fd < 0, whole = has_name || write(fd, context);
 
-    bool whole = write(fd, context) && (has_name || give_name(fd, partial));
-    if (!close(fd) && whole && !rename(partial, path)) return true;
+    g_rw_lock_reader_lock(&naming);
+    if (has_name) fd = open(partial, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+    whole = whole && fd >= 0 && (has_name ? write(fd, context) : give_name(fd, partial));
+    whole = fd >= 0 && !close(fd) && whole && !rename(partial, path);
     int cause = errno;
-    unlink(partial);
+    if (!whole) unlink(partial);
+    g_rw_lock_reader_unlock(&naming);
     errno = cause;
-    return false;
+    return whole;
 }
 
 bool write_all(int fd, const void *data, size_t size) {

@@ -18,4 +18,10 @@ bool file_replace(const char *path, mode_t mode, bool (*write)(int fd, const voi
 /* The same with given bytes, for the owner alone. Fails short of RLIMIT_FSIZE, and so raises no SIGXFSZ. */
 bool file_replace_with(const char *path, const void *data, size_t size);
 
+void file_remove(const char *path);
+
+/* For a process that is about to exit: from its return on, a thread that would replace or remove a file
+ * waits. */
+void files_freeze(void);
+
 bool write_all(int fd, const void *data, size_t size);

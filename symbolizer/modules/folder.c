@@ -42,5 +42,5 @@ bool folder_store(const char *folder, const char *path, const struct contents *c
 void folder_remove_pinned(const char *folder, const struct module_identity *identity) {
     if (!is_real_folder(folder)) return;
     g_autoptr(GPtrArray) paths = folder_find(folder, identity, MODULE_PINNED_SUFFIX);
-    for (size_t i = 0; i < paths->len; i++) unlink(paths->pdata[i]);
+    for (size_t i = 0; i < paths->len; i++) file_remove(paths->pdata[i]);
 }

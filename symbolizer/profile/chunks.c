@@ -9,6 +9,7 @@
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/order.h"
 #include "symbolizer/profile/ring_snapshot.h"
+#include "symbolizer/profile/runs.h"
 
 enum { HEADER_BYTES = sizeof(struct chunk_header), SEARCH_BYTES = 1 << 16 };
 
@@ -111,15 +112,16 @@ static void group_copies(struct chunk_index *index, const struct run_control *co
         index->missing_chunks = MAX(index->missing_chunks, control->closed_chunks - from_rings);
 }
 
-static GHashTable *find_running(const GPtrArray *pools) {
+static GHashTable *find_running(const char *run_folder, const GPtrArray *pools) {
+    bool is_collected = run_is_collected(run_folder);
     GHashTable *running = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < pools->len; i++) pool_find_running(pools->pdata[i], running);
+    for (guint i = 0; i < pools->len; i++) pool_find_running(pools->pdata[i], is_collected, running);
     return running;
 }
 
 bool run_is_recording(const char *run_folder) {
     g_autoptr(GPtrArray) pools = files_named(run_folder, POOL_FILE_PREFIX);
-    g_autoptr(GHashTable) running = find_running(pools);
+    g_autoptr(GHashTable) running = find_running(run_folder, pools);
     return g_hash_table_size(running) > 0;
 }
 
@@ -130,7 +132,7 @@ void chunk_index_init(struct chunk_index *index, const char *run_folder, const s
     *index = (struct chunk_index){
         .chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk)),
         .paths = g_string_chunk_new(4096),
-        .running = find_running(pools),
+        .running = find_running(run_folder, pools),
     };
     bool is_live = g_hash_table_size(index->running) > 0;
     index->cut_ticks = is_live ? clock_ticks(control->use_counter) : UINT64_MAX;

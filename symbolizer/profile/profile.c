@@ -20,10 +20,15 @@ static void keep_note(const struct note *note, void *data) {
     struct loading *loading = data;
     if (note->kind == NOTE_CLOCK) {
         struct clock_point point = {note->ticks, note->clock.ns};
+        /* Later times are still converted, at the rate of the whole run. */
         if (loading->clock_points->len < NOTES_MAX) g_array_append_val(loading->clock_points, point);
         return;
     }
-    if (note->ticks > loading->profile->index.cut_ticks || loading->notes->len == NOTES_MAX) return;
+    if (note->ticks > loading->profile->index.cut_ticks) return;
+    if (loading->notes->len == NOTES_MAX) {
+        loading->profile->notes_past_limit++;
+        return;
+    }
     struct note copy = *note;
     g_autofree char *text = g_strndup(note->text.data, MIN(note->text.size, NOTE_TEXT_MAX));
     copy.text = note_string(g_string_chunk_insert_const(loading->profile->strings, text));
@@ -44,8 +49,10 @@ static void load_notes(struct profile *profile) {
         const struct chunk *chunk = &g_array_index(profile->index.chunks, struct chunk, i);
         if (chunk->header.kind != LANE_NOTES || !chunk->copies) continue;
         struct cursor data;
-        if (notes->len == NOTES_MAX || !chunk_load(reader, chunk, &data) ||
-            !notes_read(data.at, cursor_left(&data), keep_note, &loading))
+        if (notes->len == NOTES_MAX)
+            profile->notes_past_limit++;
+        else if (!chunk_load(reader, chunk, &data) ||
+                 !notes_read(data.at, cursor_left(&data), keep_note, &loading))
             profile->damaged_note_chunks += chunk->header.label.first_ticks < profile->index.cut_ticks;
     }
     chunk_reader_free(reader);

@@ -82,7 +82,7 @@ struct profile {
     GPtrArray *warnings;
     GStringChunk *strings;
     uint64_t last_note_ticks;
-    uint64_t damaged_note_chunks;
+    uint64_t damaged_note_chunks, notes_past_limit;
 };
 
 struct profile *profile_open(const char *run_folder, GError **error);

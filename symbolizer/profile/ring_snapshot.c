@@ -6,6 +6,7 @@
 
 #include "common/pool.h"
 #include "symbolizer/base/files.h"
+#include "symbolizer/base/processes.h"
 
 struct mapped_pool {
     struct pool pool;
@@ -45,23 +46,29 @@ static void unmap_pool(struct mapped_pool *mapped) {
     if (mapped->pool.header) munmap(mapped->pool.header, mapped->size);
 }
 
-/* Unlike a bare pid, this is not fooled by reuse, by a zombie, or by a profile from another machine. */
-static bool maps_file(uint32_t pid, const char *real_path) {
-    g_autofree char *name = g_strdup_printf("/proc/%u/maps", pid), *maps = NULL;
-    return g_file_get_contents(name, &maps, NULL, NULL) && strstr(maps, real_path);
+/*
+ * Unlike a bare pid, this is not fooled by reuse, by a zombie, or by a profile from another machine. The
+ * process can know the file under another path, and on overlayfs with another device.
+ */
+static bool maps_file(uint32_t pid, uint64_t inode, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid), *maps = NULL;
+    g_autofree char *pattern = g_strdup_printf(" %" G_GUINT64_FORMAT " +/.*/\\Q%s\\E$", inode, name);
+    return g_file_get_contents(path, &maps, NULL, NULL) &&
+           g_regex_match_simple(pattern, maps, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
-void pool_find_running(const char *path, GHashTable *running) {
+void pool_find_running(const char *path, bool is_collected, GHashTable *running) {
     struct mapped_pool mapped = map_pool(path, 0);
-    g_autofree char *real_path = realpath(path, NULL);
+    struct stat status;
+    g_autofree char *name = stat(path, &status) ? NULL : g_path_get_basename(path);
     g_autoptr(GHashTable) asked = g_hash_table_new(NULL, NULL);
-    for (uint32_t ring = 0; real_path && ring < mapped.rings; ring++) {
+    for (uint32_t ring = 0; name && ring < mapped.rings; ring++) {
         const struct ring_owner *owner = &mapped.pool.header->owners[ring];
         uint64_t claim = owner->claim;
         void *id = GUINT_TO_POINTER(claim >> 32);
-        if (claim != CLAIM_NONE && claim != CLAIM_CHANGING && g_hash_table_add(asked, id) &&
-            maps_file(owner->pid, real_path))
-            g_hash_table_add(running, id);
+        if (claim == CLAIM_NONE || claim == CLAIM_CHANGING || !g_hash_table_add(asked, id)) continue;
+        uint32_t pid = proc_find(owner->pid, owner->pid_namespace);
+        if (pid ? maps_file(pid, status.st_ino, name) : is_collected) g_hash_table_add(running, id);
     }
     unmap_pool(&mapped);
 }

@@ -3,8 +3,11 @@
 
 #include "symbolizer/profile/chunks.h"
 
-/* Adds the ids of the processes that still have the pool mapped to `running`. */
-void pool_find_running(const char *path, GHashTable *running);
+/*
+ * Adds the ids of the processes that still have the pool mapped to `running`. One that cannot be seen from
+ * here, as in another container, counts while the run `is_collected`: a collector ends with the last process.
+ */
+void pool_find_running(const char *path, bool is_collected, GHashTable *running);
 
 /* Appends a `struct chunk` for each segment in use. Returns false if the file is damaged or cut short. */
 bool pool_snapshot(const char *path, uint32_t number, GArray *chunks);

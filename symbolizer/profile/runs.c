@@ -2,20 +2,31 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "symbolizer/base/error.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/order.h"
+#include "symbolizer/profile/format_1.h"
 
 bool run_control_read(const char *run_folder, struct run_control *out, GError **error) {
     g_autofree char *path = g_build_filename(run_folder, RUN_CONTROL_FILE, NULL);
     uint64_t size;
     int fd = open_regular(path, &size);
     if (fd < 0) return fail(error, "cannot read %s: %s", path, g_strerror(errno));
-    struct run_control control = {0};
-    ssize_t count = read(fd, &control, sizeof control);
+    uint8_t bytes[sizeof *out];
+    ssize_t count = read(fd, bytes, sizeof bytes);
     close(fd);
+
+    struct run_control control = {0};
+    struct cursor file = cursor_over(bytes, count > 0 ? (size_t)count : 0);
+    size_t fixed = offsetof(struct run_control, lost);
+    cursor_copy(&file, MIN(fixed, cursor_left(&file)), &control);
+    if (control.version == 1)
+        format_1_read_counters(&file, &control);
+    else
+        cursor_copy(&file, sizeof control - fixed, (char *)&control + fixed);
     if (memcmp(control.magic, RUN_MAGIC, sizeof control.magic) != 0)
         return fail(error, "%s is damaged, or was not written by memtrack", path);
     if (control.version > PROFILE_FORMAT_VERSION)
@@ -23,7 +34,7 @@ bool run_control_read(const char *run_folder, struct run_control *out, GError **
             error,
             "%s has profile format version %u, and this memtrack reads up to version %d; use a newer one",
             path, control.version, PROFILE_FORMAT_VERSION);
-    if (count != sizeof control || !control.version || control.unwind > UNWIND_NONE)
+    if (file.failed || !control.version || control.unwind > UNWIND_NONE)
         return fail(error, "%s is cut short or damaged", path);
     memcpy(out, &control, sizeof control);
     return true;
@@ -109,4 +120,15 @@ const struct run_entry *runs_choose(const GPtrArray *runs, const char *id, GErro
     fail(error, "there is no readable run %s; the oldest is %s and the newest is %s", id, oldest->id,
          newest->id);
     return NULL;
+}
+
+bool run_is_collected(const char *run_folder) {
+    g_autofree char *path = g_build_filename(run_folder, RUN_CONTROL_FILE, NULL);
+    uint64_t size;
+    int fd = open_regular(path, &size);
+    if (fd < 0) return false;
+    bool is_locked = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
+    close(fd);
+    struct run_control control;
+    return is_locked && run_control_read(run_folder, &control, NULL) && !control.is_finishing;
 }

@@ -17,3 +17,6 @@ GPtrArray *runs_list(const char *profile_folder, GPtrArray *warnings, GError **e
 const struct run_entry *runs_choose(const GPtrArray *runs, const char *id, GError **error);
 
 bool run_control_read(const char *run_folder, struct run_control *out, GError **error);
+
+/* Whether a collector holds its lock on the run, and has not begun to finish it. */
+bool run_is_collected(const char *run_folder);

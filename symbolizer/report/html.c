@@ -166,6 +166,8 @@ static GString *encode(const struct result *result, const struct report_options 
     json_object_set_new(root, "history", history_json(result->history));
     json_object_set_new(root, "threads", threads_json(result, digest->threads));
     json_object_set_new(root, "suspects", suspects_json(suspects, &frames));
+    g_autofree char *doubt = suspects->len ? NULL : leak_doubt(result);
+    json_object_set_new(root, "doubt", line_json(doubt, MAX_TEXT));
     json_object_set_new(root, "nodes", nodes_json(result, digest->nodes, &frames));
     json_object_set_new(root, "entries", entries_json(result, digest->entries, &frames));
     json_object_set_new(root, "cohorts", cohorts_json(digest->cohorts));

@@ -43,6 +43,7 @@ static json_t *quality_json(const struct quality *quality) {
     json_t *object = json_object();
     set_integer(object, "stacks_complete", quality->stacks_complete);
     set_integer(object, "stacks_truncated", quality->stacks_truncated);
+    set_integer(object, "stacks_with_gaps", quality->stacks_with_gaps);
     set_integer(object, "frames_named", quality->frames_named);
     set_integer(object, "frames_unnamed", quality->frames_unnamed);
     set_integer(object, "events_lost", quality->events_lost);
@@ -129,6 +130,8 @@ void report_json(const struct result *result, const struct report_options *optio
     set_string(root, "metric", metric_name(options->metric));
     json_object_set_new(root, "top_sites", top_sites_json(result, options->metric));
     json_object_set_new(root, "leak_suspects", suspects_json(result));
+    g_autofree char *doubt = leak_doubt(result);
+    set_string(root, "leak_doubt", doubt);
     json_object_set_new(root, "modules_without_debug_data", bare_modules_json(result->bare_modules));
     json_object_set_new(root, "warnings", texts_json(result->warnings));
     /* ASCII, because a terminal obeys some control characters that JSON lets through. */

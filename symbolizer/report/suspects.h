@@ -2,12 +2,17 @@
 #pragma once
 
 #include "symbolizer/analysis/result.h"
+#include "symbolizer/report/growth.h"
 
 struct suspect {
     const struct frame *frame; /* as `charged_frames` gives it */
     uint64_t growth;           /* in bytes */
     uint64_t bytes_per_second;
+    enum growth_verdict verdict;
 };
 
 /* At most `limit` of `struct suspect`, the largest growth first. None for a result without a history. */
 GArray *leak_suspects(const struct result *result, guint limit);
+
+/* A sentence, if there was too little to tell about something larger than any suspect; or NULL. */
+char *leak_doubt(const struct result *result);

@@ -116,6 +116,8 @@ static void write_suspects(const struct result *result, FILE *out) {
         write_place(suspect->frame, out);
         fputc('\n', out);
     }
+    g_autofree char *doubt = leak_doubt(result);
+    if (doubt) fprintf(out, "\n%s\n", doubt);
 }
 
 static void write_share(const char *heading, uint64_t good, const char *good_word, uint64_t bad,
@@ -129,7 +131,12 @@ static void write_share(const char *heading, uint64_t good, const char *good_wor
 
 static void write_quality(const struct quality *quality, FILE *out) {
     fputc('\n', out);
-    write_share("Stacks", quality->stacks_complete, "complete", quality->stacks_truncated, "truncated", out);
+    write_share("Stacks", quality->stacks_complete, "complete",
+                quality->stacks_truncated + quality->stacks_with_gaps,
+                !quality->stacks_with_gaps  ? "truncated"
+                : quality->stacks_truncated ? "truncated or with a gap"
+                                            : "with a gap",
+                out);
     write_share("Frames", quality->frames_named, "named", quality->frames_unnamed, "unnamed", out);
     fprintf(out, "Events lost  %s\n", display_count(quality->events_lost).text);
 }

@@ -42,7 +42,9 @@ static inline bool stack_image_word(const struct stack_image *image, uint64_t ad
     uint64_t from = image->recorded.slot[REGISTER_SP];
     if (G_UNLIKELY(image->on_side_stack)) {
         uint64_t index = (address - from) / 8;
-        bool in_own = image->own_from && address >= image->own_from && address < image->top;
+        /* A signal stack can lie inside the thread's own, whose words lack the links that point down. */
+        bool in_own = index >= image->side->len && image->own_from && address >= image->own_from &&
+                      address < image->top;
         if (!in_own && index < MIN(image->cap, SIDE_STACK_BYTES_MAX) / 8) {
             *word = index < image->side->len ? g_array_index(image->side, uint64_t, index) : 0;
             return true;

@@ -10,6 +10,7 @@ struct stack_table {
     uint32_t *slots; /* open addressing; 0 is empty. A few bits of the hash above the id save looking at most
                         nodes */
     unsigned bits;
+    uint64_t refused;
 };
 
 struct stack_table *stack_table_new(void) {
@@ -27,6 +28,8 @@ void stack_table_free(struct stack_table *table) {
     g_free(table->slots);
     g_free(table);
 }
+
+uint64_t stack_table_refused(const struct stack_table *table) { return table->refused; }
 
 uint32_t stack_table_count(const struct stack_table *table) { return table->nodes->len; }
 
@@ -68,6 +71,7 @@ uint32_t stack_table_add(struct stack_table *table, struct stack_node node) {
         g_array_append_val(table->nodes, node);
         if (table->nodes->len > (size_t)3 << (table->bits - 2)) grow(table);
     }
+    table->refused += !id;
     g_mutex_unlock(&table->lock);
     return id ? id : node.parent;
 }

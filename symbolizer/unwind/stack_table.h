@@ -46,9 +46,10 @@ struct stack_cache {
 struct stack_table *stack_table_new(void);
 void stack_table_free(struct stack_table *table);
 
-/* When the table is full, returns the parent. */
+/* When the table is full, returns the parent, and counts that. */
 uint32_t stack_table_add(struct stack_table *table, struct stack_node node);
 
+uint64_t stack_table_refused(const struct stack_table *table);
 uint32_t stack_table_count(const struct stack_table *table);
 const struct stack_node *stack_table_nodes(const struct stack_table *table);
 

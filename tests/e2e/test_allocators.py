@@ -162,6 +162,27 @@ def test_sampling_counts_no_block_twice(allocator):
     assert profile.stacks("leaked").total("main") == pytest.approx(EATEN, rel=0.1)
 
 
+def test_sampling_forgets_the_blocks_of_a_destroyed_heap():
+    source = """#include <mimalloc.h>
+    #include <stdio.h>
+    int main(void) {
+        long pages;
+        for (int round = 0; round < 3000; round++) {
+            mi_heap_t *heap = mi_heap_new();
+            for (int i = 0; i < 500; i++) mi_heap_malloc(heap, 64);
+            mi_heap_destroy(heap);
+        }
+        return fscanf(fopen("/proc/self/statm", "r"), "%*d %ld", &pages) != 1 || printf("%ld", pages) < 0;
+    }"""
+    program = build("heaps.c", source, library("mimalloc"))
+
+    profile = record([program], env={"MEMTRACK_SAMPLE": "1k"})
+
+    assert int(profile.process.stdout) < int(run([program]).stdout) + 2000
+    assert profile.stacks("allocated").total("main") == pytest.approx(3000 * 500 * 64, rel=0.05)
+    assert profile.stacks("leaked").total("main") < 20_000
+
+
 def assert_shown_as_mappings(profile, *sentences):
     assert profile.stacks("peak", "--memory", "heap").total("eat") == 0
     # The first pages are taken before main, and mimalloc takes 32 MiB at a time.

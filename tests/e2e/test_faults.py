@@ -121,6 +121,21 @@ def test_the_folder_is_removed(allocator, collector):
     assert "the profile folder was removed" in line
 
 
+@with_and_without_collector
+def test_a_renamed_folder_goes_on_being_recorded(allocator, collector):
+    with Churn(allocator, collector) as churn:
+        churn.advance(1000)
+        if collector:
+            churn.collector()
+        churn.profile.folder = churn.profile.folder.rename("renamed")
+        other = record([allocator, "keep", "10"], env=preload(collector))
+        churn.advance(MANY_RINGS)
+        assert churn.finish() == ""
+
+    assert churn.recorded() == churn.completed
+    assert (other.json()["totals"]["allocations"], other.json()["warnings"]) == (10, [])
+
+
 def test_a_quiet_program_reports_its_removed_folder_too():
     script = 'import shutil; shutil.rmtree("profile")'
     process = record(

@@ -17,7 +17,7 @@ static void assert_member(json_t *root, const char *key, const char *expected) {
 
 START_TEST(has_the_promised_keys) {
     for (int metric = 0; metric < METRIC_COUNT; metric++) charge(0, metric, (1ULL << 53) + metric);
-    result->quality = (struct quality){1, 2, 3, 4, 5};
+    result->quality = (struct quality){1, 2, 3, 4, 5, 6};
     result->peak_of[MEMORY_HEAP] = 6;
     result->peak_of[MEMORY_MAPPED] = 7;
     result->sample_bytes = 512;
@@ -30,9 +30,10 @@ START_TEST(has_the_promised_keys) {
                   "'peak_bytes':9007199254740992,'leaked_bytes':9007199254740993,"
                   "'temporary_allocations':9007199254740996}");
     assert_member(root, "peak", "{'heap_bytes':6,'mapped_bytes':7,'python_arena_bytes':0,'rss_bytes':null}");
-    assert_member(root, "quality",
-                  "{'stacks_complete':1,'stacks_truncated':2,'frames_named':3,'frames_unnamed':4,"
-                  "'events_lost':5}");
+    assert_member(
+        root, "quality",
+        "{'stacks_complete':1,'stacks_truncated':2,'stacks_with_gaps':6,'frames_named':3,'frames_unnamed':4,"
+        "'events_lost':5}");
     assert_member(root, "processes",
                   "[{'pid':42,'command':'a','totals':{'allocations':0,'allocated_bytes':0,'peak_bytes':9,"
                   "'leaked_bytes':0,'temporary_allocations':0}}]");

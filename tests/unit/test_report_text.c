@@ -47,7 +47,7 @@ START_TEST(summarises_a_run) {
     result->peak_of[MEMORY_HEAP] = 3072;
     result->peak_of[MEMORY_MAPPED] = 1024;
     result->peak_rss = 5 << 20;
-    result->quality = (struct quality){1999, 1, 10, 0, 0};
+    result->quality = (struct quality){1999, 1, 10, 0, 0, 0};
     for (int i = 1; i <= 2; i++) {
         uint32_t grow = call(call(0, "main"), "grow", .file = "app.js", .line = 4, .kind = FRAME_JS);
         charge(call(grow, i == 1 ? "small" : "large(int)"), METRIC_PEAK, i == 1 ? 1024 : 3072);

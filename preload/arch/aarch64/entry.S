@@ -85,14 +85,20 @@
 
 	.macro before name
 	function \name
-	open_frame 32
+	open_frame 80
 	mov x29, sp
 	stp x0, x1, [sp, #16]
+	stp x2, x3, [sp, #32]
+	stp x4, x5, [sp, #48]
+	stp x6, x7, [sp, #64]
 	bl before_\name
 	/* Of all registers, only x16 and x17 may jump to a function's landing pad. */
 	mov x16, x0
 	ldp x0, x1, [sp, #16]
-	close_frame 32
+	ldp x2, x3, [sp, #32]
+	ldp x4, x5, [sp, #48]
+	ldp x6, x7, [sp, #64]
+	close_frame 80
 	br x16
 	end \name
 	.endm

@@ -52,16 +52,17 @@
 
 	.macro before name
 	function \name
-	sub $24, %rsp
-	.cfi_adjust_cfa_offset 24
-	mov %rdi, 0(%rsp)
-	mov %rsi, 8(%rsp)
+	.irp register, rdi, rsi, rdx, rcx, r8, r9, rax
+	push %\register
+	.cfi_adjust_cfa_offset 8
+	.endr
 	call before_\name
-	mov 0(%rsp), %rdi
-	mov 8(%rsp), %rsi
-	add $24, %rsp
-	.cfi_adjust_cfa_offset -24
-	jmp *%rax
+	mov %rax, %r11
+	.irp register, rax, r9, r8, rcx, rdx, rsi, rdi
+	pop %\register
+	.cfi_adjust_cfa_offset -8
+	.endr
+	jmp *%r11
 	end \name
 	.endm
 

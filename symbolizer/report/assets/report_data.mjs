@@ -17,7 +17,7 @@ export const Profile = (() => {
      * `nodes`, `entries` and `cohorts` are rows of numbers, laid end to end. Times are in nanoseconds.
      * @type {{command: string, duration: number, metric: string, totals: number[], cutStacks: number,
      *     warnings: string[], history: Steps | null, threads: {name: string, process: number, command: string}[],
-     *     suspects: {frame: number, growth: number, rate: number}[], nodes: number[], entries: number[],
+     *     suspects: {frame: number, growth: number, rate: number}[], doubt: string, nodes: number[], entries: number[],
      *     cohorts: number[], frames: [string, string, number, string, number, number, string][]}}
      */
     const data = JSON.parse(document.getElementById("data")?.textContent ?? "");

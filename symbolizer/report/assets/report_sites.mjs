@@ -127,7 +127,7 @@ export const Sites = (() => {
         const suspects = Profile.suspects.map(({ frame, growth, rate }) =>
             make("li", make("b", `+${Page.bytes(rate)}/s`), link(Profile.frames[frame]), make("small", ` · grew by ${Page.bytes(growth)}`)),
         );
-        fill("suspects", suspects, Profile.history ? "None: no site grows steadily." : "Not known.");
+        fill("suspects", suspects, Profile.history ? Profile.doubt || "None: no site grows steadily." : "Not known.");
         const sites = gather(shares);
         const heaviest = sites.filter(({ value, frame }) => value > 0 && frame.name !== "[merged]").slice(0, 5);
         fill("top", heaviest.map(({ value, frame }) => make("li", make("b", Page.short(value)), link(frame))), "None.");

@@ -1,0 +1,65 @@
+#include "preload/record/ending.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "preload/process/aside.h"
+#include "preload/process/other_threads.h"
+#include "preload/process/run_folder.h"
+#include "preload/process/sandbox.h"
+#include "preload/record/recorder.h"
+#include "preload/record/rings.h"
+
+/* The collector gives up its work well before this. */
+enum { PATIENCE_MS = 4000 };
+
+static int find_folder(void *unused) {
+    (void)unused;
+    struct run run;
+    return run_folder_find(&run);
+}
+
+/* A command ends after its children, or else whoever waits for it cannot count on a final folder anyway. */
+static bool may_be_last(void) {
+    const struct run_control *control = process.run.control;
+    return run_has_collector(control) && process.identity.pid != control->awaited_pid &&
+           (process.started_the_run || !rings_have_owner((uint32_t)SYS_CALL(SYS_getppid)));
+}
+
+static void end(bool flushes_streams) {
+    bool waits = may_be_last();
+    /* libc would do this next. It can free memory, and the program's output must not wait. */
+    if (waits && flushes_streams) fcloseall();
+    record_clock();
+    record_note(&(struct note){.kind = NOTE_EXIT});
+    /* A program that never filled a ring has not noticed yet. */
+    if (process.started_the_run && aside(find_folder, NULL) == RUN_REMOVED) recorder_report_removal();
+
+    /* Threads that went on running would meet destroyed objects, or do what the exit was meant to prevent. */
+    if (!waits || !other_threads_halt()) return;
+    recorder_stop();
+    current_thread.has_closed_the_run = true;
+    struct question question = {ASK_TO_FINISH, process.identity.pid, process.identity.pid_namespace};
+    run_ask(process.run.control, question, PATIENCE_MS);
+}
+
+static void end_after_handlers(int status, void *unused) {
+    (void)status, (void)unused;
+    if (!process_ready()) return;
+    sandbox_check_now();
+    if (!process_is_vfork_child()) end(true);
+}
+
+void process_end_abruptly(void) {
+    if (!process_ready()) return;
+    sandbox_check_now();
+    /* A vfork child must not be taken for its parent, so a process that cannot tell says nothing. */
+    if (sys_getpid() == (int)process.identity.pid) end(false);
+}
+
+void process_end_arrange(void) {
+    static atomic_bool is_arranged;
+    if (atomic_exchange(&is_arranged, true)) return;
+    on_exit(end_after_handlers, NULL);
+    at_quick_exit(process_end_abruptly);
+}
