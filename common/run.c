@@ -7,7 +7,7 @@
 #include "common/module_key.h"
 
 /* Leaves room after the folder for the longest name inside it. */
-enum { FOLDER_LENGTH_MAX = PATH_MAX - 256, COLLECTOR_SILENCE_MS = 2000, LOOK_AGAIN_MS = 20 };
+enum { FOLDER_LENGTH_MAX = PATH_MAX - 256, COLLECTOR_SILENCE_MS = 2000, LOOK_AGAIN_MS = 10 };
 
 static bool counter_is_trusted(void) {
     char source[32];

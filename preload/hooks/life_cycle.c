@@ -12,6 +12,11 @@ void *before_on_exit(void) {
     return next_function(HOOK_on_exit);
 }
 
+void *before___cxa_atexit(void) {
+    process_end_arrange();
+    return next_function(HOOK___cxa_atexit);
+}
+
 EXPORT void _exit(int status) {
     process_end_abruptly();
     NEXT(_exit)(status);

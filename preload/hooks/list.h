@@ -69,6 +69,7 @@ PLAIN(system)
 PLAIN(popen)
 
 BEFORE(on_exit)
+BEFORE(__cxa_atexit)
 PLAIN(_exit)
 PLAIN(_Exit)
 PLAIN(wait)

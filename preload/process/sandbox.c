@@ -14,7 +14,7 @@ enum {
     ENTRY_BYTES = 128 << 10, /* and for an entry of the environment */
     STEP_DIGITS = 2 * sizeof(struct sock_filter),
     CHECK_INTERVAL_MS = 10,
-    PATIENCE_MS = 500,
+    SILENCE_MS = 5000,
 };
 
 #define ALLOW(name) BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_##name, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
@@ -133,13 +133,13 @@ void sandbox_change_end(const struct sock_fprog *installed) {
     changing = is_changing = false;
 }
 
-void sandbox_check_now(void) {
+void sandbox_check_now(uint64_t patience_ms) {
     if (!process.is_running || sys_coarse_ns() < silent_until_ns) return;
     next_check_ns = sys_deadline(CHECK_INTERVAL_MS);
     struct question question = {ASK_FILTERS, thread_id_of(pthread_self()), process.identity.pid_namespace};
-    uint32_t count = run_ask(process.run.control, question, PATIENCE_MS);
+    uint32_t count = run_ask(process.run.control, question, patience_ms);
     /* A collector that has been stopped must not hold up every piece of slow work. */
-    if (count == ANSWER_NONE) silent_until_ns = sys_deadline(10L * PATIENCE_MS);
+    if (count == ANSWER_NONE) silent_until_ns = sys_deadline(SILENCE_MS);
     if (count == ANSWER_NONE || count <= known_filters || is_changing) return;
     sandbox_change_begin();
     if (count > known_filters) known_filters = count - 1;
@@ -147,7 +147,7 @@ void sandbox_check_now(void) {
 }
 
 void sandbox_check(void) {
-    if (sys_coarse_ns() >= next_check_ns) sandbox_check_now();
+    if (sys_coarse_ns() >= next_check_ns) sandbox_check_now(SANDBOX_PATIENCE_MS);
 }
 
 void sandbox_after_fork(void) {

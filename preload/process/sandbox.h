@@ -36,7 +36,9 @@ int sandbox_mapping_error(void);
 
 /* Asks the collector for filters that were not seen, unless it was asked within the last few milliseconds. */
 void sandbox_check(void);
-void sandbox_check_now(void);
+void sandbox_check_now(uint64_t patience_ms);
+
+enum { SANDBOX_PATIENCE_MS = 500 };
 
 /* The entry for the environment of a program to be executed. It is kept up to date in place. */
 char *sandbox_entry(void);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/single_threaded.h>
 
 #include "preload/process/aside.h"
 #include "preload/process/other_threads.h"
@@ -10,8 +11,10 @@
 #include "preload/record/recorder.h"
 #include "preload/record/rings.h"
 
-/* The collector gives up its work well before this. */
-enum { PATIENCE_MS = 4000 };
+enum {
+    PATIENCE_MS = 4000, /* the collector gives up its work well before this */
+    THREADED_PATIENCE_MS = 10,
+};
 
 static int find_folder(void *unused) {
     (void)unused;
@@ -43,16 +46,21 @@ static void end(bool flushes_streams) {
     run_ask(process.run.control, question, PATIENCE_MS);
 }
 
+/* Other threads still run, so they must not get much longer than they would have had. */
+static bool is_recorded(void) {
+    if (!process_ready()) return false;
+    sandbox_check_now(__libc_single_threaded ? SANDBOX_PATIENCE_MS : THREADED_PATIENCE_MS);
+    return true;
+}
+
 static void end_after_handlers(int status, void *unused) {
     (void)status, (void)unused;
-    if (!process_ready()) return;
-    sandbox_check_now();
+    if (!is_recorded()) return;
     if (!process_is_vfork_child()) end(true);
 }
 
 void process_end_abruptly(void) {
-    if (!process_ready()) return;
-    sandbox_check_now();
+    if (!is_recorded()) return;
     /* A vfork child must not be taken for its parent, so a process that cannot tell says nothing. */
     if (sys_getpid() == (int)process.identity.pid) end(false);
 }

@@ -74,7 +74,7 @@ static struct segment *obtain_segment(struct writer *writer, struct lane_writer 
     if (free_count) return segment;
     if (stalled) return NULL;
 
-    sandbox_check_now();
+    sandbox_check_now(SANDBOX_PATIENCE_MS);
     int error = aside(drain_segment, &(struct drain_job){writer, &lane->lane, segment});
     if (!error || (segment = await_collector(&lane->lane))) return segment;
     control->loss_errno = (uint32_t)-error;

@@ -81,6 +81,7 @@ static struct benchmark *median_of(const GPtrArray *rounds, const char *name) {
         median->most[metric] = ((struct benchmark *)measured->pdata[measured->len - 1])->value[metric];
     }
     median->rounds = rounds->len;
+    median->has_random_addresses = !round_can_fix_addresses();
     g_ptr_array_unref(median->paths);
     median->paths = g_ptr_array_ref(typical->paths);
     g_ptr_array_unref(median->warnings);

@@ -19,14 +19,23 @@
 
 enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16, STATUS_OF_SIGPIPE = 128 + SIGPIPE };
 
+#define QUERY_PERSONA 0xffffffff
+
 static int interruption;
 
 int round_interruption(void) { return interruption; }
 
+bool round_can_fix_addresses(void) {
+    int persona = personality(QUERY_PERSONA);
+    bool allowed = persona >= 0 && personality((unsigned)persona | ADDR_NO_RANDOMIZE) >= 0;
+    if (allowed) personality((unsigned)persona);
+    return allowed;
+}
+
 /* In a group of its own, so that all of it can be ended. Its output must not mix with results on stdout. */
 static void prepare_child(void *original_mask) {
     setpgid(0, 0);
-    personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+    personality(personality(QUERY_PERSONA) | ADDR_NO_RANDOMIZE);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
     if (nothing >= 0) dup2(nothing, STDIN_FILENO);

@@ -12,3 +12,6 @@ GPtrArray *round_run(const struct target *target, char **environment, GPtrArray 
 
 /* The signal that asked this process to stop during a round, or 0. */
 int round_interruption(void);
+
+/* Whether a round can switch address randomisation off. Container engines often forbid that. */
+bool round_can_fix_addresses(void);

@@ -117,6 +117,10 @@ static struct pair make_pair(struct comparison *comparison, const struct benchma
     gate_inherit(&pair.gate, &head->gate);
     gate_inherit(&pair.gate, &defaults);
     if (base) check_conditions(comparison, base, head);
+    if (head->has_random_addresses || (base && base->has_random_addresses))
+        warn(comparison->warnings,
+             "Address randomisation was on, because the personality call was refused. Figures "
+             "that depend on addresses can vary more.");
     for (guint i = 0; i < head->warnings->len; i++)
         warn(comparison->warnings, "%s", (char *)head->warnings->pdata[i]);
     for (guint i = 0; base && i < base->warnings->len; i++)

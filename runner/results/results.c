@@ -148,6 +148,7 @@ static json_t *benchmark_to_json(const struct benchmark *benchmark) {
     json_object_set_new(object, "spread", spread);
     json_object_set_new(object, "conditions", texts_json(benchmark->conditions));
     if (benchmark->warnings->len) json_object_set_new(object, "warnings", texts_json(benchmark->warnings));
+    if (benchmark->has_random_addresses) json_object_set_new(object, "random_addresses", json_true());
     gate_to_json(&benchmark->gate, object);
     paths_to_json(benchmark->paths, object);
     return object;
@@ -170,6 +171,7 @@ static const char *benchmark_from_json(struct benchmark *benchmark, const json_t
     for (size_t i = 0; i < json_array_size(warnings); i++)
         if (json_is_string(json_array_get(warnings, i)))
             warn(benchmark->warnings, "%s", json_string_value(json_array_get(warnings, i)));
+    benchmark->has_random_addresses = json_is_true(json_object_get(object, "random_addresses"));
     gate_from_json(&benchmark->gate, object);
     return paths_from_json(benchmark->paths, object) ? NULL : "stacks";
 }

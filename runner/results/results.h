@@ -18,8 +18,9 @@ struct benchmark {
     bool lacks_leaked; /* a file from another tool need not have that figure */
     struct gate gate;
     GPtrArray *conditions; /* sorted strings: the settings and runtime versions that the figures depend on */
-    GPtrArray *warnings;   /* sentences: what the recording could not see */
-    GPtrArray *paths;      /* struct call_path */
+    bool has_random_addresses;
+    GPtrArray *warnings; /* sentences: what the recording could not see */
+    GPtrArray *paths;    /* struct call_path */
 };
 
 struct benchmark *benchmark_new(const char *name);

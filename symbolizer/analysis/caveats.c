@@ -133,11 +133,16 @@ void caveats_of_stacks(struct result *result, const struct stack_table *stacks) 
         if (cause) result->truncated_by[cause - 1] += count;
     }
 
-    for (int cause = 0; cause < TRUNCATION_CAUSES; cause++)
-        if (result->truncated_by[cause])
+    /* A JIT compiler spoils a stack now and then. The summary counts those, but a user can do nothing about
+     * them. */
+    uint64_t stray = quality->stacks_complete / 1000;
+    for (int cause = 0; cause < TRUNCATION_CAUSES; cause++) {
+        enum stack_marker marker = TRUNCATED_STACK_SIZE + cause;
+        if (result->truncated_by[cause] > (marker == TRUNCATED_DEOPTIMIZER ? stray : 0))
             warn(result->warnings, "%" PRIu64 " stacks are cut and start with [truncated], because %s.",
-                 result->truncated_by[cause], truncation_reason(TRUNCATED_STACK_SIZE + cause));
-    if (quality->stacks_with_gaps)
+                 result->truncated_by[cause], truncation_reason(marker));
+    }
+    if (quality->stacks_with_gaps > stray)
         warn(result->warnings,
              "%" PRIu64
              " stacks may lack frames where they show [gap]: frame-pointer chains look broken there.",

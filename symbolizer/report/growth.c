@@ -19,7 +19,8 @@ enum {
 struct rises {
     int start; /* the step from which they are counted */
     int count, longest_rest;
-    int bursts; /* rises that come after a rest */
+    int bursts;       /* rises that come after a rest */
+    uint64_t garbage; /* the most that was live and did not stay */
 };
 
 /*
@@ -35,6 +36,7 @@ static struct rises find_rises(const uint64_t live[HISTORY_STEPS], int first, in
     struct rises rises = {.start = first};
     for (int step = first + 1, last = first; step <= top; step++) {
         most = MAX(most, live[step]);
+        rises.garbage = MAX(rises.garbage, live[step] - floors[step]);
         rises.longest_rest = MAX(rises.longest_rest, step - last);
         if (floors[step] - floors[last] <= growth / RISE_PARTS) continue;
         rises.count++;
@@ -97,7 +99,8 @@ struct growth growth_judge(const struct growth_part *parts, size_t count) {
     bool is_random = change.error && change.error * RISE_PARTS > change.bytes,
          rests = rises.longest_rest > growth.steps / 4;
     int times = rests ? rises.bursts : rises.count;
-    if (!times) return none;
+    /* After a rest, the last rise may be only the garbage of the last collection. */
+    if (!times || (rests && rises.garbage > growth.bytes / 4)) return none;
 
     /* A cache levels off, and a table that doubles rests longer each time. */
     double longest_allowed = (is_random ? RANDOM_REST : EVEN_REST) * growth.steps / times;

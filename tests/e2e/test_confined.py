@@ -1,13 +1,15 @@
-"""Programs that confine themselves run as they do alone, and are recorded as far as they allow."""
+"""Programs that confine themselves, or move the profile, run as they do alone and are still recorded."""
 
+import json
 import os
 import re
 from pathlib import Path
 
 import pytest
 
-from support import LIBRARY, ROOT, Profile, compile_program, record, run
+from support import BUILD, LIBRARY, ROOT, Profile, compile_program, record, run, sample
 from support.collectors import preload
+from support.libraries import build
 from support.runtimes import missing
 
 BLOCKS = 200_000
@@ -16,7 +18,9 @@ BLOCKS = 200_000
 @pytest.fixture(scope="module")
 def confined(tmp_path_factory):
     output = tmp_path_factory.mktemp("confined") / "confined"
-    return compile_program(ROOT / "tests/programs/confined.c", "-D_GNU_SOURCE", "-pthread", "-lseccomp", output=output)
+    return compile_program(
+        ROOT / "tests/programs/confined.c", "-D_GNU_SOURCE", "-pthread", "-lseccomp", output=output
+    )
 
 
 def lost_events(summary, reason):
@@ -25,7 +29,17 @@ def lost_events(summary, reason):
 
 @pytest.mark.parametrize(
     "how",
-    ["prctl", "syscall", "libseccomp", "assembly", "no-futex", "strict", "prctl thread", "syscall fork", "prctl exec"],
+    [
+        "prctl",
+        "syscall",
+        "libseccomp",
+        "assembly",
+        "no-futex",
+        "strict",
+        "prctl thread",
+        "syscall fork",
+        "prctl exec",
+    ],
 )
 def test_an_allow_list_is_obeyed_and_every_block_is_counted(confined, how):
     profile = record([confined, *how.split()])
@@ -44,6 +58,25 @@ def test_without_a_collector_the_profile_says_what_the_filter_cost(confined, how
     counted = profile.stacks("allocations").total("confined_work")
     assert 0 < counted < BLOCKS
     assert 2 * counted + lost_events(summary, "seccomp filter") in (2 * BLOCKS, 2 * BLOCKS + 1)
+
+
+def test_bench_records_that_it_could_not_fix_addresses():
+    source = """#include <errno.h>
+    #include <seccomp.h>
+    #include <unistd.h>
+    int main(int count, char **words) {
+        scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+        seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(personality), 0);
+        return seccomp_load(filter) || execv(words[1], words + 1);
+    }"""
+    bench = [BUILD / "memtrack", "bench", "--rounds", "1", "-o", "results.json", "--", sample("leak")]
+
+    run(bench)
+    assert "random_addresses" not in Path("results.json").read_text()
+    run([build("refuse.c", source, "-lseccomp"), *bench])
+    assert json.loads(Path("results.json").read_text())["benchmarks"][0]["random_addresses"] is True
+    compared = run([BUILD / "memtrack", "compare", "results.json", "results.json"])
+    assert "Address randomisation was on" in compared.stdout + compared.stderr
 
 
 def as_root_of_a_namespace(script, *arguments, env=None):
@@ -107,3 +140,16 @@ def test_a_process_in_another_pid_namespace_is_seen_to_run_and_to_end():
     assert "still running" in Path("during.log").read_text()
     assert Profile(Path("profile"), None).json()["warnings"] == []
     assert not list(Path("profile/runs/1").glob("rings-*"))
+
+
+@pytest.mark.parametrize("how", ["exec", "shell"])
+def test_a_program_started_after_the_folder_was_renamed_joins_the_run(how):
+    start = (
+        f"os.execv({str(sample('leak'))!r}, ['leak'])"
+        if how == "exec"
+        else f"os.system(\"'{sample('leak')}'\")"
+    )
+
+    record(["/usr/bin/python3", "-S", "-c", f"import os; os.rename('profile', 'moved'); {start}"])
+
+    assert Profile(Path("moved"), None).stacks("leaked").total("open_session") == 100_000

@@ -53,7 +53,9 @@ def test_the_folder_can_be_removed_at_once(kind, rounds):
 
 def test_the_wait_is_bounded_and_other_threads_do_not_run_through_it():
     program = compile_program(ROOT / "tests/programs/exit_race.c", "-pthread")
-    with subprocess.Popen([program], env={"LD_PRELOAD": LIBRARY}, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        [program], env={"LD_PRELOAD": LIBRARY}, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as child:
         child.stdout.readline()
         while not (collector := collector_of(Path("profile/runs/1"))):
             time.sleep(0.001)

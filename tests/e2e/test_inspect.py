@@ -34,7 +34,7 @@ def test_a_stripped_module_is_listed_once_with_its_share():
 def test_explains_processes_modules_and_unnamed_frames():
     profile, library = record_with_a_stripped_library()
     text = run([MEMTRACK, "inspect", profile.folder]).stdout
-    assert re.search(r"^\* 1 .* format 1, 1 processes, unwind dwarf", text, re.MULTILINE)
+    assert re.search(r"^\* 1 .* format 2, 1 processes, unwind dwarf", text, re.MULTILINE)
     assert re.search(rf"pid {profile.process.pid}, .* exited: .*/main$", text, re.MULTILINE)
     assert re.search(rf"[0-9a-f]{{12}}-[0-9a-f]{{12}} offset .* {library}$", text, re.MULTILINE)
     assert f"symbols: {library} (exported ones only)\n    unwind data: {library}\n    lines: none" in text

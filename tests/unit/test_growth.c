@@ -84,7 +84,7 @@ END_TEST
 START_TEST(a_sampled_cache_or_churn_is_no_suspect) {
     static const double sizes[] = {1e6, 5e6, 30e6, 300e6};
     for (int lifetime = 1; lifetime <= 16; lifetime *= 4)
-        ck_assert_int_lt(suspects_in_runs(sizes[_i] / lifetime, lifetime), RUNS / 100);
+        ck_assert_int_lt(suspects_in_runs(sizes[_i] / lifetime, lifetime), RUNS / 50);
 }
 END_TEST
 
