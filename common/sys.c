@@ -29,5 +29,6 @@ void sys_signal(_Atomic uint32_t *word) {
 
 /* Of all the calls that sleep, a program is least likely to forbid itself this one. */
 void sys_sleep_us(long microseconds) {
-    sys_wait_on(&(_Atomic uint32_t){0}, 0, (uint64_t)microseconds * 1000);
+    static _Atomic uint32_t never_signalled;
+    sys_wait_on(&never_signalled, 0, (uint64_t)microseconds * 1000);
 }

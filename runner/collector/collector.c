@@ -322,8 +322,10 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
     prepare_process();
     g_autofree struct collector *collector = g_new0(struct collector, 1);
     /* As the working directory, the folder is found whatever it is renamed to. */
-    int problem = chdir(run_folder) ? -errno : run_open(".", &collector->run);
-    if (problem) return fail(error, "cannot open the run in %s: %s", run_folder, g_strerror(-problem));
+    bool is_inside = !chdir(run_folder);
+    int problem = is_inside ? run_open(".", &collector->run) : -errno;
+    if (!is_inside || problem)
+        return fail(error, "cannot open the run in %s: %s", run_folder, g_strerror(-problem));
 
     collector->control_fd = open(RUN_CONTROL_FILE, O_RDONLY | O_CLOEXEC);
     if (flock(collector->control_fd, LOCK_EX) || !(collector->drain = drain_new(SEGMENT_BYTES_MAX))) {

@@ -129,6 +129,6 @@ bool run_is_collected(const char *run_folder) {
     if (fd < 0) return false;
     bool is_locked = flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK;
     close(fd);
-    struct run_control control;
+    struct run_control control = {0};
     return is_locked && run_control_read(run_folder, &control, NULL) && !control.is_finishing;
 }
