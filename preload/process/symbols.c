@@ -168,12 +168,6 @@ bool loader_is_busy(void) {
     return false;
 }
 
-struct segments {
-    const struct link_map *object;
-    const Elf64_Phdr *headers;
-    size_t count;
-};
-
 static int take_segments(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
     struct segments *segments = data;
@@ -183,7 +177,7 @@ static int take_segments(struct dl_phdr_info *info, size_t size, void *data) {
 }
 
 /* Only the loader knows where they are, since a library need not be linked at address 0. */
-static struct segments segments_of(const struct link_map *object) {
+struct segments object_segments(const struct link_map *object) {
     struct segments segments = {.object = object};
     __typeof__(&dl_iterate_phdr) iterate = symbol_address(symbol_in(libc_object(), "dl_iterate_phdr"));
     if (iterate) iterate(take_segments, &segments);
@@ -191,7 +185,7 @@ static struct segments segments_of(const struct link_map *object) {
 }
 
 struct range object_range(const struct link_map *object) {
-    struct segments segments = segments_of(object);
+    struct segments segments = object_segments(object);
     struct range range = {0};
     for (size_t i = 0; i < segments.count; i++) {
         const Elf64_Phdr *segment = &segments.headers[i];
@@ -203,7 +197,7 @@ struct range object_range(const struct link_map *object) {
 }
 
 int object_protection(const struct link_map *object, uint64_t address) {
-    struct segments segments = segments_of(object);
+    struct segments segments = object_segments(object);
     uint64_t page_mask = -getauxval(AT_PAGESZ);
     int protection = PROT_READ;
     for (size_t i = 0; i < segments.count; i++) {

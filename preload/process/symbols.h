@@ -49,8 +49,15 @@ bool loaded_object_covers(uint64_t address, address_test *is_readable);
 /* Whether some thread is adding or removing objects. */
 bool loader_is_busy(void);
 
-/* The span of an object's segments. This and the next take a lock that only start-up and dlopen may wait on.
- */
+struct segments {
+    const struct link_map *object;
+    const Elf64_Phdr *headers;
+    size_t count;
+};
+
+/* These three take a lock that only start-up and dlopen may wait on. */
+struct segments object_segments(const struct link_map *object);
+/* The span of an object's segments. */
 struct range object_range(const struct link_map *object);
 /* The protection that the loader left an object's page at `address` with. */
 int object_protection(const struct link_map *object, uint64_t address);
