@@ -31,8 +31,10 @@ const struct note_layout note_layouts[NOTE_KIND_COUNT] = {
     [NOTE_WARNING] = {1, {BYTES(text)}},
     [NOTE_REGION_BEGIN] = {1, {BYTES(text)}},
     [NOTE_REGION_END] = {1, {BYTES(text)}},
-    [NOTE_RUNTIME] = {1, {BYTES(text)}},
+    [NOTE_RUNTIME] = {3, {BYTES(text), NUMBER(runtime.code), NUMBER(runtime.launcher)}},
     [NOTE_MALLOC_AHEAD] = {1, {BYTES(text)}},
+    [NOTE_SCRIPT] = {3, {BYTES(text), NUMBER(script.serial), NUMBER(script.size)}},
+    [NOTE_CODE_PLACES] = {2, {BYTES(text), NUMBER(clock.ns)}},
 };
 
 struct note_bytes note_string(const char *string) {

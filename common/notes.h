@@ -28,6 +28,8 @@ enum note_kind {
     NOTE_REGION_END,
     NOTE_RUNTIME,      /* its name and version */
     NOTE_MALLOC_AHEAD, /* the name of a file whose malloc comes before memtrack's; a warning goes with it */
+    NOTE_SCRIPT,       /* the next piece of a record of `script_record.h` */
+    NOTE_CODE_PLACES,  /* the right address, line and column of each function that was there at `clock.ns` */
     NOTE_KIND_COUNT,
 };
 
@@ -75,6 +77,13 @@ struct note {
         struct {
             uint64_t bytes;
         } rss;
+        struct {
+            uint64_t code,
+                launcher; /* addresses in V8's file, and in an executable that only starts it; or 0 */
+        } runtime;
+        struct {
+            uint64_t serial, size; /* of the whole record */
+        } script;
     };
 };
 

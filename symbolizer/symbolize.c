@@ -37,6 +37,7 @@ struct result *symbolize(const struct symbolize_request *request, GError **error
     struct module_store *store = module_store_new(request->folder, &request->search);
     profile_harvest(profile, store);
     struct analysis_options options = request->analysis;
+    options.search_paths = request->search.paths;
     options.progress = progress_show;
     struct result *result = analyse(profile, store, &options, error);
     progress_end();

@@ -1,17 +1,27 @@
-/* The hooks that see a runtime open its perf map or jitdump. */
+/* The hooks that see a runtime open its perf map or jitdump, and follow Node's start. */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
+#include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "preload/hooks/next.h"
 #include "preload/runtimes/jit_files.h"
+#include "preload/runtimes/node.h"
+
+/* Only then is it safe to look at. */
+static bool kernel_has_read_path(ssize_t result) { return result >= 0 || errno == ENOENT || errno == EACCES; }
 
 static int open_file(enum hook hook, const char *path, int flags, va_list rest) {
     __typeof__(&open) next = next_function(hook);
-    if (!(flags & O_CREAT) && (flags & O_TMPFILE) != O_TMPFILE) return next(path, flags);
+    if (!(flags & O_CREAT) && (flags & O_TMPFILE) != O_TMPFILE) {
+        int fd = next(path, flags);
+        if (kernel_has_read_path(fd)) node_saw_open(path);
+        return fd;
+    }
     mode_t mode = va_arg(rest, mode_t);
     int fd = jit_file_divert(path, false);
     if (fd >= 0) return fd;
@@ -44,3 +54,9 @@ static FILE *open_stream(enum hook hook, const char *path, const char *mode) {
 
 EXPORT FILE *fopen(const char *path, const char *mode) { return open_stream(HOOK_fopen, path, mode); }
 EXPORT FILE *fopen64(const char *path, const char *mode) { return open_stream(HOOK_fopen64, path, mode); }
+
+EXPORT ssize_t readlink(const char *path, char *target, size_t size) {
+    ssize_t length = NEXT(readlink)(path, target, size);
+    if (kernel_has_read_path(length)) node_saw_readlink(path);
+    return length;
+}

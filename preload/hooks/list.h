@@ -91,6 +91,7 @@ PLAIN(open)
 PLAIN(open64)
 PLAIN(fopen)
 PLAIN(fopen64)
+PLAIN(readlink)
 
 CALLBACK(python_malloc, 2)
 CALLBACK(python_calloc, 3)

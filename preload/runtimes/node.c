@@ -1,64 +1,139 @@
 #include "preload/runtimes/node.h"
 
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #include "preload/process/log.h"
-#include "preload/process/symbols.h"
+#include "preload/process/rebind.h"
 #include "preload/record/recorder.h"
 #include "preload/runtimes/jit_files.h"
+#include "preload/runtimes/v8_cached_code.h"
+#include "preload/runtimes/v8_flags.h"
+#include "preload/runtimes/v8_scripts.h"
 
 /* V8 10 came with Node 18, and V8 14 with Node 26. */
 enum { OLDEST_V8 = 10, NEWEST_V8 = 14 };
 
-/* V8 takes `_` for `-`. With `whole`, the option must end after the name, or go on with a value. */
-static bool is_option(const char *word, const char *name, bool whole) {
-    for (; *name; word++, name++)
-        if (*word != *name && !(*word == '_' && *name == '-')) return false;
-    return !whole || strchr(" =\"", *word);
+#define NODE_START "_ZN4node5StartEiPPc"
+
+static enum { UNWATCHED, AWAITING_FLAGS, SYMBOLS_ON } stage;
+static const struct link_map *v8_object;
+static long v8_major;
+static bool is_known_version, has_api, executable_starts_node;
+static void *(*current_isolate)(void);
+static THREAD_LOCAL void *seen_isolate;
+
+#define UNKNOWN_INSIDE                                                                                  \
+    "this V8 is not as memtrack expects. If the program needs no code cache or start-up snapshot, set " \
+    "MEMTRACK_V8_FLAGS='--perf-basic-prof --interpreted-frames-native-stack --no-logfile-per-isolate "  \
+    "--logfile=+'."
+
+static void give_up(const char *reason) {
+    stage = UNWATCHED;
+    record_warning("JS frames are unnamed in a Node process, because ", reason);
 }
 
-static bool user_gave(const char *name, bool whole) {
-    for (char **argument = process_arguments(); *argument; argument++)
-        if (is_option(*argument, name, whole)) return true;
-    const char *options = environment_get(process_environment(), "NODE_OPTIONS");
-    for (const char *at = options; at && (at = strstr(at, "--")); at++)
-        if (is_option(at, name, whole)) return true;
-    return false;
-}
-
-static bool user_wants_v8_log(void) {
-    static const char *const whole[] = {"--prof", "--log", "--logfile", "--ll-prof", "--prof-cpp"};
-    static const char *const prefixes[] = {"--log-all",  "--log-code",   "--log-deopt",    "--log-ic",
-                                           "--log-maps", "--log-source", "--log-function", "--log-timer"};
-    bool wants = false;
-    for (size_t i = 0; i < sizeof whole / sizeof *whole; i++) wants |= user_gave(whole[i], true);
-    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) wants |= user_gave(prefixes[i], false);
-    return wants;
-}
-
-void node_activate(void) {
-    void (*set_flags)(const char *) = symbol_find("_ZN2v82V818SetFlagsFromStringEPKc");
-    const char *(*version)(void) = symbol_find("_ZN2v82V810GetVersionEv");
-    if (!set_flags || !version || !symbol_find("_ZN4node5StartEiPPc")) return;
-
-    record_runtime(RUNTIME_V8, version());
-    if (process.settings.v8_flags) set_flags(process.settings.v8_flags);
-    if (!process.settings.runtimes) return;
-
-    /* V8 prints an error for a flag that it does not know, so another version gets only the oldest ones. */
-    long major = strtol(version(), NULL, 10);
-    bool known = major >= OLDEST_V8 && major <= NEWEST_V8;
-    if (!known)
+/* A file that the user asked V8 for stays where it is. */
+static void switch_on_symbols(void) {
+    if (!is_known_version)
         record_warning(
             "This version of Node is unknown to memtrack. JS frames are named from its perf map alone, "
             "and can be wrong where V8 reused an address.");
+    if (!has_api)
+        record_warning(
+            "memtrack cannot see what this Node compiles, so lines are wrong under a loader such as tsx, and "
+            "in code from a code cache.");
+    jit_diversions.perf_map_stream = !v8_flag_is_on("perf_basic_prof");
+    jit_diversions.jitdump = is_known_version && !v8_flag_is_on("perf_prof");
+    jit_diversions.log = !v8_flag_is_on("log");
 
-    jit_diversions.perf_map_stream = !user_gave("--perf-basic-prof", false);
-    jit_diversions.jitdump = known && !user_gave("--perf-prof", true);
-    jit_diversions.log = !user_wants_v8_log();
-    set_flags("--perf-basic-prof");
-    if (known) set_flags("--perf-prof");
-    if (!user_gave("--jitless", true)) set_flags("--interpreted-frames-native-stack");
-    if (jit_diversions.log) set_flags("--no-logfile-per-isolate --logfile=" DISCARDED_LOG_NAME);
-    if (process.settings.debug) log_line("switched on the symbols of V8 ", version());
+    v8_flag_set("perf_basic_prof", true);
+    v8_flag_set("compact_code_space", false);
+    if (!v8_flag_is_on("jitless")) v8_flag_set("interpreted_frames_native_stack", true);
+    if (jit_diversions.jitdump) {
+        v8_flag_set("perf_prof", true);
+        v8_flag_set("perf_prof_unwinding_info", true);
+        v8_flag_set("write_protect_code_memory", false);
+        v8_flag_set("wasm_write_protect_code_memory", false);
+    }
+    if (jit_diversions.log) {
+        v8_flag_set("log", true);
+        v8_flag_set("logfile_per_isolate", false);
+        v8_flag_set_text("logfile", DISCARDED_LOG_NAME);
+    }
+    stage = SYMBOLS_ON;
+    if (process.settings.debug) log_line("switched on the symbols of V8");
+}
+
+/* Node reads the machine's memory size to size a heap: after V8 has started, and before it has an isolate. */
+void node_saw_open(const char *path) {
+    if (stage != AWAITING_FLAGS || strcmp(path, "/proc/meminfo") != 0 || current_isolate()) return;
+    if (!v8_flags_find(v8_object))
+        give_up(UNKNOWN_INSIDE);
+    else if (v8_flags_are_settled())
+        switch_on_symbols();
+}
+
+static void on_code_event(const struct v8_code_event *event) {
+    if (event->type != V8_CODE_ADDED || !event->script || !recording()) return;
+    current_thread.ignoring++;
+    if (event->code_type == V8_BYTECODE) v8_scripts_see(event);
+    if (v8_major >= V8_MISPLACES_CACHED_CODE) v8_cached_code_see(event);
+    current_thread.ignoring--;
+}
+
+static void watch_isolate(void *isolate) {
+    v8_scripts_begin_isolate();
+    current_thread.ignoring++;
+    v8.set_code_event_handler(isolate, 0, on_code_event);
+    current_thread.ignoring--;
+}
+
+/* Node looks up its own path for the main thread and for each worker, before any of the user's code runs. */
+void node_saw_readlink(const char *path) {
+    if (stage == UNWATCHED || strcmp(path, "/proc/self/exe") != 0) return;
+    void *isolate = current_isolate();
+    if (!isolate || isolate == seen_isolate) return;
+    seen_isolate = isolate;
+    if (stage == AWAITING_FLAGS)
+        give_up("it did not start in the usual way, as when it builds a start-up snapshot.");
+    else if (has_api)
+        watch_isolate(isolate);
+}
+
+static struct rebinding look_for_node_start(const char *name) {
+    executable_starts_node |= !strcmp(name, NODE_START);
+    return (struct rebinding){0};
+}
+
+/* Node's files can have any names. Beside a shared libnode, the executable is Node's if it starts Node. */
+static void record_node(const char *version, const void *code) {
+    if (v8_object != loaded_objects()) rebind_imports(loaded_objects(), look_for_node_start);
+    char buffer[96];
+    struct text name = text_over(buffer, sizeof buffer);
+    text_add(&name, RUNTIME_V8 " ", version);
+    record_note(&(struct note){
+        .kind = NOTE_RUNTIME,
+        .text = {buffer, strlen(RUNTIME_V8 " ") + strcspn(buffer + strlen(RUNTIME_V8 " "), " ")},
+        .runtime = {(uint64_t)code, executable_starts_node ? getauxval(AT_ENTRY) : 0},
+    });
+}
+
+void node_activate(void) {
+    struct symbol get_version = symbol_from(loaded_objects(), "_ZN2v82V810GetVersionEv");
+    void (*set_flags)(const char *) = symbol_find("_ZN2v82V818SetFlagsFromStringEPKc");
+    if (!get_version.object || !set_flags || !symbol_find(NODE_START)) return;
+
+    v8_object = get_version.object;
+    const char *(*version)(void) = symbol_address(get_version);
+    record_node(version(), version);
+    if (process.settings.v8_flags) set_flags(process.settings.v8_flags);
+    if (!process.settings.runtimes) return;
+
+    v8_major = strtol(version(), NULL, 10);
+    is_known_version = v8_major >= OLDEST_V8 && v8_major <= NEWEST_V8;
+    has_api = is_known_version && v8_api_find();
+    current_isolate = symbol_find("_ZN2v87Isolate13TryGetCurrentEv");
+    stage = AWAITING_FLAGS;
+    if (!current_isolate) give_up(UNKNOWN_INSIDE);
 }

@@ -187,7 +187,7 @@ struct result *analyse(struct profile *profile, struct module_store *store,
     caveats_of_stacks(result, stacks);
 
     if (options->progress) options->progress("naming", -1);
-    struct namer *namer = namer_new(profile, code, result);
+    struct namer *namer = namer_new(profile, code, options->search_paths, result);
     g_autofree uint64_t *bytes = allocated_below(result, stacks);
     call_tree_build(result, stacks, namer, options->all_frames);
     module_gaps_find(result, stacks, bytes, code, namer);

@@ -12,6 +12,7 @@ struct analysis_options {
     const char *region;
     uint64_t from_ns, to_ns; /* since the start of the run */
     bool all_frames, with_history;
+    char **search_paths; /* for source maps */
     struct walker_options walker;
     void (*progress)(const char *stage, double fraction);
 };

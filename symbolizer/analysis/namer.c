@@ -35,12 +35,13 @@ static gboolean frame_equal(const void *left, const void *right) {
            a->kind == b->kind;
 }
 
-struct namer *namer_new(const struct profile *profile, const struct code_table *code, struct result *result) {
+struct namer *namer_new(const struct profile *profile, const struct code_table *code, char **search_paths,
+                        struct result *result) {
     struct namer *namer = g_new(struct namer, 1);
     *namer = (struct namer){
         .code = code,
         .result = result,
-        .source_maps = source_maps_new(profile, result->warnings),
+        .source_maps = source_maps_new(profile, search_paths, result->warnings),
         .frame_ids = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL),
         .by_location = g_new0(struct frame_run, code_table_count(code)),
         .named = g_array_new(FALSE, FALSE, sizeof(struct named_frame)),
@@ -92,17 +93,22 @@ static void add(struct namer *namer, struct frame frame, enum frame_role role) {
 static void name_generated(struct namer *namer, const struct location *location) {
     struct jit_name name;
     jit_name_init(&name, location->symbol->name);
-    const struct source_map *map =
-        name.kind == JIT_JS ? source_maps_find(namer->source_maps, name.file) : NULL;
-    if (map) source_map_apply(map, &name);
+    /* A package's map can name its sources as if they were not in a package. */
+    bool is_library = name.kind == JIT_OTHER || name.kind == JIT_WASM || path_in_package(name.file);
+    if (name.kind == JIT_JS) source_maps_apply(namer->source_maps, location->symbol->scripts, &name);
     struct frame frame = {
         .name = name.function, .file = name.file && *name.file ? name.file : NULL, .line = name.line};
     frame.kind = name.kind == JIT_PYTHON                              ? FRAME_PYTHON
                  : name.kind == JIT_BUILTIN || name.kind == JIT_OTHER ? FRAME_NATIVE
                                                                       : FRAME_JS;
-    frame.owner = name.kind == JIT_OTHER || name.kind == JIT_WASM ? OWNER_LIBRARY : script_owner(frame.file);
+    frame.owner = is_library ? OWNER_LIBRARY : script_owner(frame.file);
     add(namer, frame, name.kind == JIT_BUILTIN ? ROLE_PLUMBING : script_role(frame.file));
     jit_name_deinit(&name);
+}
+
+static enum frame_owner owner_of(const struct location *location, const char *function, const char *file) {
+    if (location->is_node) return OWNER_RUNTIME;
+    return location->path ? native_owner(location->path, function, file) : OWNER_LIBRARY;
 }
 
 /* Returns whether it had a name. */
@@ -122,15 +128,12 @@ static bool name_native(struct namer *namer, const struct location *location) {
                            .file = native->file,
                            .line = native->line,
                            .module = module,
-                           .owner = native_owner(path, native->name, native->file)},
-            native_role(module, native->name));
+                           .owner = owner_of(location, native->name, native->file)},
+            native_role(module, location->is_node, native->name));
     }
     if (namer->native_frames->len) return true;
     g_autofree char *label = g_strdup_printf("%s+0x%" PRIx64, module, location->address);
-    add(namer,
-        (struct frame){.name = label,
-                       .module = module,
-                       .owner = location->path ? native_owner(path, "", NULL) : OWNER_LIBRARY},
+    add(namer, (struct frame){.name = label, .module = module, .owner = owner_of(location, "", NULL)},
         ROLE_SHOWN);
     return false;
 }

@@ -13,7 +13,9 @@ struct named_frame {
 
 struct namer;
 
-struct namer *namer_new(const struct profile *profile, const struct code_table *code, struct result *result);
+/* `search_paths` ends in NULL, or is NULL. */
+struct namer *namer_new(const struct profile *profile, const struct code_table *code, char **search_paths,
+                        struct result *result);
 void namer_free(struct namer *namer);
 
 /* A node's frames, outermost first. They last until the next call. Counts named and unnamed locations. */

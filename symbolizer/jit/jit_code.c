@@ -88,7 +88,7 @@ const char *jit_code_add_jitdump(struct jit_code *code, const void *data, size_t
     jitdump_reader_init(&reader, data, size, code->machine);
     for (struct jitdump_record record; jitdump_next(&reader, &record);) {
         if (code->dumped->len >= JIT_MAX_SYMBOLS) return TOO_MANY_SYMBOLS;
-        struct jit_symbol symbol = {record.start, record.size, NULL};
+        struct jit_symbol symbol = {.start = record.start, .size = record.size};
         GBytes *eh_frame;
         if (record.kind == JITDUMP_LOAD) {
             symbol.name = intern_name(code, record.name, strlen(record.name));
@@ -116,7 +116,7 @@ const char *jit_code_add_perf_map(struct jit_code *code, const void *data, size_
     for (struct perf_map_entry entry; perf_map_next(&reader, &entry);) {
         if (code->mapped->len >= JIT_MAX_SYMBOLS) return TOO_MANY_SYMBOLS;
         const char *name = intern_name(code, entry.name, entry.name_length);
-        add_load(code->mapped, (struct jit_symbol){entry.start, entry.size, name}, 0);
+        add_load(code->mapped, (struct jit_symbol){entry.start, entry.size, name, NULL}, 0);
     }
     code->map_torn |= size && ((const char *)data)[size - 1] != '\n';
     return reader.damage;
@@ -225,6 +225,23 @@ struct jit_lookup jit_code_find(const struct jit_code *code, uint64_t address, u
     const struct load *load = code->symbols->pdata[hit.position];
     if (time >= load->until) return (struct jit_lookup){NULL, load->until, hit.next_time};
     return (struct jit_lookup){&load->symbol, load->from, MIN(load->until, hit.next_time)};
+}
+
+static void correct_place(struct jit_code *code, const struct code_place *place) {
+    struct jit_symbol *symbol = (struct jit_symbol *)jit_code_find(code, place->address, place->time).symbol;
+    const char *column = symbol && symbol->start == place->address ? strrchr(symbol->name, ':') : NULL;
+    const char *line = column ? memrchr(symbol->name, ':', (size_t)(column - symbol->name)) : NULL;
+    if (!line) return;
+    g_autofree char *name =
+        g_strdup_printf("%.*s:%u:%u", (int)(line - symbol->name), symbol->name, place->line, place->column);
+    symbol->name = intern_name(code, name, strlen(name));
+}
+
+void jit_code_use_scripts(struct jit_code *code, const struct scripts *scripts) {
+    for (guint i = 0; i < code->symbols->len; i++)
+        ((struct jit_symbol *)code->symbols->pdata[i])->scripts = scripts;
+    const GArray *places = scripts_code_places(scripts);
+    for (guint i = 0; i < places->len; i++) correct_place(code, &g_array_index(places, struct code_place, i));
 }
 
 struct cfi_table *jit_code_cfi(struct jit_code *code, const struct jit_symbol *symbol) {

@@ -1,4 +1,7 @@
-/* Tells Node's own ELF file by its name. Unwinding and naming both treat V8's code apart. */
+/*
+ * Unwinding and naming both treat Node's own ELF files apart. A process says which they are, whatever their
+ * names. The usual names serve for a profile from before it did, and for a libnode that came by `dlopen`.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -6,6 +9,7 @@
 
 #include "common/text.h"
 
-static inline bool is_node_module(const char *file_name) {
-    return text_after(file_name, "libnode.") || !strcmp(file_name, "node") || !strcmp(file_name, "nodejs");
+static inline bool has_node_file_name(const char *path) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return text_after(name, "libnode.") || !strcmp(name, "node") || !strcmp(name, "nodejs");
 }

@@ -24,6 +24,7 @@ static void process_free(void *data) {
     placements_deinit(&process->placements);
     g_array_unref(process->jit_sources);
     g_string_free(process->perf_map, TRUE);
+    scripts_free(process->scripts);
     g_array_unref(process->rss);
     g_free(process);
 }
@@ -182,6 +183,12 @@ static void list_once(GPtrArray *names, const char *name) {
     if (names->len < NAMES_MAX && !g_ptr_array_find(names, name, NULL)) g_ptr_array_add(names, (char *)name);
 }
 
+static void add_node_file(struct profile *profile, const struct profile_process *process, uint64_t address,
+                          uint64_t ticks) {
+    const struct placement *placement = placements_find(&process->placements, address, ticks, &(uint64_t){0});
+    if (placement && placement->identity) g_hash_table_add(profile->node_files, (void *)placement->identity);
+}
+
 static void read_note(struct builder *builder, const struct note *note) {
     struct profile *profile = builder->profile;
     if (note->kind == NOTE_GONE || note->kind == NOTE_EXEC || note->kind == NOTE_EXEC_FAILED) {
@@ -230,6 +237,13 @@ static void read_note(struct builder *builder, const struct note *note) {
     case NOTE_RUNTIME:
         process->runs_v8 |= g_str_has_prefix(note->text.data, RUNTIME_V8 " ");
         list_once(profile->runtimes, note->text.data);
+        add_node_file(profile, process, note->runtime.code, note->ticks);
+        add_node_file(profile, process, note->runtime.launcher, note->ticks);
+        break;
+    case NOTE_SCRIPT:
+    case NOTE_CODE_PLACES:
+        if (!process->scripts) process->scripts = scripts_new();
+        scripts_add_note(process->scripts, note);
         break;
     case NOTE_MALLOC_AHEAD:
         list_once(profile->mallocs_ahead, note->text.data);
@@ -253,6 +267,7 @@ void process_tree_build(struct profile *profile, const struct note *notes, size_
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GHashTable) pids = g_hash_table_new_full(NULL, NULL, NULL, pid_state_free);
     profile->regions = g_array_new(FALSE, FALSE, sizeof(struct profile_region));
+    profile->node_files = g_hash_table_new(NULL, NULL);
     profile->runtimes = g_ptr_array_new();
     profile->mallocs_ahead = g_ptr_array_new();
     g_autoptr(GArray) open_regions = g_array_new(FALSE, FALSE, sizeof(guint));
@@ -286,5 +301,6 @@ void process_tree_free(struct profile *profile) {
     g_array_unref(profile->regions);
     g_ptr_array_unref(profile->runtimes);
     g_ptr_array_unref(profile->mallocs_ahead);
+    g_hash_table_unref(profile->node_files);
     g_hash_table_unref(profile->identities);
 }

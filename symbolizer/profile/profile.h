@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/executable.h"
+#include "symbolizer/jit/scripts.h"
 #include "symbolizer/profile/chunks.h"
 #include "symbolizer/profile/placements.h"
 #include "symbolizer/profile/timebase.h"
@@ -48,7 +49,8 @@ struct profile_process {
     GHashTable *threads; /* by serial number */
     struct placements placements;
     GArray *jit_sources;
-    GString *perf_map; /* the lines that memtrack wrote itself */
+    GString *perf_map;       /* the lines that memtrack wrote itself */
+    struct scripts *scripts; /* NULL unless the preload noted any */
     GArray *rss;
 };
 
@@ -79,6 +81,7 @@ struct profile {
     GPtrArray *runtimes;      /* each name and version once */
     GPtrArray *mallocs_ahead; /* the names of files whose malloc came before memtrack's */
     GHashTable *identities;   /* each once */
+    GHashTable *node_files;   /* those of the identities that a process gave as Node's own */
     GPtrArray *warnings;
     GStringChunk *strings;
     uint64_t last_note_ticks;

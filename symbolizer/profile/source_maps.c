@@ -1,147 +1,137 @@
 #include "symbolizer/profile/source_maps.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
-#include "common/hash.h"
 #include "symbolizer/base/error.h"
-#include "symbolizer/base/files.h"
-#include "symbolizer/base/json_values.h"
-#include "symbolizer/profile/jit_files.h"
+#include "symbolizer/jit/original_function.h"
+#include "symbolizer/profile/script_origin.h"
 
-#define COMMENT "sourceMappingURL="
-
-enum { FILE_BYTES_MAX = 256 << 20, CLOCK_SLACK_NS = 50 * NS_PER_MS };
+enum { HARVEST_MS = 250, SCRIPTS_OF_FILE_MAX = 64 };
 
 struct source_maps {
     const struct profile *profile;
+    char **search_paths;
     GPtrArray *warnings;
-    GHashTable *by_script;
+    GHashTable *by_hash,
+        *by_file; /* the origins of the scripts that were noted, and of those that were not */
+    bool has_warned[ORIGIN_PROBLEM_COUNT], has_warned_of_versions;
 };
 
-struct source_maps *source_maps_new(const struct profile *profile, GPtrArray *warnings) {
+struct source_maps *source_maps_new(const struct profile *profile, char **search_paths, GPtrArray *warnings) {
     struct source_maps *maps = g_new(struct source_maps, 1);
     *maps = (struct source_maps){
-        profile, warnings,
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_map_free)};
+        .profile = profile,
+        .search_paths = search_paths,
+        .warnings = warnings,
+        .by_hash =
+            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)script_origin_free),
+        .by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)script_origin_free),
+    };
     return maps;
 }
 
 void source_maps_free(struct source_maps *maps) {
-    g_hash_table_unref(maps->by_script);
+    g_hash_table_unref(maps->by_hash);
+    g_hash_table_unref(maps->by_file);
     g_free(maps);
 }
 
-static char *read_text(const char *path, size_t *size) {
-    struct stat status;
-    char *text = NULL;
-    if (!stat(path, &status) && S_ISREG(status.st_mode) && status.st_size <= FILE_BYTES_MAX)
-        g_file_get_contents(path, &text, size, NULL);
-    return text;
-}
+static bool is_in_package(const char *file) { return strstr(file, "/node_modules/"); }
 
-static bool changed_since_run(const struct profile *profile, const char *path) {
-    uint64_t duration =
-        timebase_ns(&profile->timebase, profile->last_note_ticks) - profile->control.origin.ns;
-    struct stat status;
-    return !stat(path, &status) &&
-           timespec_ns(status.st_mtim) > profile->control.started_wall_ns + duration + CLOCK_SLACK_NS;
-}
-
-/* The comment must be the script's last line: a tool's own code can hold the same words. */
-static char *find_url(const char *script) {
-    size_t size;
-    g_autofree char *text = read_text(script, &size);
-    if (!text) return NULL;
-    while (size && g_ascii_isspace(text[size - 1])) text[--size] = '\0';
-    const char *newline = memrchr(text, '\n', size), *last_line = newline ? newline : text;
-    const char *comment = g_strrstr(last_line, "//# " COMMENT);
-    return comment && !strpbrk(comment, "\"'`") ? g_strdup(comment + strlen("//# " COMMENT)) : NULL;
-}
-
-static char *resolve(const char *url, const char *folder) {
-    if (g_str_has_prefix(url, "file://")) url += strlen("file://");
-    if (strstr(url, "://")) return g_strdup(url);
-    g_autofree char *path = g_uri_unescape_string(url, NULL);
-    return g_canonicalize_filename(path ? path : url, folder);
-}
-
-/* Keeps what naming needs, with each source as a whole path. */
-static json_t *reduce(json_t *map, const char *folder) {
-    const char *root = json_string_value(json_object_get(map, "sourceRoot"));
-    json_t *sources = json_array(), *source;
-    size_t index;
-    json_array_foreach(json_object_get(map, "sources"), index, source) {
-        const char *name = json_is_string(source) ? json_string_value(source) : "";
-        g_autofree char *url = g_strconcat(
-            root ? root : "", root && *root && !g_str_has_suffix(root, "/") ? "/" : "", name, NULL);
-        g_autofree char *path = resolve(url, folder), *valid = g_utf8_make_valid(path, -1);
-        json_array_append_new(sources, *name ? json_string(valid) : json_null());
-    }
-    return json_pack("{s:o, s:O?, s:O}", "sources", sources, "names", json_object_get(map, "names"),
-                     "mappings", json_object_get(map, "mappings"));
-}
-
-static json_t *read_original(struct source_maps *maps, const char *script) {
-    g_autofree char *url = find_url(script);
-    if (!url) return NULL;
-    g_autofree char *script_folder = g_path_get_dirname(script);
-    const char *inline_data = g_str_has_prefix(url, "data:") ? strstr(url, ";base64,") : NULL;
-    g_autofree char *path = inline_data ? g_strdup(script) : resolve(url, script_folder);
-    if (changed_since_run(maps->profile, script) || changed_since_run(maps->profile, path)) {
-        warn(maps->warnings, "%s has changed since the run, so its source map is not applied.", script);
-        return NULL;
-    }
-    size_t size = 0;
-    g_autofree char *text = inline_data ? (char *)g_base64_decode(inline_data + strlen(";base64,"), &size)
-                                        : read_text(path, &size);
+/* One cause tends to affect many scripts, so only the first is named. */
+static void warn_of(struct source_maps *maps, enum origin_problem problem, const char *file) {
+    static const char *const sentences[ORIGIN_PROBLEM_COUNT] = {
+        [ORIGIN_CHANGED] =
+            "or its source map has changed since the run, so the map is not applied. Give the folder of the "
+            "old files with --search-path.",
+        [ORIGIN_MAP_MISSING] =
+            "links to a source map that is not there, so its lines are the generated ones. Give the map's "
+            "folder with --search-path.",
+        [ORIGIN_MAP_DAMAGED] = "has a damaged source map, which is applied only as far as it is sound.",
+        [ORIGIN_TRANSFORMED] =
+            "has no lines, because a loader changed its text and gave no source map. Have the loader write "
+            "inline source maps.",
+    };
     /* Packages often name a map that they do not ship. */
-    if (!text) return NULL;
-    json_auto_t *map = file_json(text, size, JSON_ALLOW_NUL, NULL);
-    g_autofree char *folder = g_path_get_dirname(path);
-    json_t *reduced = reduce(map, folder);
-    if (!reduced)
-        warn(maps->warnings, "The source map of %s is damaged, or is an index map, and is not applied.",
-             script);
-    return reduced;
+    if (!problem || maps->has_warned[problem] || (problem == ORIGIN_MAP_MISSING && is_in_package(file)))
+        return;
+    maps->has_warned[problem] = true;
+    warn(maps->warnings, "%s %s Other scripts may be affected too.", file, sentences[problem]);
 }
 
-static json_t *load(struct source_maps *maps, const char *script) {
-    g_autofree char *stored = g_strdup_printf("%s/source-map-%016" PRIx64, maps->profile->folder,
-                                              hash_bytes(script, strlen(script)));
-    size_t size;
-    g_autofree char *text = read_text(stored, &size);
-    json_t *map = text ? json_loadb(text, size, JSON_ALLOW_NUL, NULL) : NULL;
-    if (text && !map) warn(maps->warnings, "The stored source map of %s is damaged.", script);
-    if (map || !(map = read_original(maps, script))) return map;
-    char *dump = json_dumps(map, JSON_COMPACT);
-    if (dump) file_replace_with(stored, dump, strlen(dump));
-    free(dump);
-    return map;
+static const struct script_origin *origin_of(struct source_maps *maps, const char *file,
+                                             const struct script *script) {
+    GHashTable *known = script ? maps->by_hash : maps->by_file;
+    struct script_origin *origin = g_hash_table_lookup(known, script ? (const void *)&script->hash : file);
+    if (origin) return origin;
+    origin = script_origin_new(maps->profile, maps->search_paths, file, script);
+    g_hash_table_insert(known, script ? (void *)&script->hash : g_strdup(file), origin);
+    warn_of(maps, origin->problem, file);
+    return origin;
 }
 
-const struct source_map *source_maps_find(struct source_maps *maps, const char *script) {
-    void *map = NULL;
-    if (!script || script[0] != '/' || g_hash_table_lookup_extended(maps->by_script, script, NULL, &map))
-        return map;
-    json_auto_t *json = load(maps, script);
-    g_hash_table_insert(maps->by_script, g_strdup(script), map = source_map_new(json));
-    return map;
+static void apply_origin(const struct script_origin *origin, struct jit_name *name) {
+    bool is_top_level = name->line == 1 && name->column == 1;
+    if (origin->map && (is_top_level || name->line >= origin->first_mapped_line) &&
+        original_function(origin->map, origin->classes, name))
+        return;
+    if (!origin->has_own_lines && !is_top_level) name->line = 0;
+}
+
+/* V8's name for code does not say which of a file's scripts it is from, so those that can hold it must agree.
+ */
+static bool apply_agreed(struct source_maps *maps, const GPtrArray *scripts, struct jit_name *name) {
+    if (scripts->len > SCRIPTS_OF_FILE_MAX) return false;
+    struct jit_name agreed = {0};
+    bool agree = true;
+    for (guint i = 0; agree && i < scripts->len; i++) {
+        const struct script *script = scripts->pdata[i];
+        if (scripts->len > 1 && name->line > script->lines[SCRIPT_SAMPLES - 1] + 1) continue;
+        struct jit_name version = {name->kind, g_strdup(name->function), g_strdup(name->file), name->line,
+                                   name->column};
+        apply_origin(origin_of(maps, name->file, script), &version);
+        agree = !agreed.file || (version.line == agreed.line && !strcmp(version.file, agreed.file) &&
+                                 !strcmp(version.function, agreed.function));
+        jit_name_deinit(&agreed);
+        agreed = version;
+    }
+    agree = agree && agreed.file;
+    jit_name_deinit(agree ? name : &agreed);
+    if (agree) *name = agreed;
+    return agree;
+}
+
+void source_maps_apply(struct source_maps *maps, const struct scripts *scripts, struct jit_name *name) {
+    if (!name->file) return;
+    const GPtrArray *of_file = scripts_of_file(scripts, name->file);
+    if (!of_file) {
+        if (g_path_is_absolute(name->file)) apply_origin(origin_of(maps, name->file, NULL), name);
+    } else if (!apply_agreed(maps, of_file, name)) {
+        name->line = 0;
+        if (!maps->has_warned_of_versions)
+            warn(maps->warnings,
+                 "%s was compiled from several texts in one process, so some of its functions have no lines.",
+                 name->file);
+        maps->has_warned_of_versions = true;
+    }
+}
+
+enum urgency { OWN_SCRIPT, PACKAGE_WITH_LINK, PACKAGE, URGENCY_COUNT };
+
+static enum urgency urgency_of(const struct script *script) {
+    return !is_in_package(script->file) ? OWN_SCRIPT : script->link ? PACKAGE_WITH_LINK : PACKAGE;
 }
 
 void source_maps_harvest(const struct profile *profile) {
-    g_autoptr(GPtrArray) ignored = g_ptr_array_new_with_free_func(g_free);
-    struct source_maps *maps = source_maps_new(profile, ignored);
-    for (guint p = 0; p < profile->processes->len; p++) {
-        const struct profile_process *process = profile->processes->pdata[p];
-        struct jit_code *code = process->jit_sources->len ? jit_files_load(profile, process, ignored) : NULL;
-        for (guint i = 0; code && i < jit_code_symbols(code)->len; i++) {
-            struct jit_name name;
-            jit_name_init(&name, ((const struct jit_symbol *)jit_code_symbols(code)->pdata[i])->name);
-            if (name.kind == JIT_JS) source_maps_find(maps, name.file);
-            jit_name_deinit(&name);
+    int64_t deadline = g_get_monotonic_time() + HARVEST_MS * G_TIME_SPAN_MILLISECOND;
+    g_autoptr(GHashTable) done = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (enum urgency urgency = 0; urgency < URGENCY_COUNT; urgency++) {
+        for (guint p = 0; p < profile->processes->len; p++) {
+            const struct scripts *scripts = ((struct profile_process *)profile->processes->pdata[p])->scripts;
+            for (guint i = 0; scripts && i < scripts_all(scripts)->len; i++) {
+                struct script *script = scripts_all(scripts)->pdata[i];
+                if (urgency_of(script) != urgency || !g_hash_table_add(done, &script->hash)) continue;
+                script_origin_harvest(profile, script);
+                if (g_get_monotonic_time() > deadline) return;
+            }
         }
-        jit_code_free(code);
     }
-    source_maps_free(maps);
 }

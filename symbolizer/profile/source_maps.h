@@ -1,19 +1,23 @@
-/*
- * The source maps of a run's scripts. Each is harvested into the run's folder, without the sources' text. For
- * one thread.
- */
+/* Gives a run's JS functions their original files, lines and names. For one thread. */
 #pragma once
 
-#include "symbolizer/jit/source_map.h"
+#include "symbolizer/jit/jit_name.h"
 #include "symbolizer/profile/profile.h"
 
 struct source_maps;
 
-struct source_maps *source_maps_new(const struct profile *profile, GPtrArray *warnings);
+/* `search_paths` ends in NULL, or is NULL. */
+struct source_maps *source_maps_new(const struct profile *profile, char **search_paths, GPtrArray *warnings);
 void source_maps_free(struct source_maps *maps);
 
-/* Harvests the script's map if it is not stored yet. NULL if it has none. */
-const struct source_map *source_maps_find(struct source_maps *maps, const char *script);
+/*
+ * Rewrites the function as far as its script's map knows it. A line that is not known to be the file's
+ * becomes 0. `scripts` are those of its process, or NULL.
+ */
+void source_maps_apply(struct source_maps *maps, const struct scripts *scripts, struct jit_name *name);
 
-/* Harvests the map of every script that has generated code. */
+/*
+ * Stores the scripts' maps in the run's folder, the user's own before those of packages. It starts on no
+ * script after a quarter of a second. The rest are stored when they are first needed.
+ */
 void source_maps_harvest(const struct profile *profile);

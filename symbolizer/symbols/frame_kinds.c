@@ -3,8 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-#include "symbolizer/modules/node_file.h"
-
 #define STARTS_WITH(text, ...) matches_any(text, (const char *const[]){__VA_ARGS__, NULL}, true)
 #define CONTAINS(text, ...) matches_any(text, (const char *const[]){__VA_ARGS__, NULL}, false)
 
@@ -23,7 +21,7 @@ const char *path_in_package(const char *path) {
 
 enum frame_owner native_owner(const char *module_path, const char *function, const char *file) {
     const char *slash = strrchr(module_path, '/'), *name = slash ? slash + 1 : module_path;
-    if (is_node_module(name) || strstr(module_path, "/lib-dynload/") ||
+    if (strstr(module_path, "/lib-dynload/") ||
         STARTS_WITH(name, "libc.so", "libc-2.", "ld-linux", "libm.so", "libpthread", "libdl.", "libstdc++",
                     "libc++", "libgcc_s", "libstd-", "[vdso]", "libuv.", "python3", "libpython3"))
         return OWNER_RUNTIME;
@@ -56,8 +54,8 @@ static bool is_plumbing(const char *function) {
            CONTAINS(function, "HandleApiCallHelper");
 }
 
-enum frame_role native_role(const char *module_name, const char *function) {
-    if (is_node_module(module_name) || STARTS_WITH(module_name, "libuv.")) {
+enum frame_role native_role(const char *module_name, bool is_node, const char *function) {
+    if (is_node || STARTS_WITH(module_name, "libuv.")) {
         if (!strcmp(function, "worker")) return ROLE_POOL_THREAD;
         if (strstr(function, "PlatformWorkerThread")) return ROLE_ENGINE_THREAD;
     }

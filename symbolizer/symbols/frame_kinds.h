@@ -18,7 +18,7 @@ enum frame_role {
     ROLE_ENGINE_THREAD, /* the loop of one of V8's background threads */
 };
 
-enum frame_role native_role(const char *module_name, const char *function);
+enum frame_role native_role(const char *module_name, bool is_node, const char *function);
 enum frame_role script_role(const char *file);
 
 /* The root for a pool thread's stack, from the first function that does the work; NULL if it only passes it

@@ -106,8 +106,7 @@ static enum step_method method_without_cfi(const struct location *location) {
     if (!location->module) return STEP_UNREADABLE;
     if (location_is_in(location, LOADER_PREFIX)) return STEP_AT_LOADER_ENTRY;
     /* V8's builtins have no CFI, and always keep a frame pointer. */
-    return is_node_module(module_file_name(location->module)) ? STEP_BY_FRAME_POINTER
-                                                              : STEP_BY_GUESSED_FRAME_POINTER;
+    return location->is_node ? STEP_BY_FRAME_POINTER : STEP_BY_GUESSED_FRAME_POINTER;
 }
 
 static enum step_method method_by_cfi(const struct machine *machine, const struct location *location) {
@@ -162,6 +161,8 @@ static const struct location *in_file(struct code_table *table, const struct pla
                               .address = address - placement->start + placement->file_offset};
     if (placement->identity)
         wanted.module = module_store_get(table->store, placement->path, placement->identity);
+    wanted.is_node = g_hash_table_contains(table->profile->node_files, placement->identity) ||
+                     has_node_file_name(placement->path);
     bool readable = wanted.module && module_address_at(wanted.module, wanted.address, &wanted.address);
     return intern(table, &wanted, NULL, readable);
 }

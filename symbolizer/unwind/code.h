@@ -30,7 +30,7 @@ struct location {
     struct unwind_rule rule;
     uint32_t id;
     uint8_t method; /* enum step_method */
-    bool is_python, is_memtrack;
+    bool is_python, is_memtrack, is_node;
     struct cfi_table *cfi;
 
     struct module *module;           /* or NULL */

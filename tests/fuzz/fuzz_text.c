@@ -1,22 +1,33 @@
 /* What people type (sizes, durations, settings), the names of functions, and source maps. */
 #include "common/settings.h"
+#include "common/source_map_text.h"
 #include "common/units.h"
 #include "symbolizer/base/escape.h"
-#include "symbolizer/jit/source_map.h"
+#include "symbolizer/jit/original_function.h"
+#include "symbolizer/jit/script_text.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/native.h"
 #include "tests/fuzz/scratch.h"
 
 static void apply_as_source_map(const char *text) {
-    json_auto_t *json = json_loads(text, 0, NULL);
+    g_autofree char *url = g_strdup(text), *stripped = g_strdup(text), *script = g_utf8_make_valid(text, -1);
+    g_assert(data_url_decode(url, strlen(url)) <= strlen(text));
+    size_t size = source_map_strip(stripped, strlen(stripped));
+    g_assert(!memchr(stripped, '\n', size));
+    json_auto_t *json = json_loadb(stripped, size, SOURCE_MAP_JSON_FLAGS, NULL);
     if (!json)
         json = json_pack("{s:s?, s:[s], s:[s]}", "mappings", text, "sources", "/a.ts", "names", "grow");
-    struct source_map *map = source_map_new(json);
-    static const char *const functions[] = {"JS:~ /a.js:1:1", "JS:~g /a.js:1:11", "JS:*grow /a.js:2:3"};
-    for (size_t i = 0; map && i < G_N_ELEMENTS(functions); i++) {
+    struct source_map *map = source_map_new(json, "/");
+
+    g_free(script_text_link(script, strlen(script)));
+    script_text_fit(script, strlen(script), &(struct script){.length = 40, .lines = {0, 0, 1, 9, 2}});
+    json_auto_t *classes = script_text_classes(script, strlen(script));
+    static const char *const functions[] = {"JS:~ /a.js:1:1", "JS:~g /a.js:1:11", "JS:~g /a.js:1:20",
+                                            "JS:*grow /a.js:2:3", "LazyCompile:~grow /a.js:2"};
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
         struct jit_name name;
         jit_name_init(&name, functions[i]);
-        source_map_apply(map, &name);
+        original_function(map, classes, &name);
         g_assert(*name.function && name.file);
         jit_name_deinit(&name);
     }

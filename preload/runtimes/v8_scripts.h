@@ -1,0 +1,13 @@
+/*
+ * Notes each script as V8 compiled it, which a loader such as tsx makes differ from the file. See
+ * `common/script_record.h`. Of an inline source map, the sources' text never leaves the process. Thread-safe.
+ */
+#pragma once
+
+#include "preload/runtimes/v8_api.h"
+
+/* Call on an isolate's thread before its first event. */
+void v8_scripts_begin_isolate(void);
+
+/* Give it each event that adds bytecode. */
+void v8_scripts_see(const struct v8_code_event *event);
