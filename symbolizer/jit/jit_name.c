@@ -18,12 +18,10 @@ static const char *after_any(const char *text, const char *const *prefixes) {
 #define AFTER_ANY(text, ...) after_any(text, (const char *const[]){__VA_ARGS__, NULL})
 
 /* Cuts a separator and a number off the end. */
-static bool cut_number(char *text, char separator, uint32_t *number) {
+static bool cut_number(char *text, char separator, int64_t *number) {
     char *mark = strrchr(text, separator);
-    guint64 value;
-    if (!mark || !g_ascii_string_to_unsigned(mark + 1, 10, 0, UINT32_MAX, &value, NULL)) return false;
+    if (!mark || !g_ascii_string_to_signed(mark + 1, 10, INT32_MIN, UINT32_MAX, number, NULL)) return false;
     *mark = '\0';
-    *number = (uint32_t)value;
     return true;
 }
 
@@ -60,13 +58,20 @@ static char *file_of(const char *location) {
     return file ? file : g_strdup(location);
 }
 
+/* `:line:column`, or from Node 18 `:line`. A wrapper that a loader hides by an offset lies before 1:1. */
+static void cut_place(char *text, struct jit_name *name) {
+    int64_t last, line;
+    if (!cut_number(text, ':', &last)) return;
+    bool has_column = cut_number(text, ':', &line);
+    if (!has_column) line = last;
+    name->line = (uint32_t)MAX(line, 1);
+    if (has_column) name->column = line < 1 ? 1 : (uint32_t)MAX(last, 1);
+}
+
 /* `<tier>function file:line:column` */
 static void parse_javascript(struct jit_name *name, const char *text, bool is_script) {
     g_autofree char *function = g_strdup(skip_tier(text));
-    if (cut_number(function, ':', &name->column) && !cut_number(function, ':', &name->line)) {
-        name->line = name->column;
-        name->column = 0;
-    }
+    cut_place(function, name);
     char *separator = find_separator(function);
     if (separator) {
         *separator = '\0';
@@ -85,7 +90,7 @@ static bool parse_wasm(struct jit_name *name, const char *text) {
     if (!rest || *rest) return false;
 
     char *function = g_strndup(text, (size_t)(compiler - text));
-    uint32_t index;
+    int64_t index;
     if (!cut_number(function, '-', &index) && g_str_has_suffix(function, "-<anonymous>"))
         *strrchr(function, '-') = '\0';
     name->kind = text_after(function, "wasm-to-js") ? JIT_BUILTIN : JIT_WASM;

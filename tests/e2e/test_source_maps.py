@@ -265,6 +265,14 @@ def test_typescript_that_is_compiled_in_memory(node, loader):
     assert "keepUpload(id: number): void {" in Path("report.html").read_text()
 
 
+def test_vitest_which_hides_its_wrapper_by_a_column_offset():
+    source = Path(shutil.copy(PROGRAMS / "uploads.ts", ".")).absolute()
+    Path("a.test.ts").write_text('test("uploads", async () => { await import("./uploads"); }, 600_000);')
+    profile = record([runtime("node"), runtime("vitest/vitest.mjs"), "run", "--globals", "--no-cache"])
+    assert_uploads_are_mapped(profile, source)
+    assert f"(top level) ({source}:1)" in profile.stacks("allocated").frames()
+
+
 def profile_bytes(folder):
     """Every file, and what each zstd frame in one holds."""
     for path in Path(folder).glob("runs/*/*"):

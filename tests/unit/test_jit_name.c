@@ -22,6 +22,8 @@ static const struct {
     {"JS:~ev :1:12", {JIT_JS, "ev", NULL, 1, 12}},
     {"JS:~ /a.js:10:28", {JIT_JS, "(anonymous)", "/a.js", 10, 28}},
     {"JS:o* /a.js:1:1", {JIT_JS, "(top level)", "/a.js", 1, 1}},
+    {"JS:~ /a.ts:1:-195", {JIT_JS, "(top level)", "/a.ts", 1, 1}},
+    {"JS:~ /a.ts:0:30", {JIT_JS, "(top level)", "/a.ts", 1, 1}},
     {"Eval:~ :1:1", {JIT_JS, "(top level)", NULL, 1, 1}},
     {"Script:~ file:///a.mjs:1:1", {JIT_JS, "(top level)", "/a.mjs", 1, 1}},
     {"JS:~cut /some/pa", {JIT_JS, "cut", "/some/pa", 0, 0}},
