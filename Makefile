@@ -116,7 +116,7 @@ demo:
 test:
 	@$(PACKAGE_TOOL) install build demo test
 	@$(MAKE) all samples unit-tests $(NODE_MODULES)
-	@MEMTRACK_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(TESTS)
+	@MEMTRACK_BUILD=$(call quote,$(abspath $(BUILD))) $(PYTHON) -m pytest $(TESTS)
 
 test-extended:
 	@scripts/install-runtimes
@@ -130,7 +130,7 @@ test-sanitized:
 	@$(MAKE) all samples
 	@$(MAKE) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' sanitized-programs
 	@cp -R $(BUILD)/libmemtrack.so $(BUILD)/memtrack $(BUILD)/samples $(SANITIZED)
-	@G_SLICE=always-malloc MEMTRACK_BUILD='$(abspath $(SANITIZED))' $(PYTHON) -m pytest $(SANITIZED_TESTS) $(TESTS)
+	@G_SLICE=always-malloc MEMTRACK_BUILD=$(call quote,$(abspath $(SANITIZED))) $(PYTHON) -m pytest $(SANITIZED_TESTS) $(TESTS)
 
 .PHONY: sanitized-programs
 sanitized-programs: $(BUILD)/memtrack-symbolize unit-tests $(FUZZERS)
@@ -139,7 +139,7 @@ bench:
 	@$(PACKAGE_TOOL) install build demo test bench
 	@scripts/install-runtimes py313
 	@$(MAKE) all $(BUILD)/bench/churn $(NODE_MODULES)
-	@MEMTRACK_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
+	@MEMTRACK_BUILD=$(call quote,$(abspath $(BUILD))) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 $(BUILD)/bench/churn: tests/bench/churn.c
 	@mkdir -p $(@D)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, LIBRARY, ROOT, Profile, compile_program, record, run, runtime, sample
+from support import BUILD, LIBRARY, ROOT, SYMBOLIZE, Profile, compile_program, record, run, runtime, sample
 from support.installing import in_namespace, install, make
 
 LEAKED = 100_000
@@ -173,6 +173,15 @@ def test_bare_name_after_a_system_install(ldconfig):
 
     assert f"started {Path.cwd()}/system/lib/memtrack/collector" in process.stderr
     assert leaked("profile") == LEAKED
+
+
+def test_the_tests_run_from_a_build_whose_path_has_a_space():
+    Path("my build/samples").mkdir(parents=True)
+    for file in LIBRARY, SYMBOLIZE, BUILD / "memtrack", sample("leak"):
+        shutil.copy(file, Path("my build", file.relative_to(BUILD)))
+    script = "from support import *; print(record([sample('leak')]).stacks('leaked').total('open_session'))"
+    env = {"MEMTRACK_BUILD": Path("my build").absolute(), "PYTHONPATH": ROOT / "tests"}
+    assert run([sys.executable, "-c", script], env=env).stdout == f"{LEAKED}\n"
 
 
 def test_bare_name_found_through_the_library_path():

@@ -1,10 +1,27 @@
 """Where things are."""
 
+import atexit
 import os
+import re
+import shutil
+import tempfile
 from pathlib import Path
 
+
+def _plainly_named(folder):
+    """The build folder, or a copy of it if its path has a character that LD_PRELOAD or make cannot take."""
+    if re.fullmatch(r"[\w/.+-]*", str(folder)):
+        return folder
+    copy = Path(tempfile.mkdtemp(prefix="memtrack-build-"))
+    atexit.register(shutil.rmtree, copy)
+    shutil.copytree(folder, copy, symlinks=True, dirs_exist_ok=True)
+    # pytest's workers inherit this, and so share the copy.
+    os.environ["MEMTRACK_BUILD"] = str(copy)
+    return copy
+
+
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("MEMTRACK_BUILD") or ROOT / "build").resolve()
+BUILD = _plainly_named(Path(os.environ.get("MEMTRACK_BUILD") or ROOT / "build").resolve())
 LIBRARY = BUILD / "libmemtrack.so"
 SYMBOLIZE = BUILD / "memtrack-symbolize"
 RUNTIMES = Path(os.environ.get("MEMTRACK_TEST_RUNTIMES") or Path.home() / ".cache/memtrack/runtimes")
