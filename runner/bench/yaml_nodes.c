@@ -90,12 +90,9 @@ const char *yaml_text(struct yaml_file *file, const yaml_node_t *node, const cha
     return NULL;
 }
 
-#define FOR_EACH_PAIR(pair, node)                                         \
-    for (const yaml_node_pair_t *pair = (node)->data.mapping.pairs.start; \
-         pair < (node)->data.mapping.pairs.top; pair++)
-
 bool yaml_is_own_key(struct yaml_file *file, const yaml_node_t *mapping, const yaml_node_t *key) {
-    FOR_EACH_PAIR(pair, mapping) {
+    for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
+         pair < mapping->data.mapping.pairs.top; pair++) {
         if (yaml_document_get_node(&file->document, pair->key) == key) return true;
     }
     return false;
@@ -130,7 +127,8 @@ static bool add_layer(struct yaml_file *file, const yaml_node_t *mapping, const 
 
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     const yaml_node_t *merged = NULL;
-    FOR_EACH_PAIR(pair, mapping) {
+    for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
+         pair < mapping->data.mapping.pairs.top; pair++) {
         const yaml_node_t *key = yaml_document_get_node(&file->document, pair->key),
                           *value = yaml_document_get_node(&file->document, pair->value);
         char *name = (char *)yaml_text(file, key, "a key");
@@ -150,7 +148,8 @@ bool yaml_each_pair(struct yaml_file *file, const yaml_node_t *mapping, const ch
     if (!add_layer(file, mapping, what, &(struct layers){mappings, first_null})) return false;
     for (guint number = mappings->len; number > 0; number--) {
         const yaml_node_t *layer = mappings->pdata[number - 1];
-        FOR_EACH_PAIR(pair, layer) {
+        for (const yaml_node_pair_t *pair = layer->data.mapping.pairs.start;
+             pair < layer->data.mapping.pairs.top; pair++) {
             const yaml_node_t *key = yaml_document_get_node(&file->document, pair->key);
             const char *name = (const char *)key->data.scalar.value;
             guint null_in = GPOINTER_TO_UINT(g_hash_table_lookup(first_null, name));

@@ -46,7 +46,7 @@ static bool read_unit(GBytes *image, uint64_t id, GBytes *out[SPLIT_SECTION_COUN
 /* Frees the bytes. */
 static void check_bytes(GBytes *bytes, const void *expected, size_t size) {
     ck_assert_uint_eq(g_bytes_get_size(bytes), size);
-    ck_assert_mem_eq(g_bytes_get_data(bytes, NULL), expected, size);
+    ck_assert_int_eq(memcmp(g_bytes_get_data(bytes, NULL), expected, size), 0);
     g_bytes_unref(bytes);
 }
 
