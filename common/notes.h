@@ -78,8 +78,7 @@ struct note {
             uint64_t bytes;
         } rss;
         struct {
-            uint64_t code,
-                launcher; /* addresses in V8's file, and in an executable that only starts it; or 0 */
+            uint64_t code; /* an address in V8's file, or 0 */
         } runtime;
         struct {
             uint64_t serial, size; /* of the whole record */

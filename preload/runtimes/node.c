@@ -1,10 +1,9 @@
 #include "preload/runtimes/node.h"
 
 #include <stdlib.h>
-#include <sys/auxv.h>
 
 #include "preload/process/log.h"
-#include "preload/process/rebind.h"
+#include "preload/process/symbols.h"
 #include "preload/record/recorder.h"
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/v8_cached_code.h"
@@ -14,12 +13,10 @@
 /* V8 10 came with Node 18, and V8 14 with Node 26. */
 enum { OLDEST_V8 = 10, NEWEST_V8 = 14 };
 
-#define NODE_START "_ZN4node5StartEiPPc"
-
 static enum { UNWATCHED, AWAITING_FLAGS, SYMBOLS_ON } stage;
 static const struct link_map *v8_object;
 static long v8_major;
-static bool is_known_version, has_api, executable_starts_node;
+static bool is_known_version, has_api;
 static void *(*current_isolate)(void);
 static THREAD_LOCAL void *seen_isolate;
 
@@ -101,28 +98,22 @@ void node_saw_readlink(const char *path) {
         watch_isolate(isolate);
 }
 
-static struct rebinding look_for_node_start(const char *name) {
-    executable_starts_node |= !strcmp(name, NODE_START);
-    return (struct rebinding){0};
-}
-
-/* Node's files can have any names. Beside a shared libnode, the executable is Node's if it starts Node. */
+/* The address tells which file is Node's, whatever its name. */
 static void record_node(const char *version, const void *code) {
-    if (v8_object != loaded_objects()) rebind_imports(loaded_objects(), look_for_node_start);
     char buffer[96];
     struct text name = text_over(buffer, sizeof buffer);
     text_add(&name, RUNTIME_V8 " ", version);
     record_note(&(struct note){
         .kind = NOTE_RUNTIME,
         .text = {buffer, strlen(RUNTIME_V8 " ") + strcspn(buffer + strlen(RUNTIME_V8 " "), " ")},
-        .runtime = {(uint64_t)code, executable_starts_node ? getauxval(AT_ENTRY) : 0},
+        .runtime = {(uint64_t)code},
     });
 }
 
 void node_activate(void) {
     struct symbol get_version = symbol_from(loaded_objects(), "_ZN2v82V810GetVersionEv");
     void (*set_flags)(const char *) = symbol_find("_ZN2v82V818SetFlagsFromStringEPKc");
-    if (!get_version.object || !set_flags || !symbol_find(NODE_START)) return;
+    if (!get_version.object || !set_flags || !symbol_find("_ZN4node5StartEiPPc")) return;
 
     v8_object = get_version.object;
     const char *(*version)(void) = symbol_address(get_version);

@@ -238,7 +238,6 @@ static void read_note(struct builder *builder, const struct note *note) {
         process->runs_v8 |= g_str_has_prefix(note->text.data, RUNTIME_V8 " ");
         list_once(profile->runtimes, note->text.data);
         add_node_file(profile, process, note->runtime.code, note->ticks);
-        add_node_file(profile, process, note->runtime.launcher, note->ticks);
         break;
     case NOTE_SCRIPT:
     case NOTE_CODE_PLACES:

@@ -103,31 +103,17 @@ def stack_ends_at(stack, place):
     return next((frame for frame in reversed(stack) if "cached.js" in frame), "").endswith(place)
 
 
-def cleanliness(profile):
-    """What depends on knowing which code is Node's."""
+def assert_node_is_recognised(profile, first_site):
     stacks = profile.stacks("allocations")
-    sites = profile.json("--memory", "heap")["top_sites"]
-    return {
-        "gaps": stacks.total("[gap]") > stacks.total() / 1000,
-        "engine threads": "[V8 background threads]" in stacks.frames(),
-        "first site": sites[0]["name"],
-        "main is a site": any(site["name"] == "main" for site in sites),
-    }
+    assert stacks.total("[gap]") < stacks.total() / 1000
+    assert profile.json("--memory", "heap")["top_sites"][0]["name"] == first_site
 
 
-@pytest.mark.parametrize("node", ["node", "node24"])
-def test_node_under_another_name(node):
-    original = Path(runtime(node)).resolve()
-    Path("bin").mkdir()
-    Path("lib").symlink_to(original.parent.parent / "lib")
-    command = ["--expose-gc", "-e", TAGS + "gc()"]
-    shutil.copy(original, "bin/service")
-    assert cleanliness(record(["bin/service", *command])) == {
-        "gaps": False,
-        "engine threads": True,
-        "first site": "grab",
-        "main is a site": False,
-    }
+def test_node_under_another_name():
+    shutil.copy(runtime("node"), "service")
+    profile = record(["./service", "-e", TAGS + "require('zlib').gzip('text', () => {})"])
+    assert_node_is_recognised(profile, "grab")
+    assert "[thread pool: zlib]" in profile.stacks("allocated").frames()
 
 
 @pytest.mark.extended
@@ -144,8 +130,7 @@ def test_single_executable(option):
     for process in (run(["./service"]), (profile := record(["./service"])).process):
         assert (process.stdout, process.stderr) == ("ok\n", "")
     assert {"serve", "fillCache"} <= set(names(block_stack(profile)))
-    found = cleanliness(profile)
-    assert (found["gaps"], found["first site"]) == (False, "fillCache")
+    assert_node_is_recognised(profile, "fillCache")
 
 
 @pytest.mark.extended
