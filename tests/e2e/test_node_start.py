@@ -109,8 +109,14 @@ def assert_node_is_recognised(profile, first_site):
     assert profile.json("--memory", "heap")["top_sites"][0]["name"] == first_site
 
 
-def test_node_under_another_name():
+def copy_node():
+    if "libnode" in run(["ldd", runtime("node")]).stdout:
+        pytest.skip("the system's Node is not one executable")
     shutil.copy(runtime("node"), "service")
+
+
+def test_node_under_another_name():
+    copy_node()
     profile = record(["./service", "-e", TAGS + "require('zlib').gzip('text', () => {})"])
     assert_node_is_recognised(profile, "grab")
     assert "[thread pool: zlib]" in profile.stacks("allocated").frames()
@@ -119,12 +125,12 @@ def test_node_under_another_name():
 @pytest.mark.extended
 @pytest.mark.parametrize("option", ["disableExperimentalSEAWarning", "useCodeCache", "useSnapshot"])
 def test_single_executable(option):
+    copy_node()
     Path("package.json").write_text("{}")
     run([runtime("npm"), "install", "--ignore-scripts", "postject@1.0.0-alpha.6"])
     config = {"main": str(PROGRAMS / "snapshot.js"), "output": "sea.blob", option: True}
     Path("sea.json").write_text(json.dumps({**config, "disableExperimentalSEAWarning": True}))
     unrecorded([runtime("node"), "--experimental-sea-config", "sea.json"])
-    shutil.copy(runtime("node"), "service")
     fuse = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2"
     run(["node_modules/.bin/postject", "service", "NODE_SEA_BLOB", "sea.blob", "--sentinel-fuse", fuse])
     for process in (run(["./service"]), (profile := record(["./service"])).process):

@@ -28,7 +28,7 @@ LINK = "//# sourceMappingURL=app.js.map"
 
 
 def esbuild(source, output, *flags):
-    command = [runtime("node"), runtime("esbuild/bin/esbuild"), source, "--bundle", "--platform=node"]
+    command = [runtime("node20"), runtime("esbuild/bin/esbuild"), source, "--bundle", "--platform=node"]
     run([*command, "--minify", f"--outfile={output}", *flags])
 
 
@@ -68,7 +68,7 @@ def run_each(folders, env=None):
         f"require('./{name}/app.js'); (function call{n}() {{ grow({n}e6); }})();"
         for n, name in enumerate(folders, 1)
     )
-    return record_to_end([runtime("node"), "-e", "\n".join(calls)], env=env)
+    return record_to_end([runtime("node20"), "-e", "\n".join(calls)], env=env)
 
 
 def test_every_valid_link_and_map():
@@ -174,7 +174,7 @@ def test_a_mapped_package_is_still_a_package():
         json.dumps({**json.loads(text), "sources": ["webpack://shop/app.ts"]})
     )
     Path("main.js").write_text("require('shop');\nfunction order() { grow(50e6); }\norder();\n")
-    profile = record([runtime("node"), "main.js"])
+    profile = record([runtime("node20"), "main.js"])
     assert owners(profile)[50] == "grow (webpack://shop/app.ts:6)"
     assert profile.json()["top_sites"][0]["name"] == "order"
 
@@ -247,10 +247,11 @@ def assert_uploads_are_mapped(profile, source):
     assert stacks.total(f"handleUpload ({source}:18)", f"keepUpload ({source}:14)") // 1_000_000 == 60
 
 
-QUICK = [("node", "tsx"), ("node26", "tsx-esm"), ("node22", "ts-node"), ("node24", "stripping")]
+# The system's Node can be 18, which has no columns and so cannot map tsx.
+QUICK = [("node22", "tsx"), ("node26", "tsx-esm"), ("node", "ts-node"), ("node24", "stripping")]
 SLOW = [
     pytest.param(node, loader, marks=pytest.mark.extended)
-    for node in ("node", "node20", "node22", "node24", "node26")
+    for node in ("node20", "node22", "node24", "node26")
     for loader in ("tsx", "tsx-esm", "ts-node")
     if (node, loader) not in QUICK
 ]
@@ -268,7 +269,7 @@ def test_typescript_that_is_compiled_in_memory(node, loader):
 def test_vitest_which_hides_its_wrapper_by_a_column_offset():
     source = Path(shutil.copy(PROGRAMS / "uploads.ts", ".")).absolute()
     Path("a.test.ts").write_text('test("uploads", async () => { await import("./uploads"); }, 600_000);')
-    profile = record([runtime("node"), runtime("vitest/vitest.mjs"), "run", "--globals", "--no-cache"])
+    profile = record([runtime("node20"), runtime("vitest/vitest.mjs"), "run", "--globals", "--no-cache"])
     assert_uploads_are_mapped(profile, source)
     assert f"(top level) ({source}:1)" in profile.stacks("allocated").frames()
 
@@ -297,7 +298,7 @@ def decompressed(data):
 
 def test_no_source_text_is_in_the_profile_after_sigkill():
     env = {"KILL": "1", "TOKEN": "PRIVATE-IN-THE-ENVIRONMENT"}
-    profile, source = run_uploads("node", "tsx-esm", env=env, status=-signal.SIGKILL)
+    profile, source = run_uploads("node20", "tsx-esm", env=env, status=-signal.SIGKILL)
     source.unlink()
     assert_uploads_are_mapped(profile, source)
     everything = b"".join(profile_bytes(profile.folder))
@@ -329,7 +330,7 @@ Object.keys(changes).forEach((name, i) => require(`./${name}.js`)((i + 1) * 1e6)
 def test_lines_that_a_loader_has_moved_are_left_out():
     for name in ("wrapped", "renamed", "moved"):
         Path(f"{name}.js").write_text(LIBRARY)
-    profile = record_to_end([runtime("node"), "-e", LOADER])
+    profile = record_to_end([runtime("node20"), "-e", LOADER])
     Path("moved.js").unlink()
     assert owners(profile) == {1: "keep (wrapped.js:4)", 2: "keep (renamed.js:4)", 3: "keep (moved.js)"}
     (warning,) = warnings(profile)
@@ -342,7 +343,7 @@ def test_a_file_that_is_compiled_from_two_texts():
     other._compile("//\\n" + require("fs").readFileSync(file, "utf8"), file);
     require(file)(1e6);
     other.exports(2e6);"""
-    profile = record([runtime("node"), "-e", script])
+    profile = record([runtime("node20"), "-e", script])
     stacks = profile.stacks("allocated", "--memory", "heap")
     assert stacks.total(f"keep ({Path.cwd()}/lib.js)") // 1_000_000 == 3
     assert any("several texts" in line for line in warnings(profile))
@@ -360,7 +361,7 @@ def test_files_as_editors_save_them_keep_their_lines():
     for name, data in cases.items():
         Path(f"{name}.js").write_bytes(data)
     script = "process.argv.slice(1).forEach((name, i) => require(`./${name}.js`)((i + 1) * 1e6))"
-    profile = record([runtime("node"), "-e", script, *cases])
+    profile = record([runtime("node20"), "-e", script, *cases])
     assert owners(profile) == {size: f"keep ({name}.js:4)" for size, name in enumerate(cases, 1)}
     assert warnings(profile) == []
 
