@@ -20,14 +20,6 @@ static struct late_binding {
     void *_Atomic function;
 } late_bindings[1 << CACHE_BITS];
 
-/* The object that holds `address` is the one with the highest base below it. */
-static const struct link_map *object_at(uint64_t address) {
-    const struct link_map *best = NULL;
-    for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
-        if (object->l_addr <= address && (!best || object->l_addr > best->l_addr)) best = object;
-    return best;
-}
-
 /*
  * Without this library, a plugin would have bound to its own operator, or else to its C++ library's. That
  * library would have bound to those of the plugin that brought it in, which comes before it in the list.
@@ -35,7 +27,7 @@ static const struct link_map *object_at(uint64_t address) {
 static COLD void *bind_late(enum hook hook, uint64_t caller, struct late_binding *binding, uint64_t key) {
     mappings_catch_up();
     bool locked = mappings_lock();
-    const struct link_map *object = object_at(caller), *own = own_object();
+    const struct link_map *object = loaded_object_at(caller), *own = own_object();
     bool is_plugin = object && object != own && !strstr(object->l_name, "/libstdc++.") &&
                      !strstr(object->l_name, "/libc++");
     struct symbol symbol = is_plugin ? symbol_in(object, hook_names[hook]) : (struct symbol){0};

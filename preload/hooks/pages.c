@@ -37,16 +37,21 @@ static void record_pages(enum record_type type, uint64_t ticks, const void *addr
 }
 
 /* Nothing tells which of these pages are in use, so the figures would be quietly too low. */
-static COLD void warn_of_reservation(size_t size) {
+static COLD void warn_of_reservation(size_t size, uint64_t caller) {
     static atomic_bool warned;
     if (atomic_exchange(&warned, true) || python_explains_reservation()) return;
     char buffer[24];
     struct text mebibytes = text_over(buffer, sizeof buffer);
     text_add_number(&mebibytes, size >> 20, 10);
-    record_warning(
-        object_file_name(loaded_objects()), " mapped ", buffer, " MiB with MAP_NORESERVE, as an ",
-        "allocator that is linked in statically does. What it uses of that shows only in RSS. Link ",
-        "the allocator dynamically, or report its blocks with memtrack.h.");
+    mappings_catch_up();
+    bool locked = mappings_lock();
+    const struct link_map *mapper = loaded_object_at(caller);
+    record_warning(object_file_name(mapper ? mapper : loaded_objects()), " mapped ", buffer,
+                   " MiB with MAP_NORESERVE, as an allocator that is linked into it does. What that file's "
+                   "code allocates ",
+                   "there shows only in RSS. If the code is yours, link the allocator dynamically, or report "
+                   "its blocks with memtrack.h.");
+    if (locked) mappings_unlock();
 }
 
 static void record_mapping(void *address, size_t size, enum page_use use, uint64_t object, uint64_t offset,
@@ -70,7 +75,8 @@ static void *call_mmap(enum hook hook, void *hint, size_t size, int protection, 
     struct backing backing = backing_of_mapping(flags, fd);
     bool reservation = (flags & MAP_NORESERVE) && size >= RESERVATION_BYTES;
     enum page_use use = !backing.is_memory ? PAGES_OTHER : reservation ? PAGES_RESERVED : use_of(protection);
-    if (backing.is_memory && reservation && use_of(protection) == PAGES_COUNTED) warn_of_reservation(size);
+    if (backing.is_memory && reservation && use_of(protection) == PAGES_COUNTED)
+        warn_of_reservation(size, caller->slot[REGISTER_PC]);
     record_mapping(address, size, use, backing.object, (uint64_t)offset, caller);
     return address;
 }

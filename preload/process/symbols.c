@@ -212,3 +212,10 @@ int object_protection(const struct link_map *object, uint64_t address) {
     }
     return protection;
 }
+
+const struct link_map *loaded_object_at(uint64_t address) {
+    const struct link_map *best = NULL;
+    for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
+        if (object->l_addr <= address && (!best || object->l_addr > best->l_addr)) best = object;
+    return best;
+}

@@ -46,6 +46,8 @@ uint64_t loaded_objects_hash(address_test *is_readable);
 
 /* Whether an address lies between an object's base and its dynamic section, where linkers put its code. */
 bool loaded_object_covers(uint64_t address, address_test *is_readable);
+/* The object with the highest base at or below an address, or NULL. */
+const struct link_map *loaded_object_at(uint64_t address);
 /* Whether some thread is adding or removing objects. */
 bool loader_is_busy(void);
 

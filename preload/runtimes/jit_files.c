@@ -1,5 +1,6 @@
 #include "preload/runtimes/jit_files.h"
 
+#include "preload/process/run_folder.h"
 #include "preload/record/recorder.h"
 
 struct jit_diversions jit_diversions;
@@ -22,11 +23,11 @@ static int nowhere(void) { return (int)SYS_CALL(SYS_memfd_create, "memtrack", MF
 static COLD int open_in_profile(enum jit_file_kind kind) {
     struct note note = {.kind = NOTE_JIT_FILE, .jit = {.kind = kind, .serial = ++last_serial}};
     char buffer[PATH_MAX];
-    int fd =
-        recording()
-            ? sys_open(run_jit_path(process.run.folder, process.identity.id, note.jit.serial, kind, buffer),
-                       O_RDWR | O_CREAT | O_EXCL)
-            : -1;
+    struct run run;
+    int fd = recording() && !run_folder_find(&run)
+                 ? sys_open(run_jit_path(run.folder, process.identity.id, note.jit.serial, kind, buffer),
+                            O_RDWR | O_CREAT | O_EXCL)
+                 : -1;
     if (fd >= 0) {
         record_note(&note);
         return fd;

@@ -263,6 +263,18 @@ def test_a_large_writable_reservation_is_mentioned():
     assert profile.json()["totals"]["peak_bytes"] < 1 << 28
 
 
+def test_a_reservation_is_blamed_on_the_plugin_that_made_it():
+    Path("bundler.c").write_text(
+        "#include <sys/mman.h>\n__attribute__((constructor)) static void reserve(void) {"
+        "mmap(0, 1 << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0); }"
+    )
+    plugin = compile_program("bundler.c", "-shared", "-fPIC", output="bundler.node")
+
+    profile = record([runtime("python3"), "-c", f"import ctypes; ctypes.CDLL({str(plugin)!r})"])
+
+    assert "bundler.node mapped 1024 MiB with MAP_NORESERVE" in warnings(profile)
+
+
 def test_a_program_that_looks_for_an_allocator_finds_none():
     script = (
         "import ctypes; print([hasattr(ctypes.CDLL(None), n) for n in ('sdallocx', 'tc_free', 'malloc')])"

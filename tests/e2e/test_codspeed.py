@@ -92,7 +92,10 @@ def test_vitest_4():
     Path("node_modules").unlink()
     Path("package.json").write_text("{}")
     run([runtime("npm"), "install", "--ignore-scripts", "@codspeed/vitest-plugin@6", "vitest@4", "vite@8"])
-    check(bench("--", runtime("node24"), "node_modules/vitest/vitest.mjs", "bench", "--run"), VITEST)
+    results = bench("--", runtime("node24"), "node_modules/vitest/vitest.mjs", "bench", "--run")
+    check(results, VITEST)
+    # Vite's bundler brings an allocator of its own, which is none of Node's business.
+    assert all(text.startswith("rolldown") for one in results["benchmarks"] for text in one["warnings"])
 
 
 def test_plugin_without_a_memory_mode_is_warned_of():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, LIBRARY, ROOT, Profile, compile_program, run, runtime, sample
+from support import BUILD, LIBRARY, ROOT, Profile, compile_program, record, run, runtime, sample
 from support.collectors import collector_of
 
 COMMANDS = {
@@ -72,3 +72,15 @@ def test_memtrack_run_reports_from_a_folder_that_was_renamed():
 
     assert "open_session" in process.stderr
     assert Path("moved/report.html").exists()
+
+
+def test_a_runtime_that_opens_its_perf_map_after_the_folder_was_renamed_is_named():
+    Path("late.py").write_text("def late():\n    return bytearray(5_000_000)\n\n\nkept = late()\n")
+    script = (
+        "import os; os.rename('profile', 'moved'); "
+        "os.wait() if os.fork() else (exec(open('late.py').read()), os._exit(0))"
+    )
+
+    record([runtime("py313"), "-S", "-c", script])
+
+    assert Profile(Path("moved"), None).stacks("leaked").total("late") >= 5_000_000
