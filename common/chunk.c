@@ -80,7 +80,7 @@ int drain_write(struct drain *drain, const struct run *run, struct chunk_file *f
     while ((error = append_to(run, CHUNK_FILE_PREFIX, file, header, size)) == -EFBIG &&
            size <= sys_file_size_limit() && file->part < PARTS_MAX)
         file->part++;
-    if (!error && lane->kind == LANE_NOTES) append_to(run, SPARE_FILE_PREFIX, file, header, size);
+    if (!error && lane->kind == LANE_METADATA) append_to(run, SPARE_FILE_PREFIX, file, header, size);
     return error;
 }
 

@@ -1,7 +1,7 @@
 /*
  * A chunk is a drained segment: a header and one zstd frame. Chunks are appended to `chunks-*` files in any
  * order. The header has its own check and the frame a checksum, so a reader can skip damage and go on.
- * Notes are small and everything depends on them, so each of their chunks also goes to a `spare-*` file.
+ * Metadata is small and everything depends on it, so each of its chunks also goes to a `spare-*` file.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 #define CHUNK_FILE_PREFIX "chunks-"
 #define SPARE_FILE_PREFIX "spare-"
 
-/* The collector's own notes, and the name of its files. */
+/* The collector's own metadata, and the name of its files. */
 #define COLLECTOR_STREAM UINT32_MAX
 
 struct chunk_header {

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/notes.h"
+#include "common/metadata.h"
 
 enum { BUILD_ID_MAX = 64, MODULE_KEY_SIZE = 128 };
 
@@ -29,8 +29,8 @@ bool module_identity_read(int fd, struct module_identity *out);
 /* The same for an image in memory, such as the vDSO. */
 bool module_identity_of_image(const void *image, size_t size, struct module_identity *out);
 
-/* From a placement's note. Padding is zeroed too, so identities can be compared as bytes. */
-void module_identity_from_note(const struct note *note, struct module_identity *out);
+/* From a placement's record. Padding is zeroed too, so identities can be compared as bytes. */
+void module_identity_from_metadata(const struct metadata *metadata, struct module_identity *out);
 
 uint64_t module_identity_hash(const struct module_identity *identity);
 

@@ -1,6 +1,6 @@
 /*
- * A ring is shared memory that one thread at a time writes. It has two lanes, for events and for notes, and
- * each lane has a few segments. A segment is opened, filled, sealed, and drained into one chunk.
+ * A ring is shared memory that one thread at a time writes. It has two lanes, for events and for metadata,
+ * and each lane has a few segments. A segment is opened, filled, sealed, and drained into one chunk.
  *
  * There is no lock that a killed process could leave held. Anyone may drain a sealed segment: it writes the
  * chunk, and only then frees the segment. If two do so at once, the reader drops the second copy.
@@ -12,9 +12,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum lane_kind { LANE_EVENTS, LANE_NOTES, LANE_COUNT };
+enum lane_kind { LANE_EVENTS, LANE_METADATA, LANE_COUNT };
 
-enum { EVENT_SEGMENTS = 3, NOTE_SEGMENTS = 2, SEGMENT_BYTES_MAX = 1 << 20 };
+enum { EVENT_SEGMENTS = 3, METADATA_SEGMENTS = 2, SEGMENT_BYTES_MAX = 1 << 20 };
 
 enum segment_phase { SEGMENT_FREE, SEGMENT_OPEN, SEGMENT_SEALED };
 
@@ -54,7 +54,7 @@ static inline struct segment *lane_segment(const struct lane *lane, uint32_t ind
     return (struct segment *)(lane->memory + (size_t)index * lane->segment_bytes);
 }
 
-/* A ring's very last byte stays unused, since writing it is one way to grow a pool. */
+/* A ring's very last byte stays unused, since writing it is one way to grow a ring file. */
 static inline size_t lane_capacity(const struct lane *lane) {
     return lane->segment_bytes - sizeof(struct segment) - 1;
 }

@@ -10,7 +10,7 @@
 
 #include "common/clock.h"
 #include "common/mailbox.h"
-#include "common/notes.h"
+#include "common/metadata.h"
 #include "common/settings.h"
 #include "common/text.h"
 
@@ -24,7 +24,7 @@ enum loss_cause {
     LOSS_NO_RING,   /* the thread could not get a ring */
     LOSS_RING_FULL, /* nobody could drain its ring */
     LOSS_NESTED,    /* signal handlers interrupted each other too deeply */
-    LOSS_NOTES,     /* metadata, not events */
+    LOSS_METADATA,  /* metadata, not events */
     LOSS_AFTER_END, /* an exit handler ran after the profile was closed */
     LOSS_SAMPLE,    /* there was no memory to remember a sampled block */
     LOSS_CAUSE_COUNT,
@@ -32,7 +32,7 @@ enum loss_cause {
 };
 
 static inline bool loss_has_errno(enum loss_cause cause) {
-    return cause == LOSS_NO_RING || cause == LOSS_RING_FULL || cause == LOSS_NOTES;
+    return cause == LOSS_NO_RING || cause == LOSS_RING_FULL || cause == LOSS_METADATA;
 }
 
 /* What a `loss_errno` of ENOENT means. */
@@ -51,16 +51,16 @@ struct run_control {
 
     _Atomic uint64_t lost[LOSS_CAUSES_MAX];
     _Atomic uint64_t collector_beat_ns; /* when a collector last could write; 0 without one */
-    _Atomic uint64_t closed_chunks;     /* how many the rings of removed pools came to */
+    _Atomic uint64_t closed_chunks;     /* how many the rings of removed ring files came to */
     _Atomic uint32_t loss_errno;
     _Atomic uint32_t loss_reported;
-    _Atomic uint32_t processes;     /* the last process id given out; they start at 1 */
-    _Atomic uint32_t newest_pool;   /* where new threads look for a ring */
-    _Atomic uint32_t closed_pools;  /* pools below this number take no new owners */
-    _Atomic uint32_t forks_pending; /* children that have no ring yet, which the collector waits for */
-    _Atomic uint32_t doorbell;      /* a futex that wakes the collector */
-    _Atomic uint32_t awaited_pid;   /* a command whose runner waits for the collector, so that it need not */
-    _Atomic uint32_t is_finishing;  /* the collector has seen the last process end */
+    _Atomic uint32_t processes;         /* the last process id given out; they start at 1 */
+    _Atomic uint32_t newest_ring_file;  /* where new threads look for a ring */
+    _Atomic uint32_t closed_ring_files; /* ring files below this number take no new owners */
+    _Atomic uint32_t forks_pending;     /* children that have no ring yet, which the collector waits for */
+    _Atomic uint32_t doorbell;          /* a futex that wakes the collector */
+    _Atomic uint32_t awaited_pid;  /* a command whose runner waits for the collector, so that it need not */
+    _Atomic uint32_t is_finishing; /* the collector has seen the last process end */
     struct mailbox mailbox;
 };
 

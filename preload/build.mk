@@ -2,7 +2,7 @@
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
 PRELOAD_SOURCES := $(filter-out preload/arch/%,$(call sources,preload)) $(wildcard preload/arch/$(ARCH)/*.[cS]) \
-	$(filter-out common/notes_read.c,$(call sources,common))
+	$(filter-out common/metadata_read.c,$(call sources,common))
 PRELOAD_OBJECTS := $(patsubst %,$(BUILD)/obj-preload/%.o,$(basename $(PRELOAD_SOURCES)))
 SYMBOL_VERSIONS := $(wildcard preload/arch/$(ARCH)/versions.map)
 # Exceptions and thread cancellation unwind through the hooks. A sanitizer would bring its own malloc.

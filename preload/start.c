@@ -6,9 +6,9 @@
 #include <pthread.h>
 #include <sys/auxv.h>
 
-#include "preload/process/aside.h"
 #include "preload/process/collector.h"
 #include "preload/process/environment.h"
+#include "preload/process/isolated_call.h"
 #include "preload/process/log.h"
 #include "preload/process/rebind.h"
 #include "preload/process/sandbox.h"
@@ -22,7 +22,7 @@
 #include "preload/runtimes/python.h"
 #include "preload/stack/bounds.h"
 
-static char command[NOTE_TEXT_MAX / 2];
+static char command[METADATA_TEXT_MAX / 2];
 static THREAD_LOCAL uint64_t fork_ticks; /* not 0 while this thread is inside fork */
 
 static void complain(const struct setting *setting, const char *value) {
@@ -79,9 +79,9 @@ static void announce(uint32_t forked_from, uint64_t forked_at) {
         (struct process_identity){++process.run.control->processes,
                                   pid > 0 ? (uint32_t)pid : thread_id_of(pthread_self()), pid_namespace};
     *process.epoch = process.identity.id;
-    record_note(&(struct note){
-        .kind = NOTE_PROCESS,
-        .text = note_string(command),
+    record_metadata(&(struct metadata){
+        .kind = METADATA_PROCESS,
+        .text = metadata_string(command),
         .start = {process.identity.pid, process.identity.pid_namespace, (uint64_t)parent, forked_from,
                   forked_at},
     });
@@ -97,7 +97,7 @@ static COLD void start(void) {
     log_init();
     size_t page = getauxval(AT_PAGESZ);
     void *epoch = sys_map_private(page);
-    int error = epoch ? aside(open_run, NULL) : sandbox_mapping_error();
+    int error = epoch ? isolated_call(open_run, NULL) : sandbox_mapping_error();
     if (error) {
         if (!process.stopped)
             log_line("cannot start: ", error_text(error), ". The program runs without being recorded.");
@@ -123,7 +123,7 @@ static COLD void start_in_child(void) {
     process.threads = 0;
     sandbox_after_fork();
     process.started_the_run = false;
-    aside_after_fork();
+    isolated_call_after_fork();
     rings_after_fork();
     recorder_after_fork();
     bool interrupted_a_scan = mappings_after_fork();

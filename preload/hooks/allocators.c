@@ -53,7 +53,7 @@ void allocators_bind(void) {
 
 static void warn_of_bypass(const struct link_map *object) {
     const char *name = object_file_name(object);
-    record_note(&(struct note){.kind = NOTE_MALLOC_AHEAD, .text = note_string(name)});
+    record_metadata(&(struct metadata){.kind = METADATA_MALLOC_AHEAD, .text = metadata_string(name)});
     if (object == libc_object()) {
         record_warning(name, " is loaded before libmemtrack.so, so no memory is seen. ",
                        "Put libmemtrack.so first in LD_PRELOAD.");

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "preload/hooks/next.h"
-#include "preload/process/aside.h"
 #include "preload/process/environment.h"
+#include "preload/process/isolated_call.h"
 #include "preload/process/sandbox.h"
 #include "preload/record/recorder.h"
 
@@ -24,8 +24,8 @@ struct call {
 };
 
 static void note_name(pthread_t thread, const char *name) {
-    record_note(&(struct note){
-        .kind = NOTE_THREAD_NAME,
+    record_metadata(&(struct metadata){
+        .kind = METADATA_THREAD_NAME,
         .text = {name, strnlen(name, NAME_LENGTH_MAX)},
         .thread = {.tid = thread_id_of(thread)},
     });
@@ -58,7 +58,7 @@ static void before(const struct call *call) {
     const long *given = call->arguments;
     if ((call->number == SYS_unshare && (given[0] & CLONE_NEWPID)) ||
         (call->number == SYS_setns && (!(int)given[1] || (given[1] & CLONE_NEWPID))))
-        aside_forbid_helper();
+        isolated_call_forbid_helper();
 
     const struct sock_fprog *filter = filter_of(call);
     /* Strict mode switches the counter off too, and the kernel's clock can need a system call. */

@@ -11,8 +11,8 @@
 
 #include "common/executable.h"
 #include "preload/hooks/next.h"
-#include "preload/process/aside.h"
 #include "preload/process/environment.h"
+#include "preload/process/isolated_call.h"
 #include "preload/process/run_folder.h"
 #include "preload/record/recorder.h"
 
@@ -46,18 +46,18 @@ static int find_obstacle(void *data) {
 static struct launch launch_begin(const char *name, bool searches_path, char *const *environment) {
     struct launch launch = {name, searches_path, environment, 0, 0};
     if (!recording() || !address_is_readable((uint64_t)name)) return launch;
-    launch.obstacle = aside(find_obstacle, &launch);
+    launch.obstacle = isolated_call(find_obstacle, &launch);
     launch.ticks = ticks_now();
     return launch;
 }
 
-static void note_launch(const struct launch *launch, enum note_kind kind, int pid) {
+static void note_launch(const struct launch *launch, enum metadata_kind kind, int pid) {
     /* What a paused process starts is not missed if it does not join. */
     if (!launch->ticks || (is_paused() && launch->obstacle == OBSTACLE_ENVIRONMENT)) return;
-    record_note(&(struct note){
+    record_metadata(&(struct metadata){
         .kind = kind,
-        .ticks = kind == NOTE_EXEC ? launch->ticks : 0,
-        .text = note_string(launch->name),
+        .ticks = kind == METADATA_EXEC ? launch->ticks : 0,
+        .text = metadata_string(launch->name),
         .child = {(uint64_t)pid, process.identity.pid_namespace, launch->obstacle > 0 ? launch->obstacle : 0},
     });
 }
@@ -75,13 +75,13 @@ static size_t room_for(char *const *environment) {
         call;                                                                 \
     })
 
-#define EXEC(name, searches_path, environment, call)                           \
-    ({                                                                         \
-        struct launch launch = launch_begin(name, searches_path, environment); \
-        note_launch(&launch, NOTE_EXEC, (int)process_current_pid());           \
-        int result = (call);                                                   \
-        note_launch(&launch, NOTE_EXEC_FAILED, (int)process_current_pid());    \
-        result;                                                                \
+#define EXEC(name, searches_path, environment, call)                            \
+    ({                                                                          \
+        struct launch launch = launch_begin(name, searches_path, environment);  \
+        note_launch(&launch, METADATA_EXEC, (int)process_current_pid());        \
+        int result = (call);                                                    \
+        note_launch(&launch, METADATA_EXEC_FAILED, (int)process_current_pid()); \
+        result;                                                                 \
     })
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
@@ -160,7 +160,7 @@ static int spawn(enum hook hook, pid_t *pid_out, const char *name, const posix_s
     pid_t pid;
     int error = WITH_RUN(environment, next(&pid, name, actions, attributes, arguments, environment));
     if (error) return error;
-    note_launch(&launch, NOTE_EXEC, pid);
+    note_launch(&launch, METADATA_EXEC, pid);
     if (pid_out) *pid_out = pid;
     return 0;
 }
@@ -180,7 +180,7 @@ EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_act
 /* libc starts the shell without any hook, and keeps its pid to itself. */
 static void note_shell(void) {
     struct launch launch = launch_begin(SHELL, false, environ);
-    if (launch.obstacle > 0) note_launch(&launch, NOTE_EXEC, 0);
+    if (launch.obstacle > 0) note_launch(&launch, METADATA_EXEC, 0);
 }
 
 EXPORT int system(const char *command) {

@@ -30,19 +30,20 @@ EXPORT void _Exit(int status) {
 }
 
 /* A child that a signal killed could not note its own end. */
-static void note_killed(pid_t pid) {
-    record_note(&(struct note){
-        .kind = NOTE_GONE, .child = {.pid = (uint64_t)pid, .pid_namespace = process.identity.pid_namespace}});
+static void record_killed(pid_t pid) {
+    record_metadata(
+        &(struct metadata){.kind = METADATA_GONE,
+                           .child = {.pid = (uint64_t)pid, .pid_namespace = process.identity.pid_namespace}});
 }
 
 /* Runs `call`, which fills in `status`. */
-#define WAIT(status, call)                                             \
-    ({                                                                 \
-        int own_status = 0;                                            \
-        if (!(status)) (status) = &own_status;                         \
-        pid_t reaped = (call);                                         \
-        if (reaped > 0 && WIFSIGNALED(*(status))) note_killed(reaped); \
-        reaped;                                                        \
+#define WAIT(status, call)                                               \
+    ({                                                                   \
+        int own_status = 0;                                              \
+        if (!(status)) (status) = &own_status;                           \
+        pid_t reaped = (call);                                           \
+        if (reaped > 0 && WIFSIGNALED(*(status))) record_killed(reaped); \
+        reaped;                                                          \
     })
 
 EXPORT pid_t wait(int *status) { return WAIT(status, NEXT(wait)(status)); }
@@ -62,6 +63,6 @@ EXPORT pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
 EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
     int result = NEXT(waitid)(type, id, info, options);
     if (!result && info && info->si_pid && (info->si_code == CLD_KILLED || info->si_code == CLD_DUMPED))
-        note_killed(info->si_pid);
+        record_killed(info->si_pid);
     return result;
 }

@@ -6,8 +6,8 @@
 static bool serve(const char *path, const char *request) {
     const char *begun = text_after(request, "begin/"), *ended = text_after(request, "end/");
     if (begun || ended) {
-        record_note(&(struct note){.kind = begun ? NOTE_REGION_BEGIN : NOTE_REGION_END,
-                                   .text = note_string(begun ? begun : ended)});
+        record_metadata(&(struct metadata){.kind = begun ? METADATA_REGION_BEGIN : METADATA_REGION_END,
+                                           .text = metadata_string(begun ? begun : ended)});
     } else if (text_after(request, "pause/")) {
         process.pauses++;
     } else if (text_after(request, "resume/")) {

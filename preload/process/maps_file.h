@@ -1,4 +1,4 @@
-/* Reads /proc/self/maps. Call it from `aside`. */
+/* Reads /proc/self/maps. Call it from `isolated_call`. */
 #pragma once
 
 #include <stdbool.h>

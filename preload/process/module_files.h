@@ -1,4 +1,4 @@
-/* The files behind executable mappings. Call from `aside`. */
+/* The files behind executable mappings. Call from `isolated_call`. */
 #pragma once
 
 #include "common/module_key.h"

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-#include "common/pool.h"
+#include "common/ring_file.h"
 #include "preload/base.h"
 
 struct process {

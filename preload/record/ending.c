@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/single_threaded.h>
 
-#include "preload/process/aside.h"
+#include "preload/process/isolated_call.h"
 #include "preload/process/other_threads.h"
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
@@ -34,9 +34,9 @@ static void end(bool flushes_streams) {
     /* libc would do this next. It can free memory, and the program's output must not wait. */
     if (waits && flushes_streams) fcloseall();
     record_clock();
-    record_note(&(struct note){.kind = NOTE_EXIT});
+    record_metadata(&(struct metadata){.kind = METADATA_EXIT});
     /* A program that never filled a ring has not noticed yet. */
-    if (process.started_the_run && aside(find_folder, NULL) == RUN_REMOVED) recorder_report_removal();
+    if (process.started_the_run && isolated_call(find_folder, NULL) == RUN_REMOVED) recorder_report_removal();
 
     /* Threads that went on running would meet destroyed objects, or do what the exit was meant to prevent. */
     if (!waits || !other_threads_halt()) return;

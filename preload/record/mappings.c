@@ -3,7 +3,7 @@
 #include <sys/single_threaded.h>
 
 #include "preload/process/allocator_libraries.h"
-#include "preload/process/aside.h"
+#include "preload/process/isolated_call.h"
 #include "preload/process/log.h"
 #include "preload/process/maps_file.h"
 #include "preload/process/module_files.h"
@@ -50,17 +50,17 @@ void mappings_unlock(void) {
     holds_lock = false;
 }
 
-static void note_placed(const struct mapping *mapping, const char *path,
-                        const struct module_identity *identity) {
+static void record_placed(const struct mapping *mapping, const char *path,
+                          const struct module_identity *identity) {
     bool own = range_holds(&process.own_code, mapping->start);
     if (own) {
         struct text text = text_over(process.own_path, sizeof process.own_path);
         text_add(&text, path);
     }
     if (mappings_on_placed) mappings_on_placed(path);
-    record_note(&(struct note){
-        .kind = NOTE_PLACE,
-        .text = note_string(path),
+    record_metadata(&(struct metadata){
+        .kind = METADATA_PLACE,
+        .text = metadata_string(path),
         .place = {mapping->start,
                   mapping->end,
                   mapping->offset,
@@ -114,7 +114,8 @@ static const struct placement *next_old(const struct scan *scan) {
 
 static void unplace_next(struct scan *scan) {
     const struct placement *old = &scan->before->entries[scan->next_before++];
-    record_note(&(struct note){.kind = NOTE_UNPLACE, .place = {.start = old->start, .end = old->end}});
+    record_metadata(
+        &(struct metadata){.kind = METADATA_UNPLACE, .place = {.start = old->start, .end = old->end}});
 }
 
 /* Decides on the old placements that end by `address`, and that no mapping has matched. */
@@ -157,7 +158,7 @@ static void visit(const struct mapping *mapping, void *data) {
     while ((old = next_old(scan)) && old->start < mapping->end) unplace_next(scan);
     keep(scan, (struct placement){mapping->start, mapping->end, mapping->offset, mapping->inode,
                                   path && loaded_object_covers(mapping->start, list_check())});
-    if (path) note_placed(mapping, path, &identity);
+    if (path) record_placed(mapping, path, &identity);
     if (process.settings.debug) log_mapping(mapping);
 }
 
@@ -174,7 +175,7 @@ static int scan_file(void *unused) {
 
 static void scan_locked(void) {
     static bool warned;
-    int error = process_ready() ? aside(scan_file, NULL) : 0;
+    int error = process_ready() ? isolated_call(scan_file, NULL) : 0;
     if (!error || warned) return;
     warned = true;
     record_warning("A process could not read /proc/self/maps, so its stacks may be cut or unnamed: ",

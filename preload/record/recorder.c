@@ -72,10 +72,10 @@ static uint32_t thread_id(void) {
     return tid > 0 ? (uint32_t)tid : thread_id_of(pthread_self());
 }
 
-static void put_note(struct writer *writer, struct note *note) {
-    note->process = process.identity.id;
-    if (!note->ticks) note->ticks = ticks_now();
-    if (!writer || !writer_note(writer, note)) recorder_count_loss(LOSS_NOTES);
+static void put_metadata(struct writer *writer, struct metadata *metadata) {
+    metadata->process = process.identity.id;
+    if (!metadata->ticks) metadata->ticks = ticks_now();
+    if (!writer || !writer_metadata(writer, metadata)) recorder_count_loss(LOSS_METADATA);
 }
 
 static COLD struct writer *claim_writer(uint32_t level, uint64_t ticks) {
@@ -93,8 +93,9 @@ static COLD struct writer *claim_writer(uint32_t level, uint64_t ticks) {
     }
     char name[17] = "";
     SYS_CALL(SYS_prctl, PR_GET_NAME, name);
-    put_note(writer,
-             &(struct note){.kind = NOTE_THREAD, .text = note_string(name), .thread = {thread->serial, tid}});
+    put_metadata(
+        writer, &(struct metadata){
+                    .kind = METADATA_THREAD, .text = metadata_string(name), .thread = {thread->serial, tid}});
     return writer;
 }
 
@@ -138,7 +139,7 @@ static COLD void put_clock(struct writer *writer) {
         if (writer) writer->next_clock_ticks = UINT64_MAX;
         return;
     }
-    put_note(writer, &(struct note){.kind = NOTE_CLOCK, .ticks = now.ticks, .clock = {now.ns}});
+    put_metadata(writer, &(struct metadata){.kind = METADATA_CLOCK, .ticks = now.ticks, .clock = {now.ns}});
     uint64_t age = now.ticks - process.run.control->origin.ticks;
     if (writer)
         writer->next_clock_ticks = now.ticks + (age < CLOCK_INTERVAL_MIN   ? CLOCK_INTERVAL_MIN
@@ -212,9 +213,9 @@ void record_event(struct event event, const struct registers *caller) {
     if (unlikely(is_overtaken)) thread->depth = level;
 }
 
-void record_note(struct note *note) {
+void record_metadata(struct metadata *metadata) {
     if (!recording()) return;
-    put_note(enter(&current_thread, 0), note);
+    put_metadata(enter(&current_thread, 0), metadata);
     leave(&current_thread);
 }
 
@@ -222,7 +223,7 @@ void record_warning_parts(const char *const *parts) {
     char buffer[512];
     struct text text = text_over(buffer, sizeof buffer);
     text_add_all(&text, parts);
-    record_note(&(struct note){.kind = NOTE_WARNING, .text = note_string(buffer)});
+    record_metadata(&(struct metadata){.kind = METADATA_WARNING, .text = metadata_string(buffer)});
 }
 
 void record_runtime(const char *name, const char *version) {
@@ -230,7 +231,7 @@ void record_runtime(const char *name, const char *version) {
     struct text text = text_over(buffer, sizeof buffer);
     text_add(&text, name, " ");
     text_add_bytes(&text, version, strcspn(version, " "));
-    record_note(&(struct note){.kind = NOTE_RUNTIME, .text = note_string(buffer)});
+    record_metadata(&(struct metadata){.kind = METADATA_RUNTIME, .text = metadata_string(buffer)});
 }
 
 void record_clock(void) {

@@ -1,13 +1,13 @@
 /*
- * Records events and notes for the calling thread. Every function is safe in a signal handler: a handler that
- * interrupts a record gets a ring of its own. None changes errno.
+ * Records events and metadata for the calling thread. Every function is safe in a signal handler: a handler
+ * that interrupts a record gets a ring of its own. None changes errno.
  */
 #pragma once
 
 #include <pthread.h>
 
 #include "common/events.h"
-#include "common/notes.h"
+#include "common/metadata.h"
 #include "preload/process/process.h"
 #include "preload/process/ticks.h"
 #include "preload/stack/bounds.h"
@@ -37,7 +37,7 @@ void record_free(const void *block);
 void record_event(struct event event, const struct registers *caller);
 
 /* Fills in the process, and the time unless it is set. */
-void record_note(struct note *note);
+void record_metadata(struct metadata *metadata);
 void record_warning_parts(const char *const *parts);
 #define record_warning(...) record_warning_parts((const char *const[]){__VA_ARGS__, NULL})
 /* Notes the version of a runtime, up to its first space. */

@@ -2,67 +2,67 @@
 
 #include <errno.h>
 
-#include "preload/process/aside.h"
+#include "preload/process/isolated_call.h"
 #include "preload/process/process.h"
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
 
 enum { WAIT_US = 500, PATIENCE_MS = 5000 };
 
-struct attached_pool {
-    struct pool pool;
+struct attached_ring_file {
+    struct ring_file ring_file;
     struct {
         void *memory;
         struct writer *writer;
-    } rings[POOL_RINGS_MAX]; /* each is touched only by its ring's owner */
+    } rings[RING_FILE_RINGS_MAX]; /* each is touched only by its ring's owner */
 };
 
-static struct attached_pool *_Atomic pools[POOLS_MAX];
+static struct attached_ring_file *_Atomic ring_files[RING_FILES_MAX];
 
 struct request {
-    struct attached_pool *attached;
-    uint32_t number; /* of the pool or of the ring */
+    struct attached_ring_file *attached;
+    uint32_t number; /* of the ring file or of the ring */
 };
 
-static int open_pool(void *data) {
+static int open_ring_file(void *data) {
     const struct request *request = data;
     struct run run;
     int error = run_folder_find(&run);
-    return error ? error : pool_open(&run, request->number, &request->attached->pool);
+    return error ? error : ring_file_open(&run, request->number, &request->attached->ring_file);
 }
 
-static int grow_pool(void *data) {
+static int grow_ring_file(void *data) {
     const struct request *request = data;
     struct run run;
     int error = run_folder_find(&run);
-    return error ? error : pool_grow(&run, &request->attached->pool, request->number + 1);
+    return error ? error : ring_file_grow(&run, &request->attached->ring_file, request->number + 1);
 }
 
 static int map_ring(void *data) {
     const struct request *request = data;
     struct run run;
     int error = run_folder_find(&run);
-    void *memory = error ? NULL : pool_map_ring(&run, &request->attached->pool, request->number);
+    void *memory = error ? NULL : ring_file_map_ring(&run, &request->attached->ring_file, request->number);
     request->attached->rings[request->number].memory = memory;
     return memory ? 0 : error ? error : -ENOMEM;
 }
 
-static int attach_pool(uint32_t number) {
-    if (pools[number]) return 0;
-    struct attached_pool *attached = sys_map_private(sizeof *attached), *none = NULL;
+static int attach_ring_file(uint32_t number) {
+    if (ring_files[number]) return 0;
+    struct attached_ring_file *attached = sys_map_private(sizeof *attached), *none = NULL;
     if (!attached) return sandbox_mapping_error();
-    int error = aside(open_pool, &(struct request){attached, number});
-    if (!error && atomic_compare_exchange_strong(&pools[number], &none, attached)) return 0;
-    if (!error) pool_close(&attached->pool);
+    int error = isolated_call(open_ring_file, &(struct request){attached, number});
+    if (!error && atomic_compare_exchange_strong(&ring_files[number], &none, attached)) return 0;
+    if (!error) ring_file_close(&attached->ring_file);
     sys_munmap(attached, sizeof *attached);
     return error;
 }
 
-/* A process that cannot write the pool's file waits for the collector to grow it. */
-static int make_room(struct attached_pool *attached) {
-    struct pool_header *header = attached->pool.header;
+/* A process that cannot write the ring file's file waits for the collector to grow it. */
+static int make_room(struct attached_ring_file *attached) {
+    struct ring_file_header *header = attached->ring_file.header;
     uint32_t used = header->used;
-    int error = aside(grow_pool, &(struct request){attached, used});
+    int error = isolated_call(grow_ring_file, &(struct request){attached, used});
     for (uint64_t deadline = sys_deadline(PATIENCE_MS);
          error && sys_coarse_ns() < deadline && run_has_collector(process.run.control);) {
         sys_signal(&process.run.control->doorbell);
@@ -72,56 +72,58 @@ static int make_room(struct attached_pool *attached) {
     return error;
 }
 
-/* Returns a ring's index, or -errno: -ESTALE if the next pool should be tried. */
+/* Returns a ring's index, or -errno: -ESTALE if the next ring file should be tried. */
 static int claim_in(uint32_t number, uint32_t tid) {
     const struct run_control *control = process.run.control;
-    if (number < control->closed_pools) return -ESTALE;
-    int error = attach_pool(number), ring = -EAGAIN;
-    while (!error && (ring = pool_claim(&pools[number]->pool, &process.identity, tid)) == -EAGAIN)
-        error = make_room(pools[number]);
+    if (number < control->closed_ring_files) return -ESTALE;
+    int error = attach_ring_file(number), ring = -EAGAIN;
+    while (!error &&
+           (ring = ring_file_claim(&ring_files[number]->ring_file, &process.identity, tid)) == -EAGAIN)
+        error = make_room(ring_files[number]);
 
-    /* The collector closes a pool and then looks for owners; this claims and then looks at the pool. */
-    if (number < control->closed_pools) {
-        if (ring >= 0) pool_unclaim(&pools[number]->pool, (uint32_t)ring);
+    /* The collector closes a ring file and then looks for owners; this claims and then looks at the ring
+     * file. */
+    if (number < control->closed_ring_files) {
+        if (ring >= 0) ring_file_unclaim(&ring_files[number]->ring_file, (uint32_t)ring);
         return -ESTALE;
     }
-    if (error) return error == -EFBIG && pools[number] ? -ESTALE : error;
+    if (error) return error == -EFBIG && ring_files[number] ? -ESTALE : error;
     return ring == -ENOSPC ? -ESTALE : ring;
 }
 
-static int prepare_ring(struct attached_pool *attached, uint32_t ring) {
+static int prepare_ring(struct attached_ring_file *attached, uint32_t ring) {
     if (!attached->rings[ring].writer &&
         !(attached->rings[ring].writer = sys_map_private(sizeof(struct writer))))
         return sandbox_mapping_error();
     if (!attached->rings[ring].memory)
-        attached->rings[ring].memory = pool_map_ring_beside_header(&attached->pool, ring);
-    return attached->rings[ring].memory ? 0 : aside(map_ring, &(struct request){attached, ring});
+        attached->rings[ring].memory = ring_file_map_ring_beside_header(&attached->ring_file, ring);
+    return attached->rings[ring].memory ? 0 : isolated_call(map_ring, &(struct request){attached, ring});
 }
 
 struct writer *rings_claim(uint32_t tid, uint32_t thread, uint64_t ticks, int *error) {
     struct run_control *control = process.run.control;
     uint32_t number;
     int ring = -EMFILE;
-    while ((number = control->newest_pool) < POOLS_MAX && (ring = claim_in(number, tid)) == -ESTALE)
-        atomic_compare_exchange_strong(&control->newest_pool, &number, number + 1);
+    while ((number = control->newest_ring_file) < RING_FILES_MAX && (ring = claim_in(number, tid)) == -ESTALE)
+        atomic_compare_exchange_strong(&control->newest_ring_file, &number, number + 1);
     if (ring < 0) {
         *error = ring;
         return NULL;
     }
-    struct attached_pool *attached = pools[number];
+    struct attached_ring_file *attached = ring_files[number];
     if ((*error = prepare_ring(attached, (uint32_t)ring))) {
-        pool_unclaim(&attached->pool, (uint32_t)ring);
+        ring_file_unclaim(&attached->ring_file, (uint32_t)ring);
         return NULL;
     }
     struct writer *writer = attached->rings[ring].writer;
-    writer_attach(writer, &attached->pool, (uint32_t)ring, attached->rings[ring].memory, thread, ticks);
+    writer_attach(writer, &attached->ring_file, (uint32_t)ring, attached->rings[ring].memory, thread, ticks);
     return writer;
 }
 
 void rings_disown(const struct writer *writer) {
-    struct attached_pool *attached = pools[writer->events.lane.stream >> 16];
+    struct attached_ring_file *attached = ring_files[writer->events.lane.stream >> 16];
     uint32_t ring = writer->events.lane.stream & 0xffff;
-    SYS_CALL(SYS_mmap, attached->rings[ring].memory, pool_ring_bytes(&attached->pool.geometry),
+    SYS_CALL(SYS_mmap, attached->rings[ring].memory, ring_file_ring_bytes(&attached->ring_file.geometry),
              PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     attached->rings[ring].memory = NULL;
     attached->rings[ring].writer = NULL;
@@ -129,15 +131,16 @@ void rings_disown(const struct writer *writer) {
 
 /* Another thread may have been replacing its writer's shadow at the fork, so no writer is used again. */
 void rings_after_fork(void) {
-    for (size_t number = 0; number < POOLS_MAX; number++)
-        for (size_t ring = 0; pools[number] && ring < pools[number]->pool.header->used; ring++)
-            pools[number]->rings[ring].writer = NULL;
+    for (size_t number = 0; number < RING_FILES_MAX; number++)
+        for (size_t ring = 0; ring_files[number] && ring < ring_files[number]->ring_file.header->used; ring++)
+            ring_files[number]->rings[ring].writer = NULL;
 }
 
 bool rings_have_owner(uint32_t pid) {
-    for (size_t number = 0; number < POOLS_MAX; number++)
-        for (size_t ring = 0; pools[number] && ring < pools[number]->pool.header->used; ring++) {
-            const struct ring_owner *owner = &pools[number]->pool.header->owners[ring];
+    for (size_t number = 0; number < RING_FILES_MAX; number++)
+        for (size_t ring = 0; ring_files[number] && ring < ring_files[number]->ring_file.header->used;
+             ring++) {
+            const struct ring_owner *owner = &ring_files[number]->ring_file.header->owners[ring];
             if (owner->pid == pid && owner->pid_namespace == process.identity.pid_namespace) return true;
         }
     return false;

@@ -13,5 +13,5 @@ struct writer *rings_claim(uint32_t tid, uint32_t thread, uint64_t ticks, int *e
 void rings_disown(const struct writer *writer);
 void rings_after_fork(void);
 
-/* Whether a process of the run has this pid, as far as the pools that this process knows can tell. */
+/* Whether a process of the run has this pid, as far as the ring files that this process knows can tell. */
 bool rings_have_owner(uint32_t pid);

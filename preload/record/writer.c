@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "preload/process/aside.h"
+#include "preload/process/isolated_call.h"
 #include "preload/process/process.h"
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
@@ -75,7 +75,7 @@ static struct segment *obtain_segment(struct writer *writer, struct lane_writer 
     if (stalled) return NULL;
 
     sandbox_check_now(SANDBOX_PATIENCE_MS);
-    int error = aside(drain_segment, &(struct drain_job){writer, &lane->lane, segment});
+    int error = isolated_call(drain_segment, &(struct drain_job){writer, &lane->lane, segment});
     if (!error || (segment = await_collector(&lane->lane))) return segment;
     control->loss_errno = (uint32_t)-error;
     lane->retry_at_ns = sys_deadline(RETRY_MS);
@@ -116,12 +116,13 @@ static void attach_lane(struct lane_writer *lane, struct lane shared, uint64_t *
     }
 }
 
-void writer_attach(struct writer *writer, struct pool *pool, uint32_t ring, void *memory, uint32_t thread,
-                   uint64_t ticks) {
-    struct ring_owner *owner = &pool->header->owners[ring];
-    attach_lane(&writer->events, pool_lane(pool, ring, memory, LANE_EVENTS),
+void writer_attach(struct writer *writer, struct ring_file *ring_file, uint32_t ring, void *memory,
+                   uint32_t thread, uint64_t ticks) {
+    struct ring_owner *owner = &ring_file->header->owners[ring];
+    attach_lane(&writer->events, ring_file_lane(ring_file, ring, memory, LANE_EVENTS),
                 &owner->next_sequence[LANE_EVENTS]);
-    attach_lane(&writer->notes, pool_lane(pool, ring, memory, LANE_NOTES), &owner->next_sequence[LANE_NOTES]);
+    attach_lane(&writer->metadata_lane, ring_file_lane(ring_file, ring, memory, LANE_METADATA),
+                &owner->next_sequence[LANE_METADATA]);
     size_t eighth = writer->events.lane.segment_bytes / 8;
     writer->margin = eighth < MARGIN_MAX ? eighth : MARGIN_MAX;
     writer->thread = thread;
@@ -174,12 +175,12 @@ bool writer_advance(struct writer *writer) {
     return start_independent_segment(writer);
 }
 
-bool writer_note(struct writer *writer, const struct note *note) {
-    struct lane_writer *lane = &writer->notes;
-    if ((size_t)(lane->end - lane->at) < note_size_bound(note) &&
-        !next_segment(writer, lane, note->ticks, false))
+bool writer_metadata(struct writer *writer, const struct metadata *metadata) {
+    struct lane_writer *lane = &writer->metadata_lane;
+    if ((size_t)(lane->end - lane->at) < metadata_size_bound(metadata) &&
+        !next_segment(writer, lane, metadata->ticks, false))
         return false;
-    lane->at = note_write(lane->at, note);
+    lane->at = metadata_write(lane->at, metadata);
     lane_commit(lane);
     return true;
 }

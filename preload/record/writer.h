@@ -5,8 +5,8 @@
 #pragma once
 
 #include "common/chunk.h"
-#include "common/notes.h"
-#include "common/pool.h"
+#include "common/metadata.h"
+#include "common/ring_file.h"
 #include "preload/stack/side_stack.h"
 
 struct lane_writer {
@@ -19,7 +19,7 @@ struct lane_writer {
 };
 
 struct writer {
-    struct lane_writer events, notes;
+    struct lane_writer events, metadata_lane;
     size_t margin; /* an event starts in a new segment when less than this is left */
     uint32_t thread;
     uint64_t next_clock_ticks;
@@ -38,8 +38,8 @@ struct writer {
 };
 
 /* Takes over a ring that this thread has just claimed. `writer` is zeroed, or has served the same ring. */
-void writer_attach(struct writer *writer, struct pool *pool, uint32_t ring, void *memory, uint32_t thread,
-                   uint64_t ticks);
+void writer_attach(struct writer *writer, struct ring_file *ring_file, uint32_t ring, void *memory,
+                   uint32_t thread, uint64_t ticks);
 
 /* These three return false when the ring is full and cannot be drained. */
 /* Drops what is not committed, and writes a thread record. */
@@ -49,7 +49,7 @@ bool writer_advance(struct writer *writer);
 /* Moves to a new segment, in the middle of an event's stack. */
 bool writer_continue(struct writer *writer);
 
-bool writer_note(struct writer *writer, const struct note *note);
+bool writer_metadata(struct writer *writer, const struct metadata *metadata);
 
 INLINE bool writer_has_room(const struct writer *writer) {
     return (size_t)(writer->events.end - writer->events.at) >= writer->margin;

@@ -21,15 +21,15 @@ static int kind_of(const char *path) {
 static int nowhere(void) { return (int)SYS_CALL(SYS_memfd_create, "memtrack", MFD_CLOEXEC); }
 
 static COLD int open_in_profile(enum jit_file_kind kind) {
-    struct note note = {.kind = NOTE_JIT_FILE, .jit = {.kind = kind, .serial = ++last_serial}};
+    struct metadata metadata = {.kind = METADATA_JIT_FILE, .jit = {.kind = kind, .serial = ++last_serial}};
     char buffer[PATH_MAX];
     struct run run;
     int fd = recording() && !run_folder_find(&run)
-                 ? sys_open(run_jit_path(run.folder, process.identity.id, note.jit.serial, kind, buffer),
+                 ? sys_open(run_jit_path(run.folder, process.identity.id, metadata.jit.serial, kind, buffer),
                             O_RDWR | O_CREAT | O_EXCL)
                  : -1;
     if (fd >= 0) {
-        record_note(&note);
+        record_metadata(&metadata);
         return fd;
     }
     /* Node aborts if it cannot open its jitdump. */
@@ -47,7 +47,7 @@ int jit_file_divert(const char *path, bool as_stream) {
     return divert ? open_in_profile(kind) : -1;
 }
 
-static COLD void note_foreign_file(const char *path, int fd, enum jit_file_kind kind) {
+static COLD void record_foreign_file(const char *path, int fd, enum jit_file_kind kind) {
     /* Some writers open their map again for every line. */
     static _Atomic uint64_t noted[2];
     struct stat status;
@@ -60,9 +60,9 @@ static COLD void note_foreign_file(const char *path, int fd, enum jit_file_kind 
     long size = path[0] == '/' ? 0 : SYS_CALL(SYS_getcwd, buffer, sizeof buffer);
     if (size > 0) absolute.length = (size_t)size - 1;
     text_add(&absolute, size > 0 ? "/" : "", path);
-    record_note(&(struct note){
-        .kind = NOTE_JIT_FILE,
-        .text = note_string(buffer),
+    record_metadata(&(struct metadata){
+        .kind = METADATA_JIT_FILE,
+        .text = metadata_string(buffer),
         .jit = {kind, ++last_serial, (uint64_t)SYS_CALL(SYS_geteuid), status.st_ino,
                 (uint64_t)status.st_size},
     });
@@ -70,5 +70,5 @@ static COLD void note_foreign_file(const char *path, int fd, enum jit_file_kind 
 
 void jit_file_opened(const char *path, int fd) {
     int kind = kind_of(path);
-    if (kind >= 0) note_foreign_file(path, fd, kind);
+    if (kind >= 0) record_foreign_file(path, fd, kind);
 }

@@ -103,8 +103,8 @@ static void record_node(const char *version, const void *code) {
     char buffer[96];
     struct text name = text_over(buffer, sizeof buffer);
     text_add(&name, RUNTIME_V8 " ", version);
-    record_note(&(struct note){
-        .kind = NOTE_RUNTIME,
+    record_metadata(&(struct metadata){
+        .kind = METADATA_RUNTIME,
         .text = {buffer, strlen(RUNTIME_V8 " ") + strcspn(buffer + strlen(RUNTIME_V8 " "), " ")},
         .runtime = {(uint64_t)code},
     });

@@ -45,7 +45,7 @@ python_trampoline python_trampoline_named(const char *function, const char *file
     text_add(&line, " ");
     text_add_number(&line, arch_trampoline_size, 16);
     text_add(&line, " py::", function, ":", file);
-    record_note(&(struct note){.kind = NOTE_PERF_MAP_LINE, .text = note_string(buffer)});
+    record_metadata(&(struct metadata){.kind = METADATA_PERF_MAP_LINE, .text = metadata_string(buffer)});
     return (python_trampoline)trampoline;
 }
 

@@ -42,14 +42,14 @@ static bool read_entry(const struct v8_code_event *event, struct entry *out) {
 }
 
 static void record_corrections(struct text *text) {
-    record_note(&(struct note){
-        .kind = NOTE_CODE_PLACES, .text = {text->data, text->length}, .clock = {clock_ticks(false)}});
+    record_metadata(&(struct metadata){
+        .kind = METADATA_CODE_PLACES, .text = {text->data, text->length}, .clock = {clock_ticks(false)}});
     *text = text_over(text->data, text->capacity);
 }
 
 static void finish(void) {
     enum { LINE_BYTES_MAX = 48 };
-    char buffer[NOTE_TEXT_MAX];
+    char buffer[METADATA_TEXT_MAX];
     struct text text = text_over(buffer, sizeof buffer);
     for (uint32_t i = 0; i < waiting.count; i++) {
         const struct entry *entry = entry_at(i);

@@ -40,10 +40,10 @@ static void add_lines(struct text *text, void *script) {
     text_add(text, "\n");
 }
 
-static void record_parts(const struct note_bytes *parts, size_t count) {
-    struct note note = {.kind = NOTE_SCRIPT, .script = {.serial = ++last_serial}};
-    for (size_t i = 0; i < count; i++) note.script.size += parts[i].size;
-    char buffer[NOTE_TEXT_MAX];
+static void record_parts(const struct metadata_bytes *parts, size_t count) {
+    struct metadata metadata = {.kind = METADATA_SCRIPT, .script = {.serial = ++last_serial}};
+    for (size_t i = 0; i < count; i++) metadata.script.size += parts[i].size;
+    char buffer[METADATA_TEXT_MAX];
     struct text piece = text_over(buffer, sizeof buffer);
     for (size_t i = 0; i < count; i++) {
         for (size_t done = 0; done < parts[i].size;) {
@@ -51,9 +51,9 @@ static void record_parts(const struct note_bytes *parts, size_t count) {
             text_add_bytes(&piece, parts[i].data + done, parts[i].size - done);
             done += piece.length - before;
             if (!piece.cut && i + 1 < count) continue;
-            note.text = (struct note_bytes){buffer, piece.length};
-            note.ticks = 0;
-            record_note(&note);
+            metadata.text = (struct metadata_bytes){buffer, piece.length};
+            metadata.ticks = 0;
+            record_metadata(&metadata);
             piece = text_over(buffer, sizeof buffer);
         }
     }
@@ -72,10 +72,10 @@ static void record_script(const struct v8_code_event *event, char *link) {
     bool is_inline = !strncasecmp(link, "data:", strlen("data:"));
     if (link_size) text_add(&head, is_inline ? SCRIPT_KEY_MAP : SCRIPT_KEY_LINK);
     if (is_inline) link_size = source_map_strip(link, data_url_decode(link, link_size));
-    struct note_bytes parts[] = {{buffer, head.length},
-                                 {link, link_size},
-                                 note_string("\n" SCRIPT_KEY_CODE),
-                                 {event->name, event->name_size}};
+    struct metadata_bytes parts[] = {{buffer, head.length},
+                                     {link, link_size},
+                                     metadata_string("\n" SCRIPT_KEY_CODE),
+                                     {event->name, event->name_size}};
     record_parts(parts, sizeof parts / sizeof *parts);
 }
 

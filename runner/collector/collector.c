@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/chunk.h"
-#include "common/pool.h"
+#include "common/ring_file.h"
 #include "runner/collector/harvester.h"
 #include "runner/collector/responder.h"
 #include "runner/collector/watch.h"
@@ -14,13 +14,13 @@
 
 enum {
     SPARE_RINGS = 2,
-    NOTES_FLUSH_BYTES = 32 << 10,
-    NOTES_FLUSH_MS = 1000,
+    METADATA_FLUSH_BYTES = 32 << 10,
+    METADATA_FLUSH_MS = 1000,
     TICK_MS = 10,
     SLOWEST_TICK_MS = 250,
     TICKS_FOR_A_RUN = 500, /* an older run is looked at less often */
     FORK_PATIENCE_MS = 1000,
-    NOTES_HELD_BYTES_MAX = SEGMENT_BYTES_MAX - NOTE_BYTES_MAX,
+    METADATA_HELD_BYTES_MAX = SEGMENT_BYTES_MAX - METADATA_BYTES_MAX,
     HARVEST_PATIENCE_MS = 1500, /* while the last process waits to exit */
     MUTE_POLL_MS = 1,
     MUTE_PERIOD_MS = 1000,
@@ -29,23 +29,23 @@ enum {
 struct collected_ring {
     void *memory;
     uint64_t claim;
-    /* How far its notes have been looked through, for each segment. */
+    /* How far its metadata have been looked through, for each segment. */
     struct {
         uint64_t sequence;
         uint32_t size;
-    } seen[NOTE_SEGMENTS];
+    } seen[METADATA_SEGMENTS];
 };
 
-struct collected_pool {
-    struct pool pool;
-    struct collected_ring rings[POOL_RINGS_MAX];
+struct collected_ring_file {
+    struct ring_file ring_file;
+    struct collected_ring rings[RING_FILE_RINGS_MAX];
 };
 
 struct collector {
     struct run run;
     int control_fd;
-    uint32_t next_pool;
-    GPtrArray *pools;
+    uint32_t next_ring_file;
+    GPtrArray *ring_files;
     struct watch *watch;
     struct harvester *harvester;
     struct drain *drain;
@@ -53,45 +53,47 @@ struct collector {
     int error;              /* of the last write */
     bool has_unseen_owners; /* in another pid namespace, so that their end cannot be seen */
 
-    GByteArray *notes;
-    uint64_t notes_sequence, notes_held;
+    GByteArray *metadata_records;
+    uint64_t metadata_sequence, metadata_held;
     uint8_t copy[SEGMENT_BYTES_MAX];
 };
 
 static uint64_t now_ms(void) { return clock_ticks(false) / NS_PER_MS; }
 
-/* Notes that cannot be written are held for the next try. */
-static void flush_notes(struct collector *collector, bool is_last_chance) {
-    if (!collector->notes->len) return;
-    struct lane lane = {.stream = COLLECTOR_STREAM, .kind = LANE_NOTES};
-    struct segment_view view = {.state = collector->notes_sequence << 2,
-                                .size = collector->notes->len,
-                                .data = collector->notes->data};
+/* Metadata that cannot be written is held for the next try. */
+static void flush_metadata(struct collector *collector, bool is_last_chance) {
+    if (!collector->metadata_records->len) return;
+    struct lane lane = {.stream = COLLECTOR_STREAM, .kind = LANE_METADATA};
+    struct segment_view view = {.state = collector->metadata_sequence << 2,
+                                .size = collector->metadata_records->len,
+                                .data = collector->metadata_records->data};
     int error = drain_write(collector->drain, &collector->run, &collector->file, &lane, &view);
     if (error && !is_last_chance) return;
     if (error) {
         collector->run.control->loss_errno = (uint32_t)-error;
-        collector->run.control->lost[LOSS_NOTES] += collector->notes_held;
+        collector->run.control->lost[LOSS_METADATA] += collector->metadata_held;
     }
-    collector->notes_sequence += !error;
-    collector->notes_held = 0;
-    g_byte_array_set_size(collector->notes, 0);
+    collector->metadata_sequence += !error;
+    collector->metadata_held = 0;
+    g_byte_array_set_size(collector->metadata_records, 0);
 }
 
-static void add_note(struct note *note, void *context) {
+static void add_metadata(struct metadata *metadata, void *context) {
     struct collector *collector = context;
-    uint8_t bytes[NOTE_BYTES_MAX];
-    note->ticks = clock_ticks(collector->run.control->use_counter);
-    g_byte_array_append(collector->notes, bytes, (guint)(note_write(bytes, note) - bytes));
-    collector->notes_held++;
-    if (collector->notes->len > NOTES_FLUSH_BYTES)
-        flush_notes(collector, collector->notes->len > NOTES_HELD_BYTES_MAX);
+    uint8_t bytes[METADATA_BYTES_MAX];
+    metadata->ticks = clock_ticks(collector->run.control->use_counter);
+    g_byte_array_append(collector->metadata_records, bytes, (guint)(metadata_write(bytes, metadata) - bytes));
+    collector->metadata_held++;
+    if (collector->metadata_records->len > METADATA_FLUSH_BYTES)
+        flush_metadata(collector, collector->metadata_records->len > METADATA_HELD_BYTES_MAX);
 }
 
-static void offer_note(const struct note *note, void *harvester) { harvester_offer(harvester, note); }
+static void offer_metadata(const struct metadata *metadata, void *harvester) {
+    harvester_offer(harvester, metadata);
+}
 
-static void look_through_notes(struct collector *collector, struct collected_ring *ring,
-                               const struct lane *lane) {
+static void look_through_metadata(struct collector *collector, struct collected_ring *ring,
+                                  const struct lane *lane) {
     for (uint32_t i = 0; i < lane->segments; i++) {
         struct segment *segment = lane_segment(lane, i);
         if (segment_sequence(segment->state) == ring->seen[i].sequence &&
@@ -101,7 +103,7 @@ static void look_through_notes(struct collector *collector, struct collected_rin
         if (!segment_read(lane, segment, collector->copy, &view)) continue;
         uint32_t from =
             segment_sequence(view.state) == ring->seen[i].sequence ? MIN(ring->seen[i].size, view.size) : 0;
-        notes_read(view.data + from, view.size - from, offer_note, collector->harvester);
+        metadata_read(view.data + from, view.size - from, offer_metadata, collector->harvester);
         ring->seen[i].sequence = segment_sequence(view.state);
         ring->seen[i].size = view.size;
     }
@@ -140,40 +142,45 @@ static void notice_owner(struct collector *collector, struct collected_ring *rin
 }
 
 /* Takes one segment from each lane, so that no ring waits for a busy one. Returns whether there was any. */
-static bool visit_pool(struct collector *collector, struct collected_pool *collected, bool also_open) {
-    struct pool *pool = &collected->pool;
+static bool visit_ring_file(struct collector *collector, struct collected_ring_file *collected,
+                            bool also_open) {
+    struct ring_file *ring_file = &collected->ring_file;
     bool drained = false;
-    for (uint32_t index = 0; index < MIN(pool->header->used, pool->geometry.capacity); index++) {
+    for (uint32_t index = 0; index < MIN(ring_file->header->used, ring_file->geometry.capacity); index++) {
         struct collected_ring *ring = &collected->rings[index];
-        notice_owner(collector, ring, &pool->header->owners[index]);
-        if (!ring->memory && !(ring->memory = pool_map_ring(&collector->run, pool, index))) {
+        notice_owner(collector, ring, &ring_file->header->owners[index]);
+        if (!ring->memory && !(ring->memory = ring_file_map_ring(&collector->run, ring_file, index))) {
             collector->error = -ENOMEM;
             continue;
         }
         for (int kind = 0; kind < LANE_COUNT; kind++) {
-            struct lane lane = pool_lane(pool, index, ring->memory, kind);
-            if (kind == LANE_NOTES) look_through_notes(collector, ring, &lane);
+            struct lane lane = ring_file_lane(ring_file, index, ring->memory, kind);
+            if (kind == LANE_METADATA) look_through_metadata(collector, ring, &lane);
             drained |= drain_one(collector, &lane, also_open);
         }
     }
     return drained;
 }
 
-static bool visit_pools(struct collector *collector) {
+static bool visit_ring_files(struct collector *collector) {
     struct run_control *control = collector->run.control;
     collector->error = 0;
-    while (collector->next_pool <= control->newest_pool && collector->next_pool < POOLS_MAX) {
-        g_autofree struct collected_pool *collected = g_new0(struct collected_pool, 1);
-        if ((collector->error = pool_open(&collector->run, collector->next_pool, &collected->pool))) break;
-        g_ptr_array_add(collector->pools, g_steal_pointer(&collected));
-        collector->next_pool++;
+    while (collector->next_ring_file <= control->newest_ring_file &&
+           collector->next_ring_file < RING_FILES_MAX) {
+        g_autofree struct collected_ring_file *collected = g_new0(struct collected_ring_file, 1);
+        if ((collector->error =
+                 ring_file_open(&collector->run, collector->next_ring_file, &collected->ring_file)))
+            break;
+        g_ptr_array_add(collector->ring_files, g_steal_pointer(&collected));
+        collector->next_ring_file++;
     }
     bool drained = false;
-    for (guint i = 0; i < collector->pools->len; i++) {
-        struct collected_pool *collected = collector->pools->pdata[i];
-        drained |= visit_pool(collector, collected, false);
-        int error = pool_grow(&collector->run, &collected->pool, collected->pool.header->used + SPARE_RINGS);
-        if (error && collected->pool.header->ready == collected->pool.header->used && !drained)
+    for (guint i = 0; i < collector->ring_files->len; i++) {
+        struct collected_ring_file *collected = collector->ring_files->pdata[i];
+        drained |= visit_ring_file(collector, collected, false);
+        int error = ring_file_grow(&collector->run, &collected->ring_file,
+                                   collected->ring_file.header->used + SPARE_RINGS);
+        if (error && collected->ring_file.header->ready == collected->ring_file.header->used && !drained)
             collector->error = error;
     }
     control->collector_beat_ns = collector->error ? 0 : clock_ticks(false);
@@ -186,25 +193,26 @@ static bool folder_was_removed(const struct collector *collector) {
 }
 
 /* Returns false if a process joined just before. */
-static bool close_pools(struct collector *collector) {
-    if (!collector->has_unseen_owners) collector->run.control->closed_pools = collector->next_pool;
-    for (guint i = 0; i < collector->pools->len; i++)
-        visit_pool(collector, collector->pools->pdata[i], false);
+static bool close_ring_files(struct collector *collector) {
+    if (!collector->has_unseen_owners) collector->run.control->closed_ring_files = collector->next_ring_file;
+    for (guint i = 0; i < collector->ring_files->len; i++)
+        visit_ring_file(collector, collector->ring_files->pdata[i], false);
     return !watch_poll(collector->watch, false);
 }
 
-static void remove_pools(struct collector *collector) {
-    for (guint i = 0; i < collector->pools->len && !collector->has_unseen_owners; i++) {
-        struct collected_pool *collected = collector->pools->pdata[i];
+static void remove_ring_files(struct collector *collector) {
+    for (guint i = 0; i < collector->ring_files->len && !collector->has_unseen_owners; i++) {
+        struct collected_ring_file *collected = collector->ring_files->pdata[i];
         collector->error = 0;
-        while (visit_pool(collector, collected, true) && !collector->error) {
+        while (visit_ring_file(collector, collected, true) && !collector->error) {
         }
         char path[PATH_MAX];
-        if (collector->error || unlink(pool_path(&collector->run, collected->pool.number, path))) continue;
-        for (uint32_t ring = 0; ring < collected->pool.geometry.capacity; ring++)
+        if (collector->error || unlink(ring_file_path(&collector->run, collected->ring_file.number, path)))
+            continue;
+        for (uint32_t ring = 0; ring < collected->ring_file.geometry.capacity; ring++)
             for (int kind = 0; kind < LANE_COUNT; kind++)
                 collector->run.control->closed_chunks +=
-                    collected->pool.header->owners[ring].next_sequence[kind];
+                    collected->ring_file.header->owners[ring].next_sequence[kind];
     }
 }
 
@@ -233,7 +241,7 @@ static void let_leave(struct collector *collector, const struct leavers *leavers
             mailbox_answer(&collector->run.control->mailbox, slot, leavers->questions[slot], 0);
 }
 
-/* Call it after the pools have been visited, so that the leavers are being watched. */
+/* Call it after the ring files have been visited, so that the leavers are being watched. */
 static bool any_still_runs(struct collector *collector, const struct leavers *leavers, bool sample_rss) {
     for (int slot = 0; slot < MAILBOX_SLOTS; slot++)
         if (leavers->questions[slot].kind)
@@ -250,11 +258,12 @@ static bool await_doorbell(struct run_control *control, uint32_t seen, uint64_t 
 
 static void collect_until_end(struct collector *collector) {
     struct run_control *control = collector->run.control;
-    uint64_t started = now_ms(), next_tick = 0, next_flush = started + NOTES_FLUSH_MS, last_alive = started;
+    uint64_t started = now_ms(), next_tick = 0, next_flush = started + METADATA_FLUSH_MS,
+             last_alive = started;
     for (uint64_t mute_until = 0;;) {
         uint32_t doorbell = control->doorbell;
         struct leavers leavers = find_leavers(collector);
-        bool drained = visit_pools(collector);
+        bool drained = visit_ring_files(collector);
         uint64_t now = now_ms(), tick = CLAMP((now - started) / TICKS_FOR_A_RUN, TICK_MS, SLOWEST_TICK_MS);
         if (!drained || leavers.any || now >= next_tick) {
             if (folder_was_removed(collector)) return;
@@ -262,15 +271,15 @@ static void collect_until_end(struct collector *collector) {
                 last_alive = now;
                 let_leave(collector, &leavers);
             } else if ((!control->forks_pending || now - last_alive > FORK_PATIENCE_MS) &&
-                       !visit_pools(collector) && !watch_poll(collector->watch, false) &&
-                       close_pools(collector)) {
+                       !visit_ring_files(collector) && !watch_poll(collector->watch, false) &&
+                       close_ring_files(collector)) {
                 return;
             }
             if (now >= next_tick) next_tick = now + tick;
         }
         if (now >= next_flush) {
-            flush_notes(collector, false);
-            next_flush = now + NOTES_FLUSH_MS;
+            flush_metadata(collector, false);
+            next_flush = now + METADATA_FLUSH_MS;
         }
         if (!drained && await_doorbell(control, doorbell,
                                        next_tick <= now || now < mute_until ? MUTE_POLL_MS : next_tick - now))
@@ -283,10 +292,10 @@ static void finish(struct collector *collector) {
     struct run_control *control = collector->run.control;
     control->is_finishing = true;
     if (!folder_was_removed(collector)) {
-        flush_notes(collector, true);
-        remove_pools(collector);
+        flush_metadata(collector, true);
+        remove_ring_files(collector);
     }
-    g_ptr_array_unref(collector->pools);
+    g_ptr_array_unref(collector->ring_files);
 
     struct leavers leavers = find_leavers(collector);
     control->collector_beat_ns = leavers.any ? clock_ticks(false) : 0;
@@ -295,12 +304,12 @@ static void finish(struct collector *collector) {
     let_leave(collector, &leavers);
 }
 
-static void free_pool(void *data) {
-    struct collected_pool *collected = data;
-    for (size_t i = 0; i < POOL_RINGS_MAX; i++)
+static void free_ring_file(void *data) {
+    struct collected_ring_file *collected = data;
+    for (size_t i = 0; i < RING_FILE_RINGS_MAX; i++)
         if (collected->rings[i].memory)
-            munmap(collected->rings[i].memory, pool_ring_bytes(&collected->pool.geometry));
-    pool_close(&collected->pool);
+            munmap(collected->rings[i].memory, ring_file_ring_bytes(&collected->ring_file.geometry));
+    ring_file_close(&collected->ring_file);
     g_free(collected);
 }
 
@@ -332,12 +341,12 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
         collector->run.control->collector_beat_ns = 0;
         return fail(error, "cannot collect %s: %s", run_folder, g_strerror(errno));
     }
-    collector->next_pool = collector->run.control->closed_pools;
-    collector->pools = g_ptr_array_new_with_free_func(free_pool);
-    collector->watch = watch_new(add_note, collector);
+    collector->next_ring_file = collector->run.control->closed_ring_files;
+    collector->ring_files = g_ptr_array_new_with_free_func(free_ring_file);
+    collector->watch = watch_new(add_metadata, collector);
     collector->harvester = harvester_new();
     collector->file.writer = COLLECTOR_STREAM;
-    collector->notes = g_byte_array_new();
+    collector->metadata_records = g_byte_array_new();
     collector->run.control->awaited_pid = awaited_pid;
     if (awaited_pid)
         watch_add(collector->watch, (struct process_identity){0, awaited_pid, pid_namespace_id()});
@@ -347,7 +356,7 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
     responder_free(responder);
     finish(collector);
 
-    g_byte_array_unref(collector->notes);
+    g_byte_array_unref(collector->metadata_records);
     watch_free(collector->watch);
     drain_free(collector->drain);
     close(collector->control_fd);

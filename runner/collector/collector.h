@@ -1,7 +1,7 @@
 /*
- * The collector drains a run's rings on another core, samples RSS, notes when processes end, and harvests
- * modules. It ends with the run's last process, and then removes the pools. The run does not depend on it:
- * if it is killed or stopped, threads drain their own rings.
+ * The collector drains a run's rings on another core, samples RSS, metadata when processes end, and harvests
+ * modules. It ends with the run's last process, and then removes the ring files. The run does not depend on
+ * it: if it is killed or stopped, threads drain their own rings.
  */
 #pragma once
 

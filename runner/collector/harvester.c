@@ -3,10 +3,10 @@
 #include <glib.h>
 
 #include "symbolizer/base/files.h"
-#include "symbolizer/modules/store.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/profile.h"
 #include "symbolizer/profile/source_maps.h"
+#include "symbolizer/store/store.h"
 
 struct harvester {
     struct module_store *store;
@@ -35,11 +35,11 @@ struct harvester *harvester_new(void) {
     return harvester;
 }
 
-void harvester_offer(struct harvester *harvester, const struct note *note) {
-    if (note->kind != NOTE_PLACE || !note->place.file_size) return;
+void harvester_offer(struct harvester *harvester, const struct metadata *metadata) {
+    if (metadata->kind != METADATA_PLACE || !metadata->place.file_size) return;
     struct module_identity identity;
-    module_identity_from_note(note, &identity);
-    g_autofree char *path = g_strndup(note->text.data, note->text.size);
+    module_identity_from_metadata(metadata, &identity);
+    g_autofree char *path = g_strndup(metadata->text.data, metadata->text.size);
     struct module *module = module_store_get(harvester->store, path, &identity);
     if (g_hash_table_add(harvester->offered, module)) g_async_queue_push(harvester->modules, module);
 }

@@ -2,8 +2,8 @@
 
 #include <glib.h>
 
-#include "common/pool.h"
 #include "common/proc_status.h"
+#include "common/ring_file.h"
 #include "symbolizer/base/processes.h"
 
 /* A thread that may not call futex cannot wake this one. */

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "common/files.h"
-#include "common/pool.h"
+#include "common/ring_file.h"
 #include "symbolizer/base/processes.h"
 #include "symbolizer/base/wide_keys.h"
 
@@ -23,7 +23,7 @@ struct watch {
     GHashTable *by_pid;
     uint32_t pid_namespace;
     bool proc_is_own;
-    void (*emit)(struct note *note, void *context);
+    void (*emit)(struct metadata *metadata, void *context);
     void *context;
 };
 
@@ -33,7 +33,7 @@ static void watched_free(void *data) {
     g_free(watched);
 }
 
-struct watch *watch_new(void (*emit)(struct note *note, void *context), void *context) {
+struct watch *watch_new(void (*emit)(struct metadata *metadata, void *context), void *context) {
     struct watch *watch = g_new(struct watch, 1);
     *watch = (struct watch){g_hash_table_new_full(wide_key_hash, NULL, NULL, watched_free),
                             pid_namespace_id(), proc_is_own(), emit, context};
@@ -84,7 +84,7 @@ static void sample(struct watch *watch, struct watched *watched) {
     uint64_t bytes = resident ? g_ascii_strtoull(resident, NULL, 10) * (uint64_t)getpagesize() : 0;
     if (!bytes || bytes == watched->rss) return;
     watched->rss = bytes;
-    watch->emit(&(struct note){.kind = NOTE_RSS, .process = watched->identity.id, .rss = {bytes}},
+    watch->emit(&(struct metadata){.kind = METADATA_RSS, .process = watched->identity.id, .rss = {bytes}},
                 watch->context);
 }
 
@@ -94,9 +94,9 @@ bool watch_poll(struct watch *watch, bool sample_rss) {
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         struct watched *watched = value;
         if (watched->is_leaving || has_ended(watched)) {
-            watch->emit(&(struct note){.kind = NOTE_GONE,
-                                       .child = {.pid = watched->identity.pid,
-                                                 .pid_namespace = watched->identity.pid_namespace}},
+            watch->emit(&(struct metadata){.kind = METADATA_GONE,
+                                           .child = {.pid = watched->identity.pid,
+                                                     .pid_namespace = watched->identity.pid_namespace}},
                         watch->context);
             g_hash_table_iter_remove(&each);
         } else if (sample_rss && watched->identity.id && watched->proc_id) {

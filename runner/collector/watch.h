@@ -3,13 +3,13 @@
 
 #include <glib.h>
 
-#include "common/notes.h"
-#include "common/pool.h"
+#include "common/metadata.h"
+#include "common/ring_file.h"
 
 struct watch;
 
-/* `emit` gets an RSS note when a process's has changed, and a note when a process has gone. */
-struct watch *watch_new(void (*emit)(struct note *note, void *context), void *context);
+/* `emit` gets a record when a process's RSS has changed, and when a process has gone. */
+struct watch *watch_new(void (*emit)(struct metadata *metadata, void *context), void *context);
 void watch_free(struct watch *watch);
 
 /* The identity's id is that of the pid's newest image, or 0 if it has none yet. Fails if it cannot be seen.

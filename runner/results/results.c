@@ -125,7 +125,7 @@ static bool paths_from_json(GPtrArray *paths, const json_t *object) {
                                     ? json_string_value(json_array_get(frames, index))
                                     : NULL;
             if (!frame) return false;
-            path->frames[n] = g_strndup(frame, strnlen(frame, NOTE_TEXT_MAX));
+            path->frames[n] = g_strndup(frame, strnlen(frame, METADATA_TEXT_MAX));
         }
     }
     return true;

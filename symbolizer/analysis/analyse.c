@@ -2,7 +2,7 @@
 
 #include "symbolizer/analysis/call_tree.h"
 #include "symbolizer/analysis/caveats.h"
-#include "symbolizer/analysis/ledger.h"
+#include "symbolizer/analysis/live_memory.h"
 #include "symbolizer/analysis/module_gaps.h"
 #include "symbolizer/analysis/rss.h"
 #include "symbolizer/base/error.h"
@@ -140,16 +140,17 @@ static void count_events(struct result *result, struct profile *profile, struct 
     uint64_t to_ticks = windows->len ? g_array_index(windows, struct window, windows->len - 1).to : 0;
     struct accounts accounts;
     accounts_init(&accounts);
-    /* The last events come soon after the last note, as the clock is noted while there are any. */
+    /* The last events come soon after the last metadata, as the clock is noted while there are any. */
     uint64_t end_ns =
-        timebase_ns(&profile->timebase, MAX(profile->last_note_ticks, profile->control.origin.ticks)) -
+        timebase_ns(&profile->timebase, MAX(profile->last_metadata_ticks, profile->control.origin.ticks)) -
         profile->control.origin.ns;
-    struct historian *historian =
-        options->with_history
-            ? historian_new(profile, options->from_ns, options->to_ns ? MIN(options->to_ns, end_ns) : end_ns)
-            : NULL;
-    struct ledger *ledger = ledger_new(&accounts, historian, &selection, result->sample_bytes);
-    struct replay_listener listener = ledger_listener(ledger);
+    struct history_builder *history_builder =
+        options->with_history ? history_builder_new(profile, options->from_ns,
+                                                    options->to_ns ? MIN(options->to_ns, end_ns) : end_ns)
+                              : NULL;
+    struct live_memory *live_memory =
+        live_memory_new(&accounts, history_builder, &selection, result->sample_bytes);
+    struct replay_listener listener = live_memory_listener(live_memory);
     listener.progress = options->progress;
 
     struct walker_options walker = options->walker;
@@ -158,12 +159,12 @@ static void count_events(struct result *result, struct profile *profile, struct 
     struct batches *batches = batches_new(profile, code, stacks, walker);
     struct replay_summary summary = replay(profile, batches, to_ticks, &listener);
     batches_free(batches);
-    ledger_finish(ledger);
+    live_memory_finish(live_memory);
     take_accounts(result, profile, &accounts, options);
     accounts_deinit(&accounts);
-    if (historian) historian_finish(historian, options->pid, result);
+    if (history_builder) history_builder_finish(history_builder, options->pid, result);
 
-    uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_note_ticks));
+    uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_metadata_ticks));
     result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
     result->peak_rss = rss_peak(profile, options->pid, from_ticks, to_ticks);
     caveats_of_recording(result, profile, &summary);

@@ -16,7 +16,7 @@ static void count_losses(struct result *result, const struct run_control *contro
         [LOSS_NO_RING] = "a thread could not get a ring",
         [LOSS_RING_FULL] = "the profile could not be written",
         [LOSS_NESTED] = "signal handlers that allocate interrupted each other too deeply",
-        [LOSS_NOTES] = "the profile could not be written",
+        [LOSS_METADATA] = "the profile could not be written",
         [LOSS_AFTER_END] = "an exit handler ran after the profile had been closed",
         [LOSS_SAMPLE] = "there was no memory to remember sampled blocks",
     };
@@ -25,10 +25,10 @@ static void count_losses(struct result *result, const struct run_control *contro
         if (!count) continue;
         bool has_errno = loss_has_errno(cause) && control->loss_errno;
         warn(result->warnings, "%" PRIu64 " %s lost, because %s%s%s. %s", count,
-             cause == LOSS_NOTES ? "notes on processes and modules were" : "events were", causes[cause],
+             cause == LOSS_METADATA ? "records of processes and modules were" : "events were", causes[cause],
              has_errno ? ": " : "", has_errno ? loss_reason(control) : "",
-             cause == LOSS_NOTES ? "Some stacks may be cut or unnamed."
-                                 : "A block whose free was lost shows as leaked.");
+             cause == LOSS_METADATA ? "Some stacks may be cut or unnamed."
+                                    : "A block whose free was lost shows as leaked.");
         result->quality.events_lost += count;
     }
 }
@@ -48,21 +48,21 @@ static void count_damage(struct result *result, const struct profile *profile,
     else if (index->damaged_bytes)
         warn(result->warnings, "The profile is damaged: %" PRIu64 " bytes of it were skipped.",
              index->damaged_bytes);
-    if (profile->damaged_note_chunks)
+    if (profile->damaged_metadata_chunks)
         warn(result->warnings,
              "The profile is damaged: %" PRIu64
-             " chunks of notes on processes and modules could not be read.",
-             profile->damaged_note_chunks);
-    if (profile->notes_past_limit)
+             " chunks of records of processes and modules could not be read.",
+             profile->damaged_metadata_chunks);
+    if (profile->metadata_past_limit)
         warn(result->warnings,
-             "The run has more than 16 million notes on processes and modules. At least %" PRIu64
+             "The run has more than 16 million records of processes and modules. At least %" PRIu64
              " were left out, so some stacks may be cut or unnamed.",
-             profile->notes_past_limit);
+             profile->metadata_past_limit);
     if (summary->too_many_streams)
         warn(result->warnings,
              "The run has too many threads at once to be read in bounded memory. Only its start is shown.");
     result->quality.events_lost += summary->lost_events + index->missing_chunks + summary->too_many_streams +
-                                   profile->notes_past_limit + profile->damaged_note_chunks;
+                                   profile->metadata_past_limit + profile->damaged_metadata_chunks;
 }
 
 static void list_unfollowed(struct result *result, const GArray *unfollowed) {

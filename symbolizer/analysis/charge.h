@@ -11,5 +11,5 @@
 struct charge {
     uint32_t site;
     uint32_t window; /* in which it was allocated */
-    uint32_t born;   /* for the historian */
+    uint32_t born;   /* for the builder */
 };

@@ -19,6 +19,6 @@ struct replay_summary {
     bool too_many_streams;
 };
 
-/* Stops at `until`. Adds stand-ins to the profile for processes and threads whose notes are lost. */
+/* Stops at `until`. Adds stand-ins to the profile for processes and threads whose metadata is lost. */
 struct replay_summary replay(struct profile *profile, struct batches *batches, uint64_t until,
                              const struct replay_listener *listener);

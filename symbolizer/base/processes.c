@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/pool.h"
 #include "common/proc_status.h"
+#include "common/ring_file.h"
 
 bool proc_is_own(void) {
     g_autofree char *self = g_file_read_link("/proc/self", NULL);

@@ -14,8 +14,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbolizer/elf/cfi_table.h"
 #include "symbolizer/jit/scripts.h"
-#include "symbolizer/modules/cfi_table.h"
 
 enum {
     JIT_MAX_NAME = 4096,           /* bytes; a longer name is cut */

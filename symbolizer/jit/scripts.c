@@ -80,19 +80,19 @@ static void add_script(struct scripts *scripts, GString *record, uint64_t ticks)
     g_ptr_array_add(of_file, script);
 }
 
-static void add_piece(struct scripts *scripts, const struct note *note) {
-    void *serial = (void *)note->script.serial;
+static void add_piece(struct scripts *scripts, const struct metadata *metadata) {
+    void *serial = (void *)metadata->script.serial;
     GString *record = g_hash_table_lookup(scripts->unfinished, serial);
     if (!record) g_hash_table_insert(scripts->unfinished, serial, record = g_string_new(NULL));
-    g_string_append(record, note->text.data);
-    if (record->len != note->script.size) return;
-    add_script(scripts, record, note->ticks);
+    g_string_append(record, metadata->text.data);
+    if (record->len != metadata->script.size) return;
+    add_script(scripts, record, metadata->ticks);
     g_hash_table_remove(scripts->unfinished, serial);
 }
 
-static void add_code_places(struct scripts *scripts, const struct note *note) {
-    for (const char *at = note->text.data;;) {
-        struct code_place place = {.address = take_number(&at), .time = note->clock.ns};
+static void add_code_places(struct scripts *scripts, const struct metadata *metadata) {
+    for (const char *at = metadata->text.data;;) {
+        struct code_place place = {.address = take_number(&at), .time = metadata->clock.ns};
         place.line = (uint32_t)take_number(&at);
         place.column = (uint32_t)take_number(&at);
         if (!place.address) return;
@@ -100,8 +100,8 @@ static void add_code_places(struct scripts *scripts, const struct note *note) {
     }
 }
 
-void scripts_add_note(struct scripts *scripts, const struct note *note) {
-    (note->kind == NOTE_SCRIPT ? add_piece : add_code_places)(scripts, note);
+void scripts_add_metadata(struct scripts *scripts, const struct metadata *metadata) {
+    (metadata->kind == METADATA_SCRIPT ? add_piece : add_code_places)(scripts, metadata);
 }
 
 const GPtrArray *scripts_all(const struct scripts *scripts) { return scripts->all; }

@@ -6,7 +6,7 @@
 
 #include <glib.h>
 
-#include "common/notes.h"
+#include "common/metadata.h"
 #include "common/script_record.h"
 
 /* See `common/script_record.h`. */
@@ -31,7 +31,7 @@ void scripts_free(struct scripts *scripts);
 
 /* Takes NOTE_SCRIPT and NOTE_CODE_PLACES, in order of time, with terminated text. What is not whole is left
  * out. */
-void scripts_add_note(struct scripts *scripts, const struct note *note);
+void scripts_add_metadata(struct scripts *scripts, const struct metadata *metadata);
 
 /* The arrays belong to the table. The second is NULL for a file that has none, and if `scripts` is NULL. */
 const GPtrArray *scripts_all(const struct scripts *scripts);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "common/pool.h"
+#include "common/ring_file.h"
 #include "symbolizer/base/error.h"
 #include "symbolizer/base/files.h"
 #include "symbolizer/base/order.h"
@@ -112,34 +112,35 @@ static void group_copies(struct chunk_index *index, const struct run_control *co
         index->missing_chunks = MAX(index->missing_chunks, control->closed_chunks - from_rings);
 }
 
-static GHashTable *find_running(const char *run_folder, const GPtrArray *pools) {
+static GHashTable *find_running(const char *run_folder, const GPtrArray *ring_files) {
     bool is_collected = run_is_collected(run_folder);
     GHashTable *running = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < pools->len; i++) pool_find_running(pools->pdata[i], is_collected, running);
+    for (guint i = 0; i < ring_files->len; i++)
+        ring_file_find_running(ring_files->pdata[i], is_collected, running);
     return running;
 }
 
 bool run_is_recording(const char *run_folder) {
-    g_autoptr(GPtrArray) pools = files_named(run_folder, POOL_FILE_PREFIX);
-    g_autoptr(GHashTable) running = find_running(run_folder, pools);
+    g_autoptr(GPtrArray) ring_files = files_named(run_folder, RING_FILE_PREFIX);
+    g_autoptr(GHashTable) running = find_running(run_folder, ring_files);
     return g_hash_table_size(running) > 0;
 }
 
 /* Rings are read before files: a segment leaves its ring only after it has reached a file. */
 void chunk_index_init(struct chunk_index *index, const char *run_folder, const struct run_control *control,
                       GPtrArray *warnings) {
-    g_autoptr(GPtrArray) pools = files_named(run_folder, POOL_FILE_PREFIX);
+    g_autoptr(GPtrArray) ring_files = files_named(run_folder, RING_FILE_PREFIX);
     *index = (struct chunk_index){
         .chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk)),
         .paths = g_string_chunk_new(4096),
-        .running = find_running(run_folder, pools),
+        .running = find_running(run_folder, ring_files),
     };
     bool is_live = g_hash_table_size(index->running) > 0;
     index->cut_ticks = is_live ? clock_ticks(control->use_counter) : UINT64_MAX;
-    for (guint i = 0; i < pools->len; i++) {
-        const char *path = pools->pdata[i];
+    for (guint i = 0; i < ring_files->len; i++) {
+        const char *path = ring_files->pdata[i];
         uint32_t number = (uint32_t)g_ascii_strtoull(strrchr(path, '-') + 1, NULL, 10);
-        if (!pool_snapshot(path, number, index->chunks)) {
+        if (!ring_file_snapshot(path, number, index->chunks)) {
             warn(warnings, "%s is damaged or cut short, so the last events of the run may be missing.", path);
             index->missing_chunks++;
         }

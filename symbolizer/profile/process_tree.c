@@ -5,10 +5,10 @@
 
 enum { NAMES_MAX = 64 };
 
-/* What is known of a pid at the time of the note being read. */
+/* What is known of a pid at the time of the metadata record being read. */
 struct pid_state {
     struct profile_process *image;
-    const struct note *launch; /* an exec or spawn whose program has not joined yet */
+    const struct metadata *launch; /* an exec or spawn whose program has not joined yet */
     GHashTable *threads_by_tid;
 };
 
@@ -74,7 +74,7 @@ static struct pid_state *pid_state(struct builder *builder, uint64_t pid, uint64
 }
 
 static void give_up_on_launch(struct builder *builder, struct pid_state *state) {
-    const struct note *launch = g_steal_pointer(&state->launch);
+    const struct metadata *launch = g_steal_pointer(&state->launch);
     if (!launch) return;
     struct unfollowed child = {
         (uint32_t)launch->child.pid, launch->text.data,
@@ -90,78 +90,85 @@ static void end_process(struct profile_process *process, enum process_end end, u
     process->ended_at = MAX(process->ended_at, ticks);
 }
 
-static void start_process(struct builder *builder, struct profile_process *process, const struct note *note) {
-    process->pid = (uint32_t)note->start.pid;
-    process->pid_namespace = (uint32_t)note->start.pid_namespace;
-    process->parent_pid = (uint32_t)note->start.parent_pid;
-    process->command = note->text.data;
-    process->started_at = note->ticks;
-    struct profile_process *parent = profile_process(builder->profile, (uint32_t)note->start.forked_from);
-    if (note->start.forked_from && parent && parent->index < process->index) {
+static void start_process(struct builder *builder, struct profile_process *process,
+                          const struct metadata *metadata) {
+    process->pid = (uint32_t)metadata->start.pid;
+    process->pid_namespace = (uint32_t)metadata->start.pid_namespace;
+    process->parent_pid = (uint32_t)metadata->start.parent_pid;
+    process->command = metadata->text.data;
+    process->started_at = metadata->ticks;
+    struct profile_process *parent = profile_process(builder->profile, (uint32_t)metadata->start.forked_from);
+    if (metadata->start.forked_from && parent && parent->index < process->index) {
         process->forked_from = parent;
-        process->forked_at = MIN(note->start.forked_at, note->ticks);
+        process->forked_at = MIN(metadata->start.forked_at, metadata->ticks);
     }
     struct pid_state *state = pid_state(builder, process->pid, process->pid_namespace);
     /* A static program can exec a dynamic one, which then joins under the same pid. */
-    if (note->start.forked_from || (state->launch && state->launch->child.obstacle))
+    if (metadata->start.forked_from || (state->launch && state->launch->child.obstacle))
         give_up_on_launch(builder, state);
     state->launch = NULL;
     state->image = process;
     g_hash_table_remove_all(state->threads_by_tid);
 }
 
-static void add_placement(struct profile *profile, struct profile_process *process, const struct note *note) {
-    struct placement placement = {
-        note->ticks, note->place.start, note->place.end, note->place.file_offset, NULL, NULL, false};
-    if (note->kind == NOTE_PLACE) {
+static void add_placement(struct profile *profile, struct profile_process *process,
+                          const struct metadata *metadata) {
+    struct placement placement = {metadata->ticks,
+                                  metadata->place.start,
+                                  metadata->place.end,
+                                  metadata->place.file_offset,
+                                  NULL,
+                                  NULL,
+                                  false};
+    if (metadata->kind == METADATA_PLACE) {
         struct module_identity identity;
-        module_identity_from_note(note, &identity);
+        module_identity_from_metadata(metadata, &identity);
         g_autoptr(GBytes) key = g_bytes_new(&identity, sizeof identity);
         GBytes *known = g_hash_table_lookup(profile->identities, key);
         if (!known) g_hash_table_add(profile->identities, known = g_bytes_ref(key));
-        placement.path = note->text.data;
+        placement.path = metadata->text.data;
         placement.identity = identity.file_size ? g_bytes_get_data(known, NULL) : NULL;
-        placement.is_memtrack = note->place.is_memtrack;
+        placement.is_memtrack = metadata->place.is_memtrack;
     }
     placements_add(&process->placements, &placement);
 }
 
-static void read_thread_note(struct builder *builder, struct profile_process *process,
-                             const struct note *note) {
+static void read_thread_metadata(struct builder *builder, struct profile_process *process,
+                                 const struct metadata *metadata) {
     GHashTable *by_tid = pid_state(builder, process->pid, process->pid_namespace)->threads_by_tid;
-    void *tid = GUINT_TO_POINTER(note->thread.tid);
+    void *tid = GUINT_TO_POINTER(metadata->thread.tid);
     struct profile_thread *thread = g_hash_table_lookup(by_tid, tid);
-    if (note->kind == NOTE_THREAD) {
-        thread = process_tree_ensure_thread(builder->profile, process, (uint32_t)note->thread.serial);
-        thread->tid = (uint32_t)note->thread.tid;
+    if (metadata->kind == METADATA_THREAD) {
+        thread = process_tree_ensure_thread(builder->profile, process, (uint32_t)metadata->thread.serial);
+        thread->tid = (uint32_t)metadata->thread.tid;
         g_hash_table_insert(by_tid, tid, thread);
-        process->ended_at = MAX(process->ended_at, note->ticks);
+        process->ended_at = MAX(process->ended_at, metadata->ticks);
     }
-    if (thread) thread->name = note->text.data;
+    if (thread) thread->name = metadata->text.data;
 }
 
-static void read_child_note(struct builder *builder, struct profile_process *writer,
-                            const struct note *note) {
-    struct pid_state *state = pid_state(builder, note->child.pid, note->child.pid_namespace);
+static void read_child_metadata(struct builder *builder, struct profile_process *writer,
+                                const struct metadata *metadata) {
+    struct pid_state *state = pid_state(builder, metadata->child.pid, metadata->child.pid_namespace);
     bool about_itself = writer && writer == state->image;
-    if (note->kind == NOTE_GONE) {
-        end_process(state->image, END_KILLED, note->ticks);
-    } else if (note->kind == NOTE_EXEC) {
+    if (metadata->kind == METADATA_GONE) {
+        end_process(state->image, END_KILLED, metadata->ticks);
+    } else if (metadata->kind == METADATA_EXEC) {
         give_up_on_launch(builder, state);
-        state->launch = note;
-        if (about_itself) end_process(writer, END_EXEC, note->ticks);
+        state->launch = metadata;
+        if (about_itself) end_process(writer, END_EXEC, metadata->ticks);
     } else {
         state->launch = NULL;
         if (about_itself && writer->end == END_EXEC) writer->end = END_UNSEEN;
     }
 }
 
-static void read_region_note(struct builder *builder, struct profile_process *process,
-                             const struct note *note) {
+static void read_region_metadata(struct builder *builder, struct profile_process *process,
+                                 const struct metadata *metadata) {
     enum { LOOK_BACK = 4096 };
     GArray *regions = builder->profile->regions, *open = builder->open_regions;
-    if (note->kind == NOTE_REGION_BEGIN) {
-        struct profile_region region = {note->text.data, process, note->ticks, UINT64_MAX};
+    if (metadata->kind == METADATA_REGION_BEGIN) {
+        struct profile_region region = {metadata->text.data, process, metadata->ticks, UINT64_MAX};
         g_array_append_val(open, regions->len);
         g_array_append_val(regions, region);
         return;
@@ -169,16 +176,16 @@ static void read_region_note(struct builder *builder, struct profile_process *pr
     for (guint i = open->len; i > 0 && i + LOOK_BACK > open->len; i--) {
         struct profile_region *region =
             &g_array_index(regions, struct profile_region, g_array_index(open, guint, i - 1));
-        if (region->process != process || region->name != note->text.data) continue;
-        region->end = note->ticks;
+        if (region->process != process || region->name != metadata->text.data) continue;
+        region->end = metadata->ticks;
         g_array_remove_index(open, i - 1);
         return;
     }
     if (!process->forked_from)
-        warn(builder->profile->warnings, "The region \"%s\" was ended but not begun.", note->text.data);
+        warn(builder->profile->warnings, "The region \"%s\" was ended but not begun.", metadata->text.data);
 }
 
-/* The text of notes is interned. */
+/* The text of metadata is interned. */
 static void list_once(GPtrArray *names, const char *name) {
     if (names->len < NAMES_MAX && !g_ptr_array_find(names, name, NULL)) g_ptr_array_add(names, (char *)name);
 }
@@ -189,66 +196,67 @@ static void add_node_file(struct profile *profile, const struct profile_process 
     if (placement && placement->identity) g_hash_table_add(profile->node_files, (void *)placement->identity);
 }
 
-static void read_note(struct builder *builder, const struct note *note) {
+static void read_metadata(struct builder *builder, const struct metadata *metadata) {
     struct profile *profile = builder->profile;
-    if (note->kind == NOTE_GONE || note->kind == NOTE_EXEC || note->kind == NOTE_EXEC_FAILED) {
-        read_child_note(builder, profile_process(profile, note->process), note);
+    if (metadata->kind == METADATA_GONE || metadata->kind == METADATA_EXEC ||
+        metadata->kind == METADATA_EXEC_FAILED) {
+        read_child_metadata(builder, profile_process(profile, metadata->process), metadata);
         return;
     }
-    if (note->kind == NOTE_RSS && !profile_process(profile, note->process)) return;
-    struct profile_process *process = process_tree_ensure_process(profile, note->process);
-    switch (note->kind) {
-    case NOTE_PROCESS:
-        start_process(builder, process, note);
+    if (metadata->kind == METADATA_RSS && !profile_process(profile, metadata->process)) return;
+    struct profile_process *process = process_tree_ensure_process(profile, metadata->process);
+    switch (metadata->kind) {
+    case METADATA_PROCESS:
+        start_process(builder, process, metadata);
         break;
-    case NOTE_THREAD:
-    case NOTE_THREAD_NAME:
-        read_thread_note(builder, process, note);
+    case METADATA_THREAD:
+    case METADATA_THREAD_NAME:
+        read_thread_metadata(builder, process, metadata);
         break;
-    case NOTE_PLACE:
-    case NOTE_UNPLACE:
-        add_placement(profile, process, note);
+    case METADATA_PLACE:
+    case METADATA_UNPLACE:
+        add_placement(profile, process, metadata);
         break;
-    case NOTE_JIT_FILE: {
-        struct jit_source source = {note->jit.kind ? JIT_FILE_JITDUMP : JIT_FILE_PERF_MAP,
-                                    note->jit.serial,
-                                    note->text.size ? note->text.data : NULL,
-                                    note->jit.uid,
-                                    note->jit.inode,
-                                    note->jit.offset};
+    case METADATA_JIT_FILE: {
+        struct jit_source source = {metadata->jit.kind ? JIT_FILE_JITDUMP : JIT_FILE_PERF_MAP,
+                                    metadata->jit.serial,
+                                    metadata->text.size ? metadata->text.data : NULL,
+                                    metadata->jit.uid,
+                                    metadata->jit.inode,
+                                    metadata->jit.offset};
         g_array_append_val(process->jit_sources, source);
         break;
     }
-    case NOTE_PERF_MAP_LINE:
-        g_string_append_c(g_string_append(process->perf_map, note->text.data), '\n');
+    case METADATA_PERF_MAP_LINE:
+        g_string_append_c(g_string_append(process->perf_map, metadata->text.data), '\n');
         break;
-    case NOTE_EXIT:
-        end_process(process, END_EXIT, note->ticks);
+    case METADATA_EXIT:
+        end_process(process, END_EXIT, metadata->ticks);
         break;
-    case NOTE_RSS: {
-        struct rss_sample sample = {note->ticks, note->rss.bytes};
+    case METADATA_RSS: {
+        struct rss_sample sample = {metadata->ticks, metadata->rss.bytes};
         g_array_append_val(process->rss, sample);
         break;
     }
-    case NOTE_REGION_BEGIN:
-    case NOTE_REGION_END:
-        read_region_note(builder, process, note);
+    case METADATA_REGION_BEGIN:
+    case METADATA_REGION_END:
+        read_region_metadata(builder, process, metadata);
         break;
-    case NOTE_RUNTIME:
-        process->runs_v8 |= g_str_has_prefix(note->text.data, RUNTIME_V8 " ");
-        list_once(profile->runtimes, note->text.data);
-        add_node_file(profile, process, note->runtime.code, note->ticks);
+    case METADATA_RUNTIME:
+        process->runs_v8 |= g_str_has_prefix(metadata->text.data, RUNTIME_V8 " ");
+        list_once(profile->runtimes, metadata->text.data);
+        add_node_file(profile, process, metadata->runtime.code, metadata->ticks);
         break;
-    case NOTE_SCRIPT:
-    case NOTE_CODE_PLACES:
+    case METADATA_SCRIPT:
+    case METADATA_CODE_PLACES:
         if (!process->scripts) process->scripts = scripts_new();
-        scripts_add_note(process->scripts, note);
+        scripts_add_metadata(process->scripts, metadata);
         break;
-    case NOTE_MALLOC_AHEAD:
-        list_once(profile->mallocs_ahead, note->text.data);
+    case METADATA_MALLOC_AHEAD:
+        list_once(profile->mallocs_ahead, metadata->text.data);
         break;
-    case NOTE_WARNING:
-        warn(profile->warnings, "%s", note->text.data);
+    case METADATA_WARNING:
+        warn(profile->warnings, "%s", metadata->text.data);
         break;
     default:
         break;
@@ -257,7 +265,7 @@ static void read_note(struct builder *builder, const struct note *note) {
 
 DEFINE_ORDER(by_pid, struct unfollowed, pid)
 
-void process_tree_build(struct profile *profile, const struct note *notes, size_t count) {
+void process_tree_build(struct profile *profile, const struct metadata *metadata_records, size_t count) {
     profile->processes = g_ptr_array_new_with_free_func(process_free);
     profile->process_by_id = g_hash_table_new(NULL, NULL);
     profile->threads = g_ptr_array_new_with_free_func(g_free);
@@ -272,8 +280,9 @@ void process_tree_build(struct profile *profile, const struct note *notes, size_
     g_autoptr(GArray) open_regions = g_array_new(FALSE, FALSE, sizeof(guint));
     struct builder builder = {profile, pids, open_regions};
     for (size_t i = 0; i < count; i++) {
-        read_note(&builder, &notes[i]);
-        if (notes[i].kind != NOTE_GONE) profile->last_note_ticks = notes[i].ticks;
+        read_metadata(&builder, &metadata_records[i]);
+        if (metadata_records[i].kind != METADATA_GONE)
+            profile->last_metadata_ticks = metadata_records[i].ticks;
     }
 
     GHashTableIter each;

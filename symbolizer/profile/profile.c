@@ -8,58 +8,59 @@
 #include "symbolizer/profile/process_tree.h"
 #include "symbolizer/profile/runs.h"
 
-enum { NOTES_MAX = 1 << 24, COLLECTOR_PATIENCE_MS = 20000, COLLECTOR_POLL_MS = 2 };
+enum { METADATA_MAX = 1 << 24, COLLECTOR_PATIENCE_MS = 20000, COLLECTOR_POLL_MS = 2 };
 
 struct loading {
     struct profile *profile;
-    GArray *notes, *clock_points;
+    GArray *metadata_records, *clock_points;
     GStringChunk *bytes;
 };
 
-static void keep_note(const struct note *note, void *data) {
+static void keep_metadata(const struct metadata *metadata, void *data) {
     struct loading *loading = data;
-    if (note->kind == NOTE_CLOCK) {
-        struct clock_point point = {note->ticks, note->clock.ns};
+    if (metadata->kind == METADATA_CLOCK) {
+        struct clock_point point = {metadata->ticks, metadata->clock.ns};
         /* Later times are still converted, at the rate of the whole run. */
-        if (loading->clock_points->len < NOTES_MAX) g_array_append_val(loading->clock_points, point);
+        if (loading->clock_points->len < METADATA_MAX) g_array_append_val(loading->clock_points, point);
         return;
     }
-    if (note->ticks > loading->profile->index.cut_ticks) return;
-    if (loading->notes->len == NOTES_MAX) {
-        loading->profile->notes_past_limit++;
+    if (metadata->ticks > loading->profile->index.cut_ticks) return;
+    if (loading->metadata_records->len == METADATA_MAX) {
+        loading->profile->metadata_past_limit++;
         return;
     }
-    struct note copy = *note;
-    g_autofree char *text = g_strndup(note->text.data, MIN(note->text.size, NOTE_TEXT_MAX));
-    copy.text = note_string(g_string_chunk_insert_const(loading->profile->strings, text));
-    struct note_bytes *id = &copy.place.build_id;
-    if (note->kind == NOTE_PLACE && (id->size = MIN(id->size, BUILD_ID_MAX)))
+    struct metadata copy = *metadata;
+    g_autofree char *text = g_strndup(metadata->text.data, MIN(metadata->text.size, METADATA_TEXT_MAX));
+    copy.text = metadata_string(g_string_chunk_insert_const(loading->profile->strings, text));
+    struct metadata_bytes *id = &copy.place.build_id;
+    if (metadata->kind == METADATA_PLACE && (id->size = MIN(id->size, BUILD_ID_MAX)))
         id->data = g_string_chunk_insert_len(loading->bytes, id->data, (gssize)id->size);
-    g_array_append_val(loading->notes, copy);
+    g_array_append_val(loading->metadata_records, copy);
 }
 
-DEFINE_ORDER(by_time, struct note, ticks)
+DEFINE_ORDER(by_time, struct metadata, ticks)
 
-static void load_notes(struct profile *profile) {
-    g_autoptr(GArray) notes = g_array_new(FALSE, FALSE, sizeof(struct note));
+static void load_metadata(struct profile *profile) {
+    g_autoptr(GArray) metadata_records = g_array_new(FALSE, FALSE, sizeof(struct metadata));
     g_autoptr(GStringChunk) bytes = g_string_chunk_new(4096);
-    struct loading loading = {profile, notes, g_array_new(FALSE, FALSE, sizeof(struct clock_point)), bytes};
+    struct loading loading = {profile, metadata_records,
+                              g_array_new(FALSE, FALSE, sizeof(struct clock_point)), bytes};
     struct chunk_reader *reader = chunk_reader_new();
     for (guint i = 0; i < profile->index.chunks->len; i++) {
         const struct chunk *chunk = &g_array_index(profile->index.chunks, struct chunk, i);
-        if (chunk->header.kind != LANE_NOTES || !chunk->copies) continue;
+        if (chunk->header.kind != LANE_METADATA || !chunk->copies) continue;
         struct cursor data;
-        if (notes->len == NOTES_MAX)
-            profile->notes_past_limit++;
+        if (metadata_records->len == METADATA_MAX)
+            profile->metadata_past_limit++;
         else if (!chunk_load(reader, chunk, &data) ||
-                 !notes_read(data.at, cursor_left(&data), keep_note, &loading))
-            profile->damaged_note_chunks += chunk->header.label.first_ticks < profile->index.cut_ticks;
+                 !metadata_read(data.at, cursor_left(&data), keep_metadata, &loading))
+            profile->damaged_metadata_chunks += chunk->header.label.first_ticks < profile->index.cut_ticks;
     }
     chunk_reader_free(reader);
-    g_array_sort(notes, by_time);
+    g_array_sort(metadata_records, by_time);
     timebase_init(&profile->timebase, profile->control.origin, profile->control.use_counter,
                   loading.clock_points);
-    process_tree_build(profile, (const struct note *)notes->data, notes->len);
+    process_tree_build(profile, (const struct metadata *)metadata_records->data, metadata_records->len);
 }
 
 struct profile *profile_open(const char *run_folder, GError **error) {
@@ -72,7 +73,7 @@ struct profile *profile_open(const char *run_folder, GError **error) {
     profile->warnings = g_ptr_array_new_with_free_func(g_free);
     profile->strings = g_string_chunk_new(1 << 16);
     chunk_index_init(&profile->index, run_folder, &control, profile->warnings);
-    load_notes(profile);
+    load_metadata(profile);
     return profile;
 }
 

@@ -1,5 +1,5 @@
 /*
- * One run, as its notes describe it: processes, threads, placements and JIT symbols, with the index of its
+ * One run, as its metadata describe it: processes, threads, placements and JIT symbols, with the index of its
  * events. It owns all that it points to, and is read-only once open.
  */
 #pragma once
@@ -84,14 +84,14 @@ struct profile {
     GHashTable *node_files;   /* those of the identities that a process gave as Node's own */
     GPtrArray *warnings;
     GStringChunk *strings;
-    uint64_t last_note_ticks;
-    uint64_t damaged_note_chunks, notes_past_limit;
+    uint64_t last_metadata_ticks;
+    uint64_t damaged_metadata_chunks, metadata_past_limit;
 };
 
 struct profile *profile_open(const char *run_folder, GError **error);
 void profile_free(struct profile *profile);
 
-/* NULL if the note that announced it is lost. */
+/* NULL if the metadata record that announced it is lost. */
 struct profile_process *profile_process(const struct profile *profile, uint32_t id);
 struct profile_thread *profile_thread(const struct profile_process *process, uint32_t serial);
 

@@ -21,7 +21,7 @@ struct inquiry {
     GString *text, *map;
     json_t *classes;
     bool has_link, link_is_files; /* the link is the file's, and not a loader's */
-    bool map_is_in_notes, used_search_path;
+    bool map_is_in_metadata, used_search_path;
 };
 
 static void inquiry_deinit(struct inquiry *inquiry) {
@@ -53,7 +53,7 @@ static bool find_text(struct inquiry *inquiry) {
     take_text(inquiry, inquiry->file);
     bool has_changed = inquiry->text && !(script && inquiry->fit == FIT_SAME_TEXT) &&
                        script_file_is_newer(inquiry->profile, inquiry->file,
-                                            script ? script->ticks : inquiry->profile->last_note_ticks);
+                                            script ? script->ticks : inquiry->profile->last_metadata_ticks);
     if (has_changed) {
         g_autofree char *link = script_text_link(inquiry->text->str, inquiry->text->len);
         if (link && !script) inquiry->problem = ORIGIN_CHANGED;
@@ -90,7 +90,7 @@ static void follow_link(struct inquiry *inquiry, const char *link, bool script_h
     bool is_local = g_path_is_absolute(path);
     bool has_changed =
         script_has_changed ||
-        (is_local && script_file_is_newer(inquiry->profile, path, inquiry->profile->last_note_ticks));
+        (is_local && script_file_is_newer(inquiry->profile, path, inquiry->profile->last_metadata_ticks));
     GString *map = is_local && !has_changed ? script_file_read(path) : NULL;
     if (map)
         take_map(inquiry, map);
@@ -117,7 +117,7 @@ static void find_map(struct inquiry *inquiry, bool script_has_changed) {
                                                            : NULL;
     bool is_inline = link && !g_ascii_strncasecmp(link, "data:", strlen("data:"));
     if (has_noted_map && (is_inline || !inquiry->link_is_files)) {
-        inquiry->map_is_in_notes = true;
+        inquiry->map_is_in_metadata = true;
     } else if (is_inline) {
         GString *url = g_string_new(link);
         take_map(inquiry, g_string_truncate(url, data_url_decode(url->str, url->len)));
@@ -128,7 +128,7 @@ static void find_map(struct inquiry *inquiry, bool script_has_changed) {
         g_autofree char *path = g_strconcat(inquiry->file, ".map", NULL);
         search_for_map(inquiry, path);
     }
-    if (inquiry->fit == FIT_SAME_TEXT && (inquiry->map || inquiry->map_is_in_notes))
+    if (inquiry->fit == FIT_SAME_TEXT && (inquiry->map || inquiry->map_is_in_metadata))
         inquiry->classes = script_text_classes(inquiry->text->str, inquiry->text->len);
 }
 
@@ -141,7 +141,7 @@ static char *stored_path(const struct inquiry *inquiry) {
 static void store(const struct inquiry *inquiry) {
     json_auto_t *head =
         json_pack("{s:i, s:b, s:b, s:b, s:o, s:O?}", "fit", (int)inquiry->fit, "link_is_files",
-                  inquiry->link_is_files, "map_is_in_notes", inquiry->map_is_in_notes, "map_follows",
+                  inquiry->link_is_files, "map_is_in_notes", inquiry->map_is_in_metadata, "map_follows",
                   inquiry->map != NULL, "folder", text_json(inquiry->folder), "classes", inquiry->classes);
     char *line = json_dumps(head, JSON_COMPACT);
     if (!line) return;
@@ -169,8 +169,8 @@ static bool load(struct inquiry *inquiry) {
     inquiry->fit =
         (enum script_fit)CLAMP(json_integer_value(json_object_get(head, "fit")), FIT_UNKNOWN, FIT_OTHER_TEXT);
     inquiry->link_is_files = json_is_true(json_object_get(head, "link_is_files"));
-    inquiry->map_is_in_notes = json_is_true(json_object_get(head, "map_is_in_notes")) && inquiry->script &&
-                               inquiry->script->inline_map;
+    inquiry->map_is_in_metadata = json_is_true(json_object_get(head, "map_is_in_notes")) && inquiry->script &&
+                                  inquiry->script->inline_map;
     inquiry->folder = g_strdup(json_string_value(json_object_get(head, "folder")));
     inquiry->classes = json_incref(json_object_get(head, "classes"));
     if (json_is_true(json_object_get(head, "map_follows"))) inquiry->map = g_string_new(newline + 1);
@@ -203,11 +203,13 @@ struct script_origin *script_origin_new(const struct profile *profile, char **se
     *origin = (struct script_origin){
         .problem = inquiry.problem,
         .has_own_lines =
-            inquiry.fit == FIT_UNKNOWN ? !inquiry.map_is_in_notes : inquiry.fit != FIT_OTHER_TEXT,
+            inquiry.fit == FIT_UNKNOWN ? !inquiry.map_is_in_metadata : inquiry.fit != FIT_OTHER_TEXT,
         .first_mapped_line = inquiry.fit == FIT_WRAPPED && inquiry.link_is_files ? 2 : 1,
         .classes = json_incref(inquiry.classes),
     };
-    const char *text = inquiry.map_is_in_notes ? script->inline_map : inquiry.map ? inquiry.map->str : NULL;
+    const char *text = inquiry.map_is_in_metadata ? script->inline_map
+                       : inquiry.map              ? inquiry.map->str
+                                                  : NULL;
     if (text) {
         json_auto_t *json = json_loads(text, SOURCE_MAP_JSON_FLAGS, NULL);
         origin->map = source_map_new(json, inquiry.folder);

@@ -4,8 +4,8 @@
 #include <elfutils/libdw.h>
 
 #include "symbolizer/base/order.h"
-#include "symbolizer/modules/split_unit.h"
-#include "symbolizer/modules/supplements.h"
+#include "symbolizer/elf/split_unit.h"
+#include "symbolizer/store/external_dwarf.h"
 
 enum { DEPTH_MAX = 256, ORIGINS_MAX = 16 };
 
@@ -35,7 +35,7 @@ struct unit {
 
 struct dwarf_index {
     struct dwarf_image *image;
-    struct supplements *supplements;
+    struct external_dwarf *external_dwarf;
     GArray *units, *unit_ranges;
     bool lacked_split_unit;
     GHashTable *full_paths; /* libdw's string, by its address -> that path from the root */
@@ -177,7 +177,7 @@ static Dwarf_Die *root_of(struct unit *unit) { return unit->split ? &unit->split
 
 static void join_split_unit(struct dwarf_index *index, struct unit *unit) {
     const struct dwarf_image *file =
-        supplements_split_file(index->supplements, dwarf_image_unit_id(unit->die.cu));
+        external_dwarf_split_file(index->external_dwarf, dwarf_image_unit_id(unit->die.cu));
     struct split_unit split;
     if (file && split_unit_init(index->image, &unit->die, file, &split))
         unit->split = g_memdup2(&split, sizeof split);
@@ -315,7 +315,7 @@ static void collect_units(struct dwarf_index *index) {
     sort_ranges(index->unit_ranges);
 }
 
-struct dwarf_index *dwarf_index_new(struct module_parts *parts, GBytes *supplements) {
+struct dwarf_index *dwarf_index_new(struct module_parts *parts, GBytes *external_dwarf) {
     if (!parts->bytes[PART_DEBUG_INFO]) return NULL;
     struct loose_section sections[PART_COUNT];
     size_t count = 0;
@@ -328,12 +328,12 @@ struct dwarf_index *dwarf_index_new(struct module_parts *parts, GBytes *suppleme
     struct dwarf_index *index = g_new(struct dwarf_index, 1);
     *index = (struct dwarf_index){
         .image = image,
-        .supplements = supplements_parse(supplements, parts->machine),
+        .external_dwarf = external_dwarf_parse(external_dwarf, parts->machine),
         .units = array_new(sizeof(struct unit), unit_clear),
         .unit_ranges = array_new(sizeof(struct range), NULL),
         .full_paths = g_hash_table_new_full(NULL, NULL, NULL, g_free),
     };
-    const struct dwarf_image *shared = supplements_dwz_file(index->supplements);
+    const struct dwarf_image *shared = external_dwarf_dwz_file(index->external_dwarf);
     if (shared) dwarf_setalt(image->dwarf, shared->dwarf);
     collect_units(index);
     return index;
@@ -344,6 +344,6 @@ void dwarf_index_free(struct dwarf_index *index) {
     g_array_unref(index->unit_ranges);
     g_array_unref(index->units);
     dwarf_image_free(index->image);
-    supplements_free(index->supplements);
+    external_dwarf_free(index->external_dwarf);
     g_free(index);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "symbolizer/modules/parts.h"
+#include "symbolizer/store/parts.h"
 
 struct dwarf_index;
 
@@ -17,10 +17,10 @@ struct dwarf_scope {
 };
 
 /*
- * Takes the DWARF sections out of `parts`, and its own reference to the encoded supplements (supplements.h).
- * Returns NULL if there are no sections that libdw can read.
+ * Takes the DWARF sections out of `parts`, and its own reference to the encoded external DWARF
+ * (external_dwarf.h). Returns NULL if there are no sections that libdw can read.
  */
-struct dwarf_index *dwarf_index_new(struct module_parts *parts, GBytes *supplements);
+struct dwarf_index *dwarf_index_new(struct module_parts *parts, GBytes *external_dwarf);
 void dwarf_index_free(struct dwarf_index *index);
 
 /*

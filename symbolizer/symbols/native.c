@@ -1,7 +1,7 @@
 #include "symbolizer/symbols/native.h"
 
-#include "symbolizer/modules/parts.h"
-#include "symbolizer/modules/symbol_table.h"
+#include "symbolizer/elf/symbol_table.h"
+#include "symbolizer/store/parts.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/dwarf_index.h"
 
@@ -34,10 +34,11 @@ static struct names *names_of(struct module *module) {
 
     /* Loaded apart, so that damage to one leaves the other. */
     names->symbols = module_read_symbols(module);
-    g_autoptr(GBytes) supplements =
-        names->symbols ? symbol_table_supplements(names->symbols) : g_bytes_new(NULL, 0);
+    g_autoptr(GBytes) external_dwarf =
+        names->symbols ? symbol_table_external_dwarf(names->symbols) : g_bytes_new(NULL, 0);
     g_auto(ModuleParts) dwarf = {0};
-    if (module_parts_init(module, PARTS_DWARF, &dwarf)) names->dwarf = dwarf_index_new(&dwarf, supplements);
+    if (module_parts_init(module, PARTS_DWARF, &dwarf))
+        names->dwarf = dwarf_index_new(&dwarf, external_dwarf);
     return names;
 }
 

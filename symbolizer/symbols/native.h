@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <stdint.h>
 
-#include "symbolizer/modules/store.h"
+#include "symbolizer/store/store.h"
 
 /* The strings belong to the module. They are bytes from a file, and need not be UTF-8. */
 struct native_frame {

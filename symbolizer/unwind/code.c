@@ -2,10 +2,10 @@
 
 #include "common/hash.h"
 #include "symbolizer/base/error.h"
-#include "symbolizer/modules/node_file.h"
-#include "symbolizer/modules/parts.h"
-#include "symbolizer/modules/symbol_table.h"
+#include "symbolizer/elf/symbol_table.h"
 #include "symbolizer/profile/jit_files.h"
+#include "symbolizer/store/node_file.h"
+#include "symbolizer/store/parts.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
 
 enum { FORK_DEPTH_MAX = 4096 };

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "symbolizer/jit/jit_code.h"
-#include "symbolizer/modules/store.h"
 #include "symbolizer/profile/profile.h"
+#include "symbolizer/store/store.h"
 #include "symbolizer/unwind/arch/machine.h"
 #include "symbolizer/unwind/rule.h"
 

@@ -2,7 +2,7 @@
 
 #include <libunwind.h>
 
-#include "symbolizer/modules/cfi_image.h"
+#include "symbolizer/elf/cfi_image.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
 #include "symbolizer/unwind/arch/machine.h"
 #include "symbolizer/unwind/rule.h"

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "common/registers.h"
-#include "symbolizer/modules/cfi_table.h"
+#include "symbolizer/elf/cfi_table.h"
 
 /* Reads one word of the saved stack. Returns false outside it. */
 typedef bool (*stack_reader)(const void *stack, uint64_t address, uint64_t *word);

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "symbolizer/modules/cfi_row.h"
+#include "symbolizer/elf/cfi_row.h"
 #include "symbolizer/unwind/arch/frames.h"
 #include "symbolizer/unwind/arch/machine.h"
 

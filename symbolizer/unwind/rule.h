@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #include "common/registers.h"
-#include "symbolizer/modules/cfi_table.h"
+#include "symbolizer/elf/cfi_table.h"
 
 enum rule_kind {
     RULE_NONE,       /* no CFI covers the address */

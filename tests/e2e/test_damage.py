@@ -12,7 +12,7 @@ from support import LIBRARY, ROOT, SYMBOLIZE, Stacks, compile_program, record, r
 
 BLOCKS = 300_000
 TERABYTE = 1 << 40
-EVENTS, NOTES = 0, 1
+EVENTS, METADATA = 0, 1
 HEADER = struct.Struct("<4sIIIQQIIIIQ")
 Chunk = namedtuple("Chunk", "path start end kind events sequence")
 
@@ -138,7 +138,7 @@ def test_the_loss_of_all_chunk_files_is_reported(subject, how):
 
 def test_damaged_notes_are_read_from_their_spare(subject):
     profile = record_collected(subject, 100)
-    for chunk in chunks(profile, NOTES):
+    for chunk in chunks(profile, METADATA):
         garble_frame(chunk)
 
     assert leaks(profile)[0].total("main", "leak_block") == 1000
@@ -146,25 +146,25 @@ def test_damaged_notes_are_read_from_their_spare(subject):
 
 def test_without_any_notes_the_totals_remain(subject):
     profile = record_collected(subject, 100)
-    for chunk in chunks(profile, NOTES) + chunks(profile, NOTES, "spare"):
+    for chunk in chunks(profile, METADATA) + chunks(profile, METADATA, "spare"):
         garble_frame(chunk)
 
     stacks, warnings = leaks(profile)
 
     assert stacks.total() == stacks.total("[truncated]") == 1000
-    assert "notes on processes and modules could not be read" in warnings
+    assert "records of processes and modules could not be read" in warnings
 
 
 @pytest.mark.parametrize("how", ["cut", "garbled"])
 def test_a_damaged_pool_that_held_everything_is_named_in_the_error(subject, how):
     profile = record_alone(subject, 100)
-    [pool] = profile.folder.glob("runs/*/rings-*")
+    [ring_file] = profile.folder.glob("runs/*/rings-*")
     if how == "cut":
-        os.truncate(pool, 100)
+        os.truncate(ring_file, 100)
     else:
-        garble(pool, 0)
+        garble(ring_file, 0)
 
-    assert f"{pool.name} is damaged or cut short" in run([SYMBOLIZE, profile.folder], status=2).stderr
+    assert f"{ring_file.name} is damaged or cut short" in run([SYMBOLIZE, profile.folder], status=2).stderr
 
 
 @pytest.mark.parametrize("how", SPOILERS)

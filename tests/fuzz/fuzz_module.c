@@ -1,6 +1,6 @@
 /* An ELF file or a stored module, with its symbols, DWARF and CFI. */
-#include "symbolizer/modules/harvest.h"
-#include "symbolizer/modules/stored.h"
+#include "symbolizer/store/harvest.h"
+#include "symbolizer/store/stored.h"
 #include "symbolizer/symbols/native.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/unwind_probe.h"

@@ -16,7 +16,7 @@ static void append_chunk(const struct run *run, enum run_step step, uint8_t stre
                          const uint8_t *bytes, uint16_t size) {
     static struct drain *drain;
     if (!drain) drain = drain_new(UINT16_MAX);
-    struct lane lane = {.stream = stream, .kind = step == RUN_NOTES ? LANE_NOTES : LANE_EVENTS};
+    struct lane lane = {.stream = stream, .kind = step == RUN_METADATA ? LANE_METADATA : LANE_EVENTS};
     struct segment_view view = {
         .state = (uint64_t)sequence << 2 | SEGMENT_SEALED,
         .label = {.first_ticks = sequence, .first_process = 1, .continues = step == RUN_MORE_EVENTS},

@@ -5,8 +5,8 @@
 #pragma once
 
 enum run_step {
-    RUN_NOTES,  /* a sound chunk around the bytes: the target is its stream, and the number its sequence */
-    RUN_EVENTS, /* the same */
+    RUN_METADATA, /* a sound chunk around the bytes: the target is its stream, and the number its sequence */
+    RUN_EVENTS,   /* the same */
     RUN_MORE_EVENTS, /* the same, continuing the chunk before */
     RUN_WRITE,       /* the bytes go into the target file, at that offset */
     RUN_RESIZE,      /* the target file gets that size */
@@ -18,7 +18,7 @@ enum run_file {
     FILE_CONTROL,
     FILE_CHUNKS,
     FILE_SPARE,
-    FILE_POOL,
+    FILE_RINGS,
     FILE_JITDUMP,
     FILE_PERF_MAP,
     FILE_MODULE,

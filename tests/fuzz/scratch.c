@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "symbolizer/modules/source.h"
+#include "symbolizer/elf/source.h"
 
 static char *folder;
 

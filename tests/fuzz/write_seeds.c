@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "common/events.h"
-#include "common/pool.h"
-#include "symbolizer/modules/harvest.h"
-#include "symbolizer/modules/stored.h"
+#include "common/ring_file.h"
+#include "symbolizer/store/harvest.h"
+#include "symbolizer/store/stored.h"
 #include "tests/fuzz/run_script.h"
 
 enum { CODE = 0x400000, JIT_CODE = 0x900000, STACK_TOP = 0x7000000 };
@@ -45,30 +45,30 @@ static GByteArray *jitdump(void) {
     return out;
 }
 
-static size_t write_notes(uint8_t *start, const struct module_identity *identity) {
-    struct note_bytes id = {(const char *)identity->build_id, identity->build_id_size};
-    const struct note notes[] = {
-        {NOTE_CLOCK, 1, 1, .clock = {1}},
-        {NOTE_PROCESS, 1, 2, note_string("app"), .start = {10, 1, 9, 0, 0}},
-        {NOTE_THREAD, 1, 3, note_string("main"), .thread = {1, 10}},
-        {NOTE_THREAD_NAME, 1, 4, note_string("work"), .thread = {1, 10}},
-        {NOTE_PLACE, 1, 5, note_string("/module"),
+static size_t write_metadata(uint8_t *start, const struct module_identity *identity) {
+    struct metadata_bytes id = {(const char *)identity->build_id, identity->build_id_size};
+    const struct metadata metadata_records[] = {
+        {METADATA_CLOCK, 1, 1, .clock = {1}},
+        {METADATA_PROCESS, 1, 2, metadata_string("app"), .start = {10, 1, 9, 0, 0}},
+        {METADATA_THREAD, 1, 3, metadata_string("main"), .thread = {1, 10}},
+        {METADATA_THREAD_NAME, 1, 4, metadata_string("work"), .thread = {1, 10}},
+        {METADATA_PLACE, 1, 5, metadata_string("/module"),
          .place = {CODE, CODE + 0x2000, 0, 0, identity->file_size, 0, id}},
-        {NOTE_JIT_FILE, 1, 6, .jit = {.kind = JIT_FILE_JITDUMP}},
-        {NOTE_JIT_FILE, 1, 6, note_string("/perf-10.map"), .jit = {.kind = JIT_FILE_PERF_MAP}},
-        {NOTE_PERF_MAP_LINE, 1, 7, .text = note_string("900300 20 py::f:/a.py\n")},
-        {NOTE_PROCESS, 2, 121, note_string("app"), .start = {11, 1, 10, 1, 120}},
-        {NOTE_RSS, 1, 122, .rss = {4096}},
-        {NOTE_EXEC, 2, 300, note_string("/static"), .child = {11, 1, 1}},
-        {NOTE_EXEC_FAILED, 2, 301, .child = {11, 1, 0}},
-        {NOTE_UNPLACE, 1, 302, .place = {.start = CODE, .end = CODE + 0x1000}},
-        {NOTE_WARNING, 1, 303, .text = note_string("Oh.")},
-        {NOTE_EXIT, 1, .ticks = 400},
-        {NOTE_GONE, 2, 401, .child = {11, 1, 0}},
-        {NOTE_CLOCK, 1, 500, .clock = {500}},
+        {METADATA_JIT_FILE, 1, 6, .jit = {.kind = JIT_FILE_JITDUMP}},
+        {METADATA_JIT_FILE, 1, 6, metadata_string("/perf-10.map"), .jit = {.kind = JIT_FILE_PERF_MAP}},
+        {METADATA_PERF_MAP_LINE, 1, 7, .text = metadata_string("900300 20 py::f:/a.py\n")},
+        {METADATA_PROCESS, 2, 121, metadata_string("app"), .start = {11, 1, 10, 1, 120}},
+        {METADATA_RSS, 1, 122, .rss = {4096}},
+        {METADATA_EXEC, 2, 300, metadata_string("/static"), .child = {11, 1, 1}},
+        {METADATA_EXEC_FAILED, 2, 301, .child = {11, 1, 0}},
+        {METADATA_UNPLACE, 1, 302, .place = {.start = CODE, .end = CODE + 0x1000}},
+        {METADATA_WARNING, 1, 303, .text = metadata_string("Oh.")},
+        {METADATA_EXIT, 1, .ticks = 400},
+        {METADATA_GONE, 2, 401, .child = {11, 1, 0}},
+        {METADATA_CLOCK, 1, 500, .clock = {500}},
     };
     uint8_t *at = start;
-    for (size_t i = 0; i < G_N_ELEMENTS(notes); i++) at = note_write(at, &notes[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(metadata_records); i++) at = metadata_write(at, &metadata_records[i]);
     return (size_t)(at - start);
 }
 
@@ -107,17 +107,17 @@ static size_t write_events(uint8_t *start, uint32_t process, uint64_t pc, enum u
     return (size_t)(at - start);
 }
 
-static void add_pool(GByteArray *out, const uint8_t *events, size_t size) {
-    struct pool_geometry geometry = {1, 4, {4, 4}};
-    struct pool_header header = {.ready = 1, .used = 1};
+static void add_ring_file(GByteArray *out, const uint8_t *events, size_t size) {
+    struct ring_file_geometry geometry = {1, 4, {4, 4}};
+    struct ring_file_header header = {.ready = 1, .used = 1};
     memcpy(&header, &geometry, sizeof geometry);
-    size_t ring = pool_ring_offset(&geometry, 0);
+    size_t ring = ring_file_ring_offset(&geometry, 0);
     const uint64_t segment[] = {5 << 2 | SEGMENT_OPEN, UINT64_C(7) << 32 | size, 100, 2};
-    add_step(out, RUN_WRITE, FILE_POOL, 0, &header, offsetof(struct pool_header, probe));
-    add_step(out, RUN_WRITE, FILE_POOL, sizeof header, (uint64_t[]){UINT64_C(2) << 32 | 11, 11}, 16);
-    add_step(out, RUN_WRITE, FILE_POOL, ring, segment, sizeof segment);
-    add_step(out, RUN_WRITE, FILE_POOL, ring + sizeof(struct segment), events, size);
-    add_step(out, RUN_RESIZE, FILE_POOL, pool_ring_offset(&geometry, 1), "", 0);
+    add_step(out, RUN_WRITE, FILE_RINGS, 0, &header, offsetof(struct ring_file_header, probe));
+    add_step(out, RUN_WRITE, FILE_RINGS, sizeof header, (uint64_t[]){UINT64_C(2) << 32 | 11, 11}, 16);
+    add_step(out, RUN_WRITE, FILE_RINGS, ring, segment, sizeof segment);
+    add_step(out, RUN_WRITE, FILE_RINGS, ring + sizeof(struct segment), events, size);
+    add_step(out, RUN_RESIZE, FILE_RINGS, ring_file_ring_offset(&geometry, 1), "", 0);
 }
 
 static GByteArray *run_script(const struct elf_file *file, enum unwind_mode mode, bool with_module) {
@@ -128,9 +128,9 @@ static GByteArray *run_script(const struct elf_file *file, enum unwind_mode mode
     size_t from = offsetof(struct run_control, use_counter);
     add_step(out, RUN_WRITE, FILE_CONTROL, from, (uint8_t *)&control + from, sizeof control - from);
     add_step(out, RUN_OPTIONS, 0, 115, "", 0);
-    add_step(out, RUN_NOTES, 0, 0, bytes, write_notes(bytes, &file->identity));
+    add_step(out, RUN_METADATA, 0, 0, bytes, write_metadata(bytes, &file->identity));
     add_step(out, RUN_EVENTS, 0, 0, bytes, write_events(bytes, 1, pc, mode));
-    add_pool(out, bytes, write_events(bytes, 2, pc, mode));
+    add_ring_file(out, bytes, write_events(bytes, 2, pc, mode));
     g_autoptr(GByteArray) dump = jitdump();
     add_step(out, RUN_WRITE, FILE_JITDUMP, 0, dump->data, dump->len);
     add_step(out, RUN_WRITE, FILE_PERF_MAP, 0, perf_map, strlen(perf_map));

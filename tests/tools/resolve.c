@@ -4,7 +4,7 @@
  */
 #include <stdio.h>
 
-#include "symbolizer/modules/elf_file.h"
+#include "symbolizer/elf/elf_file.h"
 #include "symbolizer/symbols/native.h"
 
 static void print_frames(struct module *module, uint64_t address) {

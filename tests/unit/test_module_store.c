@@ -5,10 +5,10 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "symbolizer/modules/folder.h"
-#include "symbolizer/modules/harvest.h"
-#include "symbolizer/modules/stored.h"
-#include "symbolizer/modules/symbol_table.h"
+#include "symbolizer/elf/symbol_table.h"
+#include "symbolizer/store/folder.h"
+#include "symbolizer/store/harvest.h"
+#include "symbolizer/store/stored.h"
 #include "tests/unit/test_modules.h"
 
 static char *stored_path(const char *path, const struct module_identity *identity, const char *suffix) {

@@ -1,4 +1,4 @@
-/* The scripts that the preload notes, and how they are held against their files. */
+/* The scripts that the preload records, and how they are held against their files. */
 #include "symbolizer/jit/script_text.h"
 #include "tests/unit/suite.h"
 
@@ -67,9 +67,9 @@ START_TEST(class_names_are_placed_in_utf16) {
 END_TEST
 
 static void add_piece(struct scripts *scripts, uint64_t serial, const char *piece, size_t whole_size) {
-    scripts_add_note(
-        scripts,
-        &(struct note){.kind = NOTE_SCRIPT, .text = note_string(piece), .script = {serial, whole_size}});
+    scripts_add_metadata(scripts, &(struct metadata){.kind = METADATA_SCRIPT,
+                                                     .text = metadata_string(piece),
+                                                     .script = {serial, whole_size}});
 }
 
 START_TEST(only_whole_records_count) {

@@ -1,5 +1,5 @@
-#include "symbolizer/modules/elf_wrapper.h"
-#include "symbolizer/modules/split_package.h"
+#include "symbolizer/elf/elf_wrapper.h"
+#include "symbolizer/elf/split_package.h"
 #include "tests/unit/suite.h"
 
 enum { FIRST_ID = 0x11, SECOND_ID = 0x22, MUTATIONS = 5000 };

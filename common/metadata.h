@@ -1,0 +1,111 @@
+/*
+ * A run's metadata: processes, threads, placements and the like. Each record is a msgpack array of its
+ * kind, its time, its process, and then the kind's fields in the order of `metadata_layouts`. A reader skips
+ * kinds and trailing fields that it does not know.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum metadata_kind {
+    METADATA_CLOCK,
+    METADATA_PROCESS,
+    METADATA_THREAD,
+    METADATA_THREAD_NAME,
+    METADATA_PLACE,   /* part of a file became executable */
+    METADATA_UNPLACE, /* only `start` and `end` */
+    METADATA_JIT_FILE,
+    METADATA_PERF_MAP_LINE,
+    METADATA_EXEC, /* an exec or a spawn, by the metadata record's process */
+    METADATA_EXEC_FAILED,
+    METADATA_EXIT, /* the process is on its way out, though events may follow */
+    METADATA_GONE, /* someone saw that the pid has ended */
+    METADATA_RSS,
+    METADATA_WARNING,
+    METADATA_REGION_BEGIN,
+    METADATA_REGION_END,
+    METADATA_RUNTIME,      /* its name and version */
+    METADATA_MALLOC_AHEAD, /* the name of a file whose malloc comes before memtrack's; a warning goes with it
+                            */
+    METADATA_SCRIPT,       /* the next piece of a record of `script_record.h` */
+    METADATA_CODE_PLACES,  /* the right address, line and column of each function that was there at `clock.ns`
+                            */
+    METADATA_KIND_COUNT,
+};
+
+#define RUNTIME_V8 "V8"
+
+enum { METADATA_TEXT_MAX = 4096, METADATA_BYTES_MAX = METADATA_TEXT_MAX + 256, METADATA_FIELDS_MAX = 8 };
+
+enum jit_file_kind { JIT_FILE_PERF_MAP, JIT_FILE_JITDUMP };
+
+struct metadata_bytes {
+    const char *data; /* not NUL-terminated */
+    size_t size;
+};
+
+struct metadata {
+    enum metadata_kind kind;
+    uint32_t process;
+    uint64_t ticks;
+    struct metadata_bytes text; /* the kind's command, name, path, line or sentence */
+    union {
+        struct {
+            uint64_t ns;
+        } clock;
+        struct {
+            uint64_t pid, pid_namespace, parent_pid;
+            uint64_t forked_from, forked_at; /* 0 after an exec */
+        } start;
+        struct {
+            uint64_t serial, tid;
+        } thread;
+        struct {
+            uint64_t start, end, file_offset, is_memtrack;
+            uint64_t file_size, modified_ns; /* a size of 0: the file could not be identified */
+            struct metadata_bytes build_id;
+        } place;
+        struct {
+            uint64_t kind, serial;
+            /* Only for a file outside the profile, whose path is the text: */
+            uint64_t uid, inode, offset;
+        } jit;
+        struct {
+            uint64_t pid, pid_namespace;
+            uint64_t obstacle; /* enum exec_obstacle */
+        } child;
+        struct {
+            uint64_t bytes;
+        } rss;
+        struct {
+            uint64_t code; /* an address in V8's file, or 0 */
+        } runtime;
+        struct {
+            uint64_t serial, size; /* of the whole record */
+        } script;
+    };
+};
+
+struct metadata_layout {
+    uint8_t count;
+    struct {
+        uint8_t offset;
+        bool is_bytes;
+    } fields[METADATA_FIELDS_MAX];
+};
+
+extern const struct metadata_layout metadata_layouts[METADATA_KIND_COUNT];
+
+struct metadata_bytes metadata_string(const char *string);
+
+/* Writes at most `metadata_size_bound` bytes, without malloc, and returns their end. Long text is cut. */
+uint8_t *metadata_write(uint8_t *at, const struct metadata *metadata);
+size_t metadata_size_bound(const struct metadata *metadata);
+
+/* Calls `visit` for each metadata record, whose bytes point into `data`. Returns false at damage. Not for the
+ * preload.
+ */
+bool metadata_read(const void *data, size_t size,
+                   void (*visit)(const struct metadata *metadata, void *context), void *context);

@@ -1,0 +1,141 @@
+#include "symbolizer/analysis/history_builder.h"
+
+#include "symbolizer/analysis/rss.h"
+#include "symbolizer/base/order.h"
+#include "symbolizer/base/wide_keys.h"
+
+enum { REGIONS_MAX = 200, STEP_SHIFT = 25 }; /* a charge's time is its step, and how far into the step */
+
+struct history_builder {
+    const struct profile *profile;
+    struct history *history;
+    uint64_t edges[HISTORY_STEPS + 1]; /* ticks; the last only scales the last step */
+    double scale;                      /* from ticks in this step to the low bits of `now` */
+    uint32_t step, now;
+    uint64_t ticks, live[MEMORY_KIND_COUNT], peak, peak_ticks;
+    GHashTable *cohorts; /* site, born, died and leaked in one key, to the cohort's index */
+};
+
+static uint64_t sum(const uint64_t live[MEMORY_KIND_COUNT]) {
+    return live[MEMORY_HEAP] + live[MEMORY_MAPPED];
+}
+
+static void begin_step(struct history_builder *history_builder, uint32_t step) {
+    history_builder->step = step;
+    history_builder->scale =
+        (1 << STEP_SHIFT) / ((double)(history_builder->edges[step + 1] - history_builder->edges[step]) + 1);
+    memcpy(history_builder->history->moments[step].live, history_builder->live, sizeof history_builder->live);
+}
+
+struct history_builder *history_builder_new(const struct profile *profile, uint64_t from_ns, uint64_t to_ns) {
+    struct history *history = g_new0(struct history, 1);
+    history->start_ns = from_ns;
+    history->step_ns = (to_ns > from_ns ? to_ns - from_ns : 0) / HISTORY_STEPS + 1;
+    history->details = g_array_new(FALSE, TRUE, sizeof(struct site_details));
+    history->cohorts = g_array_new(FALSE, FALSE, sizeof(struct cohort));
+    history->regions = g_array_new(FALSE, FALSE, sizeof(struct marked_region));
+    struct history_builder *history_builder = g_new0(struct history_builder, 1);
+    history_builder->profile = profile;
+    history_builder->history = history;
+    history_builder->cohorts = wide_key_table_new();
+    for (uint64_t i = 0; i <= HISTORY_STEPS; i++)
+        history_builder->edges[i] =
+            timebase_ticks(&profile->timebase, profile->control.origin.ns + from_ns + i * history->step_ns);
+    begin_step(history_builder, 0);
+    return history_builder;
+}
+
+void history_builder_move_to(struct history_builder *history_builder, uint64_t ticks) {
+    history_builder->ticks = ticks = MAX(ticks, history_builder->ticks);
+    while (history_builder->step < HISTORY_STEPS - 1 &&
+           ticks >= history_builder->edges[history_builder->step + 1])
+        begin_step(history_builder, history_builder->step + 1);
+    uint64_t edge = history_builder->edges[history_builder->step];
+    double into_step = ticks > edge ? (double)(ticks - edge) * history_builder->scale : 0;
+    history_builder->now =
+        history_builder->step << STEP_SHIFT | (uint32_t)MIN(into_step, (1 << STEP_SHIFT) - 1);
+}
+
+void history_builder_pass_end(struct history_builder *history_builder) {
+    while (history_builder->step < HISTORY_STEPS - 1) begin_step(history_builder, history_builder->step + 1);
+    history_builder->now = (uint32_t)HISTORY_STEPS << STEP_SHIFT;
+}
+
+void history_builder_allocated(struct history_builder *history_builder, struct charge *charge,
+                               enum memory_kind memory, uint64_t bytes) {
+    struct history *history = history_builder->history;
+    charge->born = history_builder->now;
+    while (charge->site >= history->details->len)
+        g_array_append_vals(history->details, &(struct site_details){.smallest = UINT64_MAX}, 1);
+    struct site_details *details = &g_array_index(history->details, struct site_details, charge->site);
+    details->smallest = MIN(details->smallest, bytes);
+    details->largest = MAX(details->largest, bytes);
+
+    history_builder->live[memory] += bytes;
+    struct moment *moment = &history->moments[history_builder->step];
+    if (sum(history_builder->live) <= sum(moment->live)) return;
+    memcpy(moment->live, history_builder->live, sizeof moment->live);
+    if (sum(history_builder->live) <= history_builder->peak) return;
+    history_builder->peak = sum(history_builder->live);
+    history_builder->peak_ticks = history_builder->ticks;
+}
+
+void history_builder_released(struct history_builder *history_builder, struct charge charge,
+                              enum memory_kind memory, uint64_t bytes, bool leaked) {
+    struct history *history = history_builder->history;
+    history_builder->live[memory] -= bytes;
+    struct site_details *details = &g_array_index(history->details, struct site_details, charge.site);
+    details->freed += !leaked;
+    if (!leaked)
+        details->lifetimes_ns +=
+            (double)(history_builder->now - charge.born) * (double)history->step_ns / (1 << STEP_SHIFT);
+
+    struct cohort cohort = {0, charge.site, charge.born >> STEP_SHIFT, history_builder->now >> STEP_SHIFT,
+                            leaked};
+    if ((cohort.born == cohort.died && !leaked) || !bytes) return;
+    void *key =
+        (void *)((uint64_t)cohort.site << 32 | (unsigned)(cohort.born << 16 | cohort.died << 8 | leaked));
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(history_builder->cohorts, key));
+    if (!number)
+        g_hash_table_insert(history_builder->cohorts, key,
+                            GUINT_TO_POINTER(number = g_array_append_val(history->cohorts, cohort)->len));
+    g_array_index(history->cohorts, struct cohort, number - 1).bytes += bytes;
+}
+
+static uint64_t since_start(const struct profile *profile, uint64_t ticks) {
+    uint64_t ns = timebase_ns(&profile->timebase, ticks);
+    return ns > profile->control.origin.ns ? ns - profile->control.origin.ns : 0;
+}
+
+static void add_rss(struct history_builder *history_builder, uint32_t pid) {
+    g_autoptr(GArray) samples = rss_over_time(history_builder->profile, pid);
+    const struct rss_sample *all = (const struct rss_sample *)samples->data;
+    guint next = 0;
+    for (uint32_t step = 0; step < HISTORY_STEPS; step++) {
+        while (next < samples->len && all[next].ticks <= history_builder->edges[step]) next++;
+        uint64_t *rss = &history_builder->history->moments[step].rss;
+        *rss = next ? all[next - 1].bytes : 0;
+        for (; next < samples->len && all[next].ticks <= history_builder->edges[step + 1]; next++)
+            *rss = MAX(*rss, all[next].bytes);
+    }
+}
+
+DEFINE_ORDER(by_site, struct cohort, site)
+
+void history_builder_finish(struct history_builder *history_builder, uint32_t pid, struct result *result) {
+    const struct profile *profile = history_builder->profile;
+    struct history *history = result->history = history_builder->history;
+    g_hash_table_unref(history_builder->cohorts);
+    g_array_sort(history->cohorts, by_site);
+    g_array_set_size(history->details, result->sites->len);
+    history->peak_ns = since_start(profile, history_builder->peak_ticks);
+    add_rss(history_builder, pid);
+    for (guint i = 0; i < MIN(profile->regions->len, REGIONS_MAX); i++) {
+        const struct profile_region *turn = &g_array_index(profile->regions, struct profile_region, i);
+        struct marked_region region = {
+            g_string_chunk_insert_const(result->strings, turn->name), since_start(profile, turn->begin),
+            MIN(since_start(profile, turn->end), history->start_ns + HISTORY_STEPS * history->step_ns)};
+        if (region.from_ns <= region.to_ns) g_array_append_val(history->regions, region);
+    }
+    g_free(history_builder);
+}

@@ -1,0 +1,379 @@
+#include "symbolizer/analysis/live_memory.h"
+
+#include <math.h>
+
+#include "symbolizer/analysis/live_blocks.h"
+#include "symbolizer/analysis/page_ranges.h"
+#include "symbolizer/analysis/shared_memory.h"
+
+/* An estimated count is kept in these parts of one, so that rounding each sample adds no bias. */
+enum { COUNT_PARTS = 1024, PREFETCH_AHEAD = 8 };
+
+struct process_memory {
+    struct live_blocks blocks;
+    GTree *pages;
+};
+
+struct thread_history {
+    bool known, selected;
+    uint64_t recent[MEMORY_KIND_COUNT][2]; /* its last two allocations, which can still be temporary */
+    uint64_t recent_pages_end[2];
+    /* What the next mapping is made of, after the first of its two records. */
+    struct mapping_source {
+        enum page_use use;
+        uint64_t object, offset;
+    } remapped, shared;
+};
+
+struct live_memory {
+    struct accounts *accounts;
+    struct history_builder *history_builder;
+    struct selection selection;
+    double sample_bytes;
+    GArray *processes, *threads, *pieces;
+    GHashTable *shared;
+    bool in_window;
+    uint64_t next_edge; /* the ticks at which that changes */
+};
+
+/* Whose event is being applied. */
+struct actor {
+    struct process_memory *memory;
+    struct thread_history *history;
+    uint32_t thread, process;
+};
+
+struct live_memory *live_memory_new(struct accounts *accounts, struct history_builder *history_builder,
+                                    const struct selection *selection, uint64_t sample_bytes) {
+    struct live_memory *live_memory = g_new(struct live_memory, 1);
+    *live_memory = (struct live_memory){accounts,
+                                        history_builder,
+                                        *selection,
+                                        (double)sample_bytes,
+                                        g_array_new(FALSE, TRUE, sizeof(struct process_memory)),
+                                        g_array_new(FALSE, TRUE, sizeof(struct thread_history)),
+                                        g_array_new(FALSE, FALSE, sizeof(struct page_range)),
+                                        shared_memory_new(),
+                                        false,
+                                        0};
+    return live_memory;
+}
+
+static struct process_memory *memory_of(struct live_memory *live_memory, uint32_t process) {
+    if (process >= live_memory->processes->len) g_array_set_size(live_memory->processes, process + 1);
+    struct process_memory *memory = &g_array_index(live_memory->processes, struct process_memory, process);
+    if (!memory->pages) memory->pages = page_ranges_new();
+    return memory;
+}
+
+static G_GNUC_NO_INLINE void cross_edges(struct live_memory *live_memory, uint64_t ticks) {
+    struct accounts *accounts = live_memory->accounts;
+    const GArray *windows = live_memory->selection.windows;
+    for (; accounts->window < windows->len; accounts_end_window(accounts)) {
+        const struct window *window = &g_array_index(windows, struct window, accounts->window);
+        if (ticks > window->to) continue;
+        live_memory->in_window = ticks >= window->from;
+        live_memory->next_edge = live_memory->in_window ? MAX(window->to, window->to + 1) : window->from;
+        accounts->older_freed = 0;
+        return;
+    }
+    live_memory->in_window = false;
+    live_memory->next_edge = UINT64_MAX;
+}
+
+static inline void move_to(struct live_memory *live_memory, uint64_t ticks) {
+    if (G_UNLIKELY(ticks >= live_memory->next_edge)) cross_edges(live_memory, ticks);
+    if (live_memory->history_builder) history_builder_move_to(live_memory->history_builder, ticks);
+}
+
+static inline void take(struct live_memory *live_memory, struct charge *charge, enum memory_kind memory,
+                        uint64_t bytes) {
+    if (charge->site >= OUTSIDE_SITE) return;
+    accounts_allocate(live_memory->accounts, charge->site, bytes);
+    if (live_memory->history_builder)
+        history_builder_allocated(live_memory->history_builder, charge, memory, bytes);
+}
+
+/* Returns the account, if the bytes were allocated in the present window. */
+static inline struct account *give_back(struct live_memory *live_memory, struct charge charge, uint64_t bytes,
+                                        bool leaked) {
+    if (live_memory->history_builder && charge.site < OUTSIDE_SITE)
+        history_builder_released(live_memory->history_builder, charge,
+                                 account_at(live_memory->accounts, charge.site)->site.memory, bytes, leaked);
+    struct account *account = accounts_free(live_memory->accounts, charge, bytes);
+    if (account && leaked) account->site.value[METRIC_LEAKED] += bytes;
+    return account;
+}
+
+static inline struct charge charge_for(struct live_memory *live_memory, const struct actor *actor,
+                                       const struct decoded_event *event, enum memory_kind memory) {
+    uint64_t *recent = actor->history->recent[memory];
+    recent[1] = recent[0];
+    recent[0] = event->address;
+    if (!actor->history->selected || !live_memory->selection.memory[memory])
+        return (struct charge){.site = NO_SITE};
+    if (!live_memory->in_window)
+        return (struct charge){.site = live_memory->selection.above_start ? OUTSIDE_SITE : NO_SITE};
+    return (struct charge){
+        accounts_site(live_memory->accounts, event->stack, actor->thread, actor->process, memory),
+        live_memory->accounts->window, 0};
+}
+
+static inline void allocate_block(struct live_memory *live_memory, const struct actor *actor,
+                                  const struct decoded_event *event) {
+    struct live_block block = {event->address, event->size,
+                               charge_for(live_memory, actor, event, MEMORY_HEAP)};
+    if (block.charge.site == NO_SITE || !block.address) return;
+    uint64_t count = 1;
+    if (G_UNLIKELY(live_memory->sample_bytes)) {
+        double size = (double)MAX(block.size, 1), chance = -expm1(-size / live_memory->sample_bytes);
+        block.size = (uint64_t)fmin(round(size / chance), 0x1p62);
+        count = (uint64_t)fmin(round(COUNT_PARTS / chance), 0x1p62);
+    }
+    /* A block at the same address: its free was lost, or bypassed the hooks. */
+    struct live_block *slot = live_blocks_place(&actor->memory->blocks, block.address);
+    if (G_UNLIKELY(slot->address)) give_back(live_memory, slot->charge, slot->size, false);
+    take(live_memory, &block.charge, MEMORY_HEAP, block.size);
+    *slot = block;
+    if (block.charge.site != OUTSIDE_SITE)
+        account_at(live_memory->accounts, block.charge.site)->site.value[METRIC_ALLOCATIONS] += count;
+}
+
+static inline void free_block(struct live_memory *live_memory, const struct actor *actor, uint64_t address) {
+    struct live_block block;
+    if (!live_blocks_take(&actor->memory->blocks, address, &block)) return;
+    struct account *account = give_back(live_memory, block.charge, block.size, false);
+    const uint64_t *recent = actor->history->recent[MEMORY_HEAP];
+    if (G_LIKELY(account))
+        account->site.value[METRIC_TEMPORARY] +=
+            (account->site.thread == actor->thread) & ((recent[0] == address) | (recent[1] == address));
+}
+
+static void free_range(struct live_memory *live_memory, const struct actor *actor,
+                       const struct decoded_event *event) {
+    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    live_blocks_list(&actor->memory->blocks, event->address, event->size, addresses);
+    for (guint i = 0; i < addresses->len; i++)
+        free_block(live_memory, actor, g_array_index(addresses, uint64_t, i));
+}
+
+/* `actor` is NULL when the process has ended. */
+static void release_charged(struct live_memory *live_memory, const struct actor *actor,
+                            const struct page_range *piece, bool leaked) {
+    struct account *account = give_back(live_memory, piece->charge, piece->end - piece->start, leaked);
+    for (int i = 0; i < 2 && actor && account && account->site.thread == actor->thread; i++) {
+        struct thread_history *history = actor->history;
+        if (history->recent[MEMORY_MAPPED][i] != piece->start || history->recent_pages_end[i] != piece->end)
+            continue;
+        account->site.value[METRIC_TEMPORARY]++;
+        history->recent_pages_end[i] = 0;
+        break;
+    }
+}
+
+static void release_pages(struct live_memory *live_memory, const struct actor *actor,
+                          const struct page_range *piece, bool leaked) {
+    if (!piece->object) release_charged(live_memory, actor, piece, leaked);
+    if (!piece->object || !piece->is_writable) return;
+    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct page_range));
+    shared_memory_release(live_memory->shared, piece, parts);
+    for (guint i = 0; i < parts->len; i++)
+        release_charged(live_memory, actor, &g_array_index(parts, struct page_range, i), leaked);
+}
+
+/* One call is one allocation, however many pieces it makes writable. */
+struct page_call {
+    struct live_memory *live_memory;
+    const struct actor *actor;
+    const struct decoded_event *event;
+    bool started;
+    struct charge charge;
+};
+
+static void charge_pages(struct page_range *piece, void *context) {
+    struct page_call *call = context;
+    if (!call->started) {
+        uint64_t *ends = call->actor->history->recent_pages_end;
+        ends[1] = ends[0];
+        ends[0] = call->event->address + call->event->size;
+        call->charge = charge_for(call->live_memory, call->actor, call->event, MEMORY_MAPPED);
+        if (call->charge.site < OUTSIDE_SITE)
+            account_at(call->live_memory->accounts, call->charge.site)->site.value[METRIC_ALLOCATIONS]++;
+    }
+    call->started = true;
+    piece->charge = call->charge;
+    take(call->live_memory, &piece->charge, MEMORY_MAPPED, piece->end - piece->start);
+}
+
+static void add_pages(struct page_call *call, struct page_range range) {
+    range.charge = (struct charge){.site = NO_SITE};
+    if (range.is_writable && range.object)
+        shared_memory_hold(call->live_memory->shared, &range, charge_pages, call);
+    if (range.is_writable && !range.object) charge_pages(&range, call);
+    page_ranges_add(call->actor->memory->pages, range);
+}
+
+static const struct page_range *take_pieces(const struct page_call *call, uint64_t start, uint64_t end) {
+    GArray *pieces = g_array_set_size(call->live_memory->pieces, 0);
+    page_ranges_take(call->actor->memory->pages, start, end, pieces);
+    return (const struct page_range *)pieces->data;
+}
+
+static void unmap_pages(const struct page_call *call, uint64_t start, uint64_t end) {
+    const struct page_range *pieces = take_pieces(call, start, end);
+    for (guint i = 0; i < call->live_memory->pieces->len; i++)
+        release_pages(call->live_memory, call->actor, &pieces[i], false);
+}
+
+static void map_pages(struct page_call *call, struct mapping_source source) {
+    uint64_t start = call->event->address, end = start + call->event->size;
+    unmap_pages(call, start, end);
+    if (source.use == PAGES_OTHER || source.offset + call->event->size < source.offset) return;
+    add_pages(call, (struct page_range){.start = start,
+                                        .end = end,
+                                        .is_writable = source.use == PAGES_COUNTED,
+                                        .object = source.object,
+                                        .to_offset = source.offset - start});
+}
+
+static void protect_pages(struct page_call *call) {
+    const struct decoded_event *event = call->event;
+    const struct page_range *pieces = take_pieces(call, event->address, event->address + event->size);
+    for (guint i = 0; i < call->live_memory->pieces->len; i++) {
+        struct page_range piece = pieces[i];
+        if (piece.is_writable == (event->use == PAGES_COUNTED)) {
+            page_ranges_add(call->actor->memory->pages, piece);
+            continue;
+        }
+        release_pages(call->live_memory, call->actor, &piece, false);
+        piece.is_writable = !piece.is_writable;
+        add_pages(call, piece);
+    }
+}
+
+/* mprotect can have split the mapping. */
+static void detach_pages(const struct page_call *call) {
+    GTree *pages = call->actor->memory->pages;
+    uint64_t end = call->event->address;
+    const struct page_range *first = page_ranges_find(pages, end);
+    for (const struct page_range *range = first;
+         range && range->object && range->object == first->object && range->to_offset == first->to_offset;
+         range = page_ranges_find(pages, end))
+        end = range->end;
+    unmap_pages(call, call->event->address, end);
+}
+
+static struct mapping_source source_at(GTree *pages, uint64_t address) {
+    const struct page_range *range = page_ranges_find(pages, address);
+    if (!range) return (struct mapping_source){PAGES_OTHER, 0, 0};
+    return (struct mapping_source){range->is_writable ? PAGES_COUNTED : PAGES_RESERVED, range->object,
+                                   address + range->to_offset};
+}
+
+static void apply_page_event(struct live_memory *live_memory, const struct actor *actor,
+                             const struct decoded_event *event) {
+    struct thread_history *history = actor->history;
+    struct page_call call = {.live_memory = live_memory, .actor = actor, .event = event};
+    if (event->type == RECORD_SHARE)
+        history->shared = (struct mapping_source){0, event->address, event->size};
+    if (event->address + event->size < event->address) return;
+    switch (event->type) {
+    case RECORD_MAP:
+        return map_pages(&call, (struct mapping_source){event->use, 0, 0});
+    case RECORD_MAP_SHARED:
+        history->shared.use = event->use;
+        map_pages(&call, history->shared);
+        history->shared = (struct mapping_source){0};
+        return;
+    case RECORD_PROTECT:
+        return protect_pages(&call);
+    case RECORD_REMAP_FROM:
+        history->remapped = source_at(actor->memory->pages, event->address);
+        return unmap_pages(&call, event->address, event->address + event->size);
+    case RECORD_REMAP_TO:
+        return map_pages(&call, history->remapped);
+    case RECORD_DETACH:
+        return detach_pages(&call);
+    default:
+        return;
+    }
+}
+
+static void on_events(void *context, const struct profile_thread *thread, const struct decoded_event *events,
+                      size_t count) {
+    struct live_memory *live_memory = context;
+    if (thread->index >= live_memory->threads->len) g_array_set_size(live_memory->threads, thread->index + 1);
+    struct actor actor = {memory_of(live_memory, thread->process->index),
+                          &g_array_index(live_memory->threads, struct thread_history, thread->index),
+                          thread->index, thread->process->index};
+    if (!actor.history->known)
+        actor.history->selected = live_memory->selection.takes_thread(thread, live_memory->selection.context);
+    actor.history->known = true;
+    const struct live_blocks *blocks = &actor.memory->blocks;
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_AHEAD < count && blocks->slots)
+            __builtin_prefetch(&blocks->slots[live_blocks_home(blocks, events[i + PREFETCH_AHEAD].address)]);
+        move_to(live_memory, events[i].ticks);
+        if (events[i].type == RECORD_ALLOCATE)
+            allocate_block(live_memory, &actor, &events[i]);
+        else if (events[i].type == RECORD_FREE)
+            free_block(live_memory, &actor, events[i].address);
+        else if (events[i].type == RECORD_FREE_RANGE)
+            free_range(live_memory, &actor, &events[i]);
+        else
+            apply_page_event(live_memory, &actor, &events[i]);
+    }
+}
+
+static void on_forked(void *context, const struct profile_process *child) {
+    struct live_memory *live_memory = context;
+    GTree *parents = memory_of(live_memory, child->forked_from->index)->pages;
+    struct process_memory *memory = memory_of(live_memory, child->index);
+    if (g_tree_nnodes(memory->pages)) return;
+    g_tree_unref(memory->pages);
+    memory->pages = page_ranges_inherit(parents);
+    for (GTreeNode *node = g_tree_node_first(memory->pages); node; node = g_tree_node_next(node)) {
+        const struct page_range *range = g_tree_node_key(node);
+        if (range->object && range->is_writable) shared_memory_hold(live_memory->shared, range, NULL, NULL);
+    }
+}
+
+static void drop_all(struct live_memory *live_memory, struct process_memory *memory, bool leaked) {
+    for (size_t i = 0; memory->blocks.count && i <= memory->blocks.mask; i++)
+        if (memory->blocks.slots[i].address)
+            give_back(live_memory, memory->blocks.slots[i].charge, memory->blocks.slots[i].size, leaked);
+    live_blocks_deinit(&memory->blocks);
+    for (GTreeNode *node = memory->pages ? g_tree_node_first(memory->pages) : NULL; node;
+         node = g_tree_node_next(node))
+        release_pages(live_memory, NULL, g_tree_node_key(node), leaked);
+    g_clear_pointer(&memory->pages, g_tree_unref);
+}
+
+static void on_ended(void *context, const struct profile_process *process) {
+    move_to(context, process->ended_at);
+    drop_all(context, memory_of(context, process->index), process->end != END_EXEC);
+}
+
+struct replay_listener live_memory_listener(struct live_memory *live_memory) {
+    return (struct replay_listener){
+        .events = on_events, .forked = on_forked, .ended = on_ended, .context = live_memory};
+}
+
+void live_memory_finish(struct live_memory *live_memory) {
+    if (live_memory->history_builder) history_builder_pass_end(live_memory->history_builder);
+    for (guint i = 0; i < live_memory->processes->len; i++)
+        drop_all(live_memory, &g_array_index(live_memory->processes, struct process_memory, i), true);
+    accounts_close(live_memory->accounts);
+    for (guint i = 0; live_memory->sample_bytes && i < live_memory->accounts->sites->len; i++) {
+        struct site *site = &account_at(live_memory->accounts, i)->site;
+        if (site->memory != MEMORY_HEAP) continue;
+        site->value[METRIC_ALLOCATIONS] = (site->value[METRIC_ALLOCATIONS] + COUNT_PARTS / 2) / COUNT_PARTS;
+        /* The allocations in between were not seen. */
+        site->value[METRIC_TEMPORARY] = 0;
+    }
+    g_array_unref(live_memory->processes);
+    g_array_unref(live_memory->threads);
+    g_array_unref(live_memory->pieces);
+    g_hash_table_unref(live_memory->shared);
+    g_free(live_memory);
+}

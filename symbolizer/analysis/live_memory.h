@@ -1,0 +1,25 @@
+/* Applies events to the accounts: what each call allocates and frees, and what counts as leaked or temporary.
+ */
+#pragma once
+
+#include "symbolizer/analysis/accounts.h"
+#include "symbolizer/analysis/history_builder.h"
+#include "symbolizer/analysis/replay.h"
+#include "symbolizer/analysis/windows.h"
+
+struct selection {
+    bool memory[MEMORY_KIND_COUNT];
+    const GArray *windows; /* struct window */
+    bool above_start;      /* the peak is counted above what was live when the window began */
+    bool (*takes_thread)(const struct profile_thread *thread, const void *context);
+    const void *context;
+};
+
+struct live_memory;
+
+/* `history_builder` may be NULL. */
+struct live_memory *live_memory_new(struct accounts *accounts, struct history_builder *history_builder,
+                                    const struct selection *selection, uint64_t sample_bytes);
+struct replay_listener live_memory_listener(struct live_memory *live_memory);
+/* Counts what is still live as leaked, closes the accounts, and frees it. */
+void live_memory_finish(struct live_memory *live_memory);
