@@ -4,6 +4,10 @@
  * every chunk that does not continue another, and marks each change of the ring's owner.
  *
  * The stack of an event is whatever the stack or chain records before it have built up.
+ *
+ * The kinds from RECORD_FIRST_FRAMED on are events that state their length: type, ticks, length, fields. A
+ * reader skips the kinds and the trailing fields that it does not know. Their addresses must therefore not be
+ * differences. The kinds before, which are all of format 1, have no length and cannot gain a field.
  */
 #pragma once
 
@@ -21,11 +25,11 @@ enum record_type {
     RECORD_REMAP_FROM, /* the same, with no use; the pages that mremap gave up */
     RECORD_REMAP_TO,   /* and those that it returned, which have the use of the former */
     RECORD_FREE_RANGE, /* ticks, address, size, with no use; frees the blocks that start there */
-    RECORD_SHARE, /* ticks, object, offset, with no use; what the thread's next mapping of shared memory maps
-                   */
-    RECORD_MAP_SHARED, /* like RECORD_MAP */
-    RECORD_DETACH, /* ticks, address, with no size or use; unmaps the shared memory that was mapped there */
+    RECORD_SHARE,      /* object, offset, with no use; what the thread's next shared mapping maps */
+    RECORD_MAP_SHARED, /* address, size, enum page_use */
+    RECORD_DETACH,     /* address, with no size or use; unmaps the shared memory that was mapped there */
     RECORD_TYPE_END,
+    RECORD_FIRST_FRAMED = RECORD_SHARE,
 };
 
 /* Flipped in the address of a block that a pool reports. No address of a program has it. */
@@ -84,6 +88,31 @@ static inline struct thread_record thread_record_read(struct cursor *c, struct e
     return record;
 }
 
+static inline uint8_t *range_fields_write(uint8_t *at, const struct event *event) {
+    return put_varint(put_varint(put_varint(at, event->address), event->size), event->use);
+}
+
+static inline void range_fields_read(struct cursor *c, struct event *event) {
+    event->address = cursor_varint(c);
+    event->size = cursor_varint(c);
+    event->use = cursor_varint(c);
+}
+
+_Static_assert(EVENT_BYTES_MAX < 0x80, "the length of a framed event is written as one byte");
+
+static inline uint8_t *framed_fields_write(uint8_t *at, const struct event *event) {
+    uint8_t *end = range_fields_write(at + 1, event);
+    *at = (uint8_t)(end - at - 1);
+    return end;
+}
+
+/* The fields of an unknown kind stay 0. */
+static inline void framed_fields_read(struct cursor *c, struct event *event) {
+    struct cursor fields = cursor_part(c, cursor_varint(c));
+    if (event->type < RECORD_TYPE_END) range_fields_read(&fields, event);
+    if (fields.failed) cursor_fail(c);
+}
+
 /* A time before the last record's becomes that record's, so that a stream is always in order. */
 static inline __attribute__((always_inline)) uint8_t *event_write(uint8_t *at, struct event_context *context,
                                                                   const struct event *event) {
@@ -92,7 +121,8 @@ static inline __attribute__((always_inline)) uint8_t *event_write(uint8_t *at, s
     *at++ = (uint8_t)event->type;
     at = put_varint(at, elapsed);
     if (event->type >= RECORD_MAP)
-        return put_varint(put_varint(put_varint(at, event->address), event->size), event->use);
+        return event->type >= RECORD_FIRST_FRAMED ? framed_fields_write(at, event)
+                                                  : range_fields_write(at, event);
 
     uint64_t rotated = event->address >> ALIGNED_BITS | event->address << (64 - ALIGNED_BITS);
     int64_t distance = (int64_t)(rotated - context->address);
@@ -104,13 +134,16 @@ static inline __attribute__((always_inline)) uint8_t *event_write(uint8_t *at, s
 static inline struct event event_read(struct cursor *c, struct event_context *context,
                                       enum record_type type) {
     struct event event = {.type = type, .ticks = context->ticks += cursor_varint(c)};
-    event.address = cursor_varint(c);
-    if (type < RECORD_MAP) {
-        context->address += event.address >> 1 ^ -(event.address & 1);
+    if (__builtin_expect(type < RECORD_MAP, 1)) {
+        uint64_t distance = cursor_varint(c);
+        context->address += distance >> 1 ^ -(distance & 1);
         event.address = context->address << ALIGNED_BITS | context->address >> (64 - ALIGNED_BITS);
+        if (type == RECORD_ALLOCATE) event.size = cursor_varint(c);
+    } else if (type < RECORD_FIRST_FRAMED) {
+        range_fields_read(c, &event);
+    } else {
+        framed_fields_read(c, &event);
     }
-    if (type != RECORD_FREE) event.size = cursor_varint(c);
-    if (type >= RECORD_MAP) event.use = cursor_varint(c);
     return event;
 }
 

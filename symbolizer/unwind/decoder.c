@@ -1,5 +1,7 @@
 #include "symbolizer/unwind/decoder.h"
 
+#include "symbolizer/profile/format_1.h"
+
 enum { BATCH_EVENTS_MAX = 1 << 22, EVENT_BYTES_MIN = 3 };
 
 struct decoder {
@@ -59,11 +61,12 @@ static inline bool has_stack(const struct event *event) {
 /* Returns how many events it read. */
 static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct batch *batch) {
     uint64_t cut = decoder->profile->index.cut_ticks, read = 0;
+    uint8_t last_type = decoder->profile->control.version == 1 ? FORMAT_1_LAST_RECORD_TYPE : UINT8_MAX;
     while (cursor_left(cursor)) {
         uint8_t type = cursor_u8(cursor);
         if (G_UNLIKELY(type == RECORD_THREAD)) {
             start_thread(decoder, cursor, batch);
-        } else if (G_UNLIKELY(!decoder->has_thread || type < RECORD_THREAD || type >= RECORD_TYPE_END)) {
+        } else if (G_UNLIKELY(!decoder->has_thread || type < RECORD_THREAD || type > last_type)) {
             cursor_fail(cursor);
         } else if (type == RECORD_STACK) {
             stack_image_read_entries(&decoder->image, cursor);
@@ -75,7 +78,10 @@ static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct ba
                 cursor_fail(cursor);
             if (G_UNLIKELY(cursor->failed)) break;
             read++;
-            if (G_UNLIKELY(event.ticks > cut)) continue;
+            if (G_UNLIKELY(event.ticks > cut || type >= RECORD_TYPE_END)) {
+                stack_image_skip_event(&decoder->image);
+                continue;
+            }
             uint32_t stack = STACK_ROOT;
             if (has_stack(&event)) {
                 stack = walker_walk(decoder->walker, &decoder->image, decoder->process, event.ticks);

@@ -23,6 +23,8 @@ void stack_image_settle(struct stack_image *image) {
     image->changed_below = 0;
 }
 
+void stack_image_skip_event(struct stack_image *image) { image->is_building = false; }
+
 void stack_image_reset(struct stack_image *image) {
     image->recorded = (struct registers){{0}};
     image->top = image->in_use = 0;

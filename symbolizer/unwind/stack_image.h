@@ -34,6 +34,8 @@ void stack_image_read_entries(struct stack_image *image, struct cursor *cursor);
 void stack_image_read_chain(struct stack_image *image, struct cursor *cursor);
 /* Call after each event that has a stack. */
 void stack_image_settle(struct stack_image *image);
+/* Call instead after an event whose stack, if it has one, is not walked. Its words still count as changed. */
+void stack_image_skip_event(struct stack_image *image);
 
 struct registers stack_image_registers(const struct stack_image *image);
 

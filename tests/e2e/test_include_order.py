@@ -6,7 +6,19 @@ from pathlib import PurePath
 from support import ROOT
 
 PRELOAD = ["arch", "process", "stack", "record", "runtimes", "hooks", ""]
-SYMBOLIZER = ["base", "elf", "debug_files", "store", "jit", "profile", "unwind", "symbols", "analysis", "report", ""]
+SYMBOLIZER = [
+    "base",
+    "elf",
+    "debug_files",
+    "store",
+    "jit",
+    "profile",
+    "unwind",
+    "symbols",
+    "analysis",
+    "report",
+    "",
+]
 RUNNER = ["collector", "results", "", "bench", "compare"]
 # A folder may include itself and those before it in its list.
 ORDERS = [
