@@ -2,7 +2,7 @@
 #pragma once
 
 #include "symbolizer/elf/elf_file.h"
-#include "symbolizer/store/contents.h"
+#include "symbolizer/elf/part.h"
 
 /* The part borrows the file's source, and has no origin. It has no source if there is no such section. */
 struct part elf_section_part(const struct elf_file *file, const char *name);

@@ -5,7 +5,7 @@
  *     varint count
  *     count times: varint gap after the previous range, varint size
  *     count times: name, NUL
- *     the rest: the names that the module's DWARF keeps in other files (external_dwarf.h)
+ *     the rest: the module's external DWARF, which the store encodes and this file only carries
  */
 #pragma once
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/module_key.h"
-#include "symbolizer/elf/source.h"
+#include "symbolizer/elf/part.h"
 
 enum part_kind {
     PART_SYMBOLS, /* see symbol_table.h; the others are ELF sections */
@@ -32,20 +32,6 @@ enum {
     PARTS_DWARF = PARTS_ALL & ~PARTS_SYMBOLS & ~PARTS_UNWIND,
 };
 
-/* The numbers are part of the stored format. */
-enum part_encoding { ENCODING_PLAIN = 0, ENCODING_ZLIB = 1, ENCODING_ZSTD = 2 };
-
-struct part {
-    struct source *source; /* NULL if the module lacks this part */
-    uint64_t offset, encoded_size;
-    enum part_encoding encoding;
-    uint64_t size;    /* once decoded */
-    uint64_t address; /* of a section that is loaded */
-    bool has_crc;
-    uint32_t crc; /* of the encoded bytes */
-    char *origin; /* the path of the ELF file that it came from */
-};
-
 /* A PT_LOAD. */
 struct load_segment {
     uint64_t offset, file_size, address, memory_size, flags;
@@ -64,7 +50,3 @@ void contents_free(struct contents *contents);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contents, contents_free)
 
 const char *part_name(enum part_kind kind);
-/* Whether the part lies in its source, and claims a size that its encoded bytes can have. */
-bool part_is_plausible(const struct part *part);
-/* Returns the decoded bytes, or NULL if the part is absent or damaged. */
-GBytes *part_load(const struct part *part);

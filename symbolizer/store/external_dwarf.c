@@ -7,6 +7,7 @@
 
 enum { DWZ_ID = 0, SECTION_COUNT = SPLIT_SECTION_COUNT, ENCODED_SIZE_MAX = 1 << 30 };
 
+/* A split unit, or the dwz file. */
 struct external_file {
     uint64_t id;
     GBytes *sections[SECTION_COUNT]; /* each may be NULL */
@@ -26,10 +27,10 @@ static const char *section_name(uint64_t id, size_t index) {
 }
 
 static void external_file_free(void *data) {
-    struct external_file *external_file = data;
-    for (size_t i = 0; i < SECTION_COUNT; i++) g_bytes_unref(external_file->sections[i]);
-    g_clear_pointer(&external_file->image, dwarf_image_free);
-    g_free(external_file);
+    struct external_file *external = data;
+    for (size_t i = 0; i < SECTION_COUNT; i++) g_bytes_unref(external->sections[i]);
+    g_clear_pointer(&external->image, dwarf_image_free);
+    g_free(external);
 }
 
 typedef struct external_file ExternalFile;
@@ -48,40 +49,39 @@ static GBytes *load_last_section(const struct elf_file *file, const char *name) 
 }
 
 static struct external_file *external_file_read(const struct elf_file *file, uint64_t id) {
-    struct external_file *external_file = g_new0(struct external_file, 1);
-    external_file->id = id;
+    struct external_file *external = g_new0(struct external_file, 1);
+    external->id = id;
     for (size_t i = 0; i < SECTION_COUNT; i++)
-        external_file->sections[i] = load_last_section(file, section_name(id, i));
-    return external_file;
+        external->sections[i] = load_last_section(file, section_name(id, i));
+    return external;
 }
 
-static const struct dwarf_image *external_file_open(struct external_file *external_file, uint16_t machine) {
-    if (external_file->opened) return external_file->image;
-    external_file->opened = true;
+static const struct dwarf_image *external_file_open(struct external_file *external, uint16_t machine) {
+    if (external->opened) return external->image;
+    external->opened = true;
     struct loose_section sections[SECTION_COUNT + 1];
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        GBytes *bytes = external_file->sections[i];
+        GBytes *bytes = external->sections[i];
         sections[i] =
-            (struct loose_section){section_name(external_file->id, i), bytes ? g_bytes_ref(bytes) : NULL, 0};
+            (struct loose_section){section_name(external->id, i), bytes ? g_bytes_ref(bytes) : NULL, 0};
     }
     /* A dwz file may hold strings alone, which libdw does not take for DWARF. */
     static const uint32_t no_frames;
-    GBytes *filler = external_file->id == DWZ_ID ? g_bytes_new_static(&no_frames, sizeof no_frames) : NULL;
+    GBytes *filler = external->id == DWZ_ID ? g_bytes_new_static(&no_frames, sizeof no_frames) : NULL;
     sections[SECTION_COUNT] = (struct loose_section){".debug_frame", filler, 0};
-    external_file->image = dwarf_image_new(machine, sections, G_N_ELEMENTS(sections));
-    return external_file->image;
+    external->image = dwarf_image_new(machine, sections, G_N_ELEMENTS(sections));
+    return external->image;
 }
 
-static void external_file_append(const struct external_file *external_file, GByteArray *out) {
-    uint64_t total = out->len, id = GUINT64_TO_LE(external_file->id);
+static void external_file_append(const struct external_file *external, GByteArray *out) {
+    uint64_t total = out->len, id = GUINT64_TO_LE(external->id);
     for (size_t i = 0; i < SECTION_COUNT; i++)
-        if (external_file->sections[i]) total += g_bytes_get_size(external_file->sections[i]);
+        if (external->sections[i]) total += g_bytes_get_size(external->sections[i]);
     if (total > ENCODED_SIZE_MAX) return;
     g_byte_array_append(out, (const uint8_t *)&id, sizeof id);
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         size_t size = 0;
-        const uint8_t *data =
-            external_file->sections[i] ? g_bytes_get_data(external_file->sections[i], &size) : NULL;
+        const uint8_t *data = external->sections[i] ? g_bytes_get_data(external->sections[i], &size) : NULL;
         uint32_t field = GUINT32_TO_LE(size);
         g_byte_array_append(out, (const uint8_t *)&field, sizeof field);
         if (size) g_byte_array_append(out, data, (guint)size);
@@ -90,15 +90,15 @@ static void external_file_append(const struct external_file *external_file, GByt
 
 /* Returns NULL at the end, or if the bytes are damaged. */
 static struct external_file *external_file_take(GBytes *encoded, struct cursor *c) {
-    g_autoptr(ExternalFile) external_file = g_new0(struct external_file, 1);
-    external_file->id = cursor_u64(c);
+    g_autoptr(ExternalFile) external = g_new0(struct external_file, 1);
+    external->id = cursor_u64(c);
     for (size_t i = 0; i < SECTION_COUNT; i++) {
         size_t size = cursor_u32(c), offset = g_bytes_get_size(encoded) - cursor_left(c);
         cursor_take(c, size);
         if (c->failed) return NULL;
-        external_file->sections[i] = g_bytes_new_from_bytes(encoded, offset, size);
+        external->sections[i] = g_bytes_new_from_bytes(encoded, offset, size);
     }
-    return g_steal_pointer(&external_file);
+    return g_steal_pointer(&external);
 }
 
 static char *path_in(const char *folder, const char *name) {
@@ -136,8 +136,8 @@ static bool append_if_dwz_file(const char *folder, const char *name, struct curs
     g_autofree char *path = path_in(folder, name);
     g_autoptr(ElfFile) file = elf_file_open(path);
     if (!file || !has_id(file, id)) return false;
-    g_autoptr(ExternalFile) external_file = external_file_read(file, DWZ_ID);
-    external_file_append(external_file, out);
+    g_autoptr(ExternalFile) external = external_file_read(file, DWZ_ID);
+    external_file_append(external, out);
     return true;
 }
 
@@ -160,10 +160,10 @@ static void append_dwz_file(const struct elf_file *file, const char *folder, GBy
     append_if_dwz_file(DEBUG_ROOT, by_id, c, out);
 }
 
-static bool append_if_split_unit(struct external_file *external_file, uint16_t machine, GByteArray *out) {
-    const struct dwarf_image *image = external_file_open(external_file, machine);
-    if (!image || !dwarf_image_find_split_unit(image, external_file->id, &(Dwarf_Die){0})) return false;
-    external_file_append(external_file, out);
+static bool append_if_split_unit(struct external_file *external, uint16_t machine, GByteArray *out) {
+    const struct dwarf_image *image = external_file_open(external, machine);
+    if (!image || !dwarf_image_find_split_unit(image, external->id, &(Dwarf_Die){0})) return false;
+    external_file_append(external, out);
     return true;
 }
 
@@ -172,10 +172,10 @@ static void append_from_package(const char *path, GArray *skeletons, GByteArray 
     g_autoptr(ElfFile) file = elf_file_open(path);
     g_autoptr(SplitPackage) package = file ? split_package_new(file) : NULL;
     for (guint i = skeletons->len; package && i-- > 0;) {
-        g_autoptr(ExternalFile) external_file = g_new0(struct external_file, 1);
-        external_file->id = dwarf_image_unit_id(g_array_index(skeletons, Dwarf_Die, i).cu);
-        if (split_package_read(package, external_file->id, external_file->sections) &&
-            append_if_split_unit(external_file, file->machine, out))
+        g_autoptr(ExternalFile) external = g_new0(struct external_file, 1);
+        external->id = dwarf_image_unit_id(g_array_index(skeletons, Dwarf_Die, i).cu);
+        if (split_package_read(package, external->id, external->sections) &&
+            append_if_split_unit(external, file->machine, out))
             g_array_remove_index_fast(skeletons, i);
     }
 }
@@ -229,9 +229,9 @@ static void append_split_file(Dwarf_Die *skeleton, const char *folder, struct de
     debug_search_add_path(search, name, paths);
     for (guint i = 0; i < paths->len; i++) {
         g_autoptr(ElfFile) file = elf_file_open(paths->pdata[i]);
-        g_autoptr(ExternalFile) external_file =
+        g_autoptr(ExternalFile) external =
             file ? external_file_read(file, dwarf_image_unit_id(skeleton->cu)) : NULL;
-        if (external_file && append_if_split_unit(external_file, file->machine, out)) return;
+        if (external && append_if_split_unit(external, file->machine, out)) return;
     }
 }
 
@@ -297,29 +297,29 @@ void external_dwarf_encode_missing(const struct contents *stored, GBytes *encode
 }
 
 struct external_dwarf *external_dwarf_parse(GBytes *encoded, uint16_t machine) {
-    struct external_dwarf *external_dwarf = g_new(struct external_dwarf, 1);
-    *external_dwarf = (struct external_dwarf){
+    struct external_dwarf *dwarf = g_new(struct external_dwarf, 1);
+    *dwarf = (struct external_dwarf){
         machine, g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, external_file_free)};
     struct cursor c = cursor_of_bytes(encoded);
     for (struct external_file *next; (next = external_file_take(encoded, &c));)
-        g_hash_table_replace(external_dwarf->by_id, &next->id, next);
-    return external_dwarf;
+        g_hash_table_replace(dwarf->by_id, &next->id, next);
+    return dwarf;
 }
 
-void external_dwarf_free(struct external_dwarf *external_dwarf) {
-    g_hash_table_unref(external_dwarf->by_id);
-    g_free(external_dwarf);
+void external_dwarf_free(struct external_dwarf *dwarf) {
+    g_hash_table_unref(dwarf->by_id);
+    g_free(dwarf);
 }
 
-static const struct dwarf_image *open_by_id(struct external_dwarf *external_dwarf, uint64_t id) {
-    struct external_file *external_file = g_hash_table_lookup(external_dwarf->by_id, &id);
-    return external_file ? external_file_open(external_file, external_dwarf->machine) : NULL;
+static const struct dwarf_image *open_by_id(struct external_dwarf *dwarf, uint64_t id) {
+    struct external_file *external = g_hash_table_lookup(dwarf->by_id, &id);
+    return external ? external_file_open(external, dwarf->machine) : NULL;
 }
 
-const struct dwarf_image *external_dwarf_dwz_file(struct external_dwarf *external_dwarf) {
-    return open_by_id(external_dwarf, DWZ_ID);
+const struct dwarf_image *external_dwarf_dwz_file(struct external_dwarf *dwarf) {
+    return open_by_id(dwarf, DWZ_ID);
 }
 
-const struct dwarf_image *external_dwarf_split_file(struct external_dwarf *external_dwarf, uint64_t id) {
-    return id == DWZ_ID ? NULL : open_by_id(external_dwarf, id);
+const struct dwarf_image *external_dwarf_split_file(struct external_dwarf *dwarf, uint64_t id) {
+    return id == DWZ_ID ? NULL : open_by_id(dwarf, id);
 }

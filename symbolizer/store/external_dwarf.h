@@ -32,8 +32,8 @@ struct external_dwarf;
 
 /* Takes its own reference. Any bytes may be given; what follows damage is left out. */
 struct external_dwarf *external_dwarf_parse(GBytes *encoded, uint16_t machine);
-void external_dwarf_free(struct external_dwarf *external_dwarf);
+void external_dwarf_free(struct external_dwarf *dwarf);
 
-/* The images belong to `external_dwarf`. NULL if absent or unreadable. Not thread-safe. */
-const struct dwarf_image *external_dwarf_dwz_file(struct external_dwarf *external_dwarf);
-const struct dwarf_image *external_dwarf_split_file(struct external_dwarf *external_dwarf, uint64_t id);
+/* The images belong to `dwarf`. NULL if absent or unreadable. Not thread-safe. */
+const struct dwarf_image *external_dwarf_dwz_file(struct external_dwarf *dwarf);
+const struct dwarf_image *external_dwarf_split_file(struct external_dwarf *dwarf, uint64_t id);

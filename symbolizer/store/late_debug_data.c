@@ -44,17 +44,16 @@ bool late_debug_data_add(struct contents *stored, const struct elf_file *origina
     g_autoptr(Contents) found =
         harvest_contents(original ? original : debug, original ? path : debug_path, search, PARTS_ALL);
 
-    bool improved = !has_lines(stored) && has_lines(found) && take_parts(stored, found, PARTS_DWARF);
+    bool gained = !has_lines(stored) && has_lines(found) && take_parts(stored, found, PARTS_DWARF);
     /* The symbols part also carries the split units and the dwz file that new DWARF refers to. */
-    bool better_symbols = found->has_all_symbols ? improved || !stored->has_all_symbols
-                                                 : improved && original && !stored->has_all_symbols;
+    bool better_symbols = found->has_all_symbols ? gained || !stored->has_all_symbols
+                                                 : gained && original && !stored->has_all_symbols;
     if (better_symbols && take_parts(stored, found, PARTS_SYMBOLS)) {
         stored->has_all_symbols = found->has_all_symbols;
-        improved = true;
+        gained = true;
     }
-    if (!stored->parts[PART_DEBUG_FRAME].source)
-        improved |= take_parts(stored, found, 1u << PART_DEBUG_FRAME);
-    return improved;
+    if (!stored->parts[PART_DEBUG_FRAME].source) gained |= take_parts(stored, found, 1u << PART_DEBUG_FRAME);
+    return gained;
 }
 
 bool late_debug_data_add_split_units(struct contents *stored, const char *path, struct debug_search *search) {

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
+#include "symbolizer/debug_files/original.h"
 #include "symbolizer/store/folder.h"
 #include "symbolizer/store/harvest.h"
 #include "symbolizer/store/late_debug_data.h"
-#include "symbolizer/store/original.h"
 #include "symbolizer/store/parts.h"
 #include "symbolizer/store/stored.h"
 
@@ -164,12 +164,21 @@ static bool load_parts(struct module *module, const struct contents *contents, u
     return true;
 }
 
+/* On failure errno is as `original_open` leaves it. */
+static struct elf_file *find_original(const struct module *module, char **path) {
+    GPtrArray *pinned = folder_find(module->folder, &module->identity, MODULE_PINNED_SUFFIX);
+    struct elf_file *file = original_open(pinned, &module->identity, module->paths, module->search, path);
+    int error = errno;
+    g_ptr_array_unref(pinned);
+    errno = error;
+    return file;
+}
+
 static bool add_late_debug_data(const struct module *module, struct contents *stored) {
     bool has_more_units = late_debug_data_add_split_units(stored, module->path, module->search);
     if (!late_debug_data_can_help(stored)) return has_more_units;
     g_autofree char *path = NULL;
-    g_autoptr(ElfFile) file =
-        original_open(module->folder, &module->identity, module->paths, module->search, &path);
+    g_autoptr(ElfFile) file = find_original(module, &path);
     return late_debug_data_add(stored, file, file ? path : module->path, module->search) || has_more_units;
 }
 
@@ -200,8 +209,7 @@ static bool load_stored(struct module *module, unsigned wanted, struct module_pa
 
 /* On failure sets errno. */
 static struct elf_file *open_original(const struct module *module, char **path) {
-    struct elf_file *file =
-        original_open(module->folder, &module->identity, module->paths, module->search, path);
+    struct elf_file *file = find_original(module, path);
     if (file) return file;
     int error = errno;
     file = original_download(&module->identity, module->search, path);

@@ -8,10 +8,10 @@
 bool same_identity(const struct module_identity *a, const struct module_identity *b);
 
 /*
- * Tries a pinned copy in `folder`, the `paths` that the file ran under, and then the search. On failure
+ * Tries the `pinned` copies, the `paths` that the file ran under, and then the search. On failure
  * errno tells about the first of `paths`: ESTALE if another file is there now.
  */
-struct elf_file *original_open(const char *folder, const struct module_identity *identity,
+struct elf_file *original_open(const GPtrArray *pinned, const struct module_identity *identity,
                                const GPtrArray *paths, struct debug_search *search, char **found_path);
 /* The last resort, for a module of which the profile holds nothing. */
 struct elf_file *original_download(const struct module_identity *identity, struct debug_search *search,

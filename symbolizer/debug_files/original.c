@@ -1,8 +1,6 @@
-#include "symbolizer/store/original.h"
+#include "symbolizer/debug_files/original.h"
 
 #include <errno.h>
-
-#include "symbolizer/store/folder.h"
 
 bool same_identity(const struct module_identity *a, const struct module_identity *b) {
     if (a->build_id_size != b->build_id_size) return false;
@@ -51,9 +49,8 @@ static struct elf_file *open_first(const struct module_identity *identity, const
     return NULL;
 }
 
-struct elf_file *original_open(const char *folder, const struct module_identity *identity,
+struct elf_file *original_open(const GPtrArray *pinned, const struct module_identity *identity,
                                const GPtrArray *paths, struct debug_search *search, char **found_path) {
-    g_autoptr(GPtrArray) pinned = folder_find(folder, identity, MODULE_PINNED_SUFFIX);
     for (size_t i = 0; i < pinned->len; i++) {
         struct elf_file *file = open_matching(identity, pinned->pdata[i], true);
         if (!file) continue;
