@@ -15,7 +15,7 @@ PROTOC_C ?= $(if $(shell command -v protoc-c),protoc-c,protoc)
 # The system's Python, which sees the system's pytest.
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
-VERSION := $(shell sed -n 's/.*define MEMTRACK_VERSION "\(.*\)"/\1/p' symbolizer/base/version.h)
+VERSION := $(shell sed -n 's/.*define MEMTRACK_VERSION "\(.*\)"/\1/p' base/version.h)
 
 .DEFAULT_GOAL := all
 include packaging/flags.mk
@@ -43,7 +43,7 @@ COMPILE = $(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-TOOL_SOURCES := $(filter-out %/main.c,$(call sources,common symbolizer runner))
+TOOL_SOURCES := $(filter-out %/main.c,$(call sources,common base symbolizer runner))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 SAMPLES := $(patsubst %,$(BUILD)/%,$(basename $(wildcard samples/*.c samples/*.cpp)))
 

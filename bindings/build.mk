@@ -15,7 +15,7 @@ $(PYTHON_RECORD)/METADATA: bindings/python/entry_points.txt
 	install -D -m 644 -t $(@D) $<
 	printf 'Metadata-Version: 2.1\nName: memtrack\nVersion: %s\n' $(VERSION) >$@
 
-$(HELPERS)/node/memtrack/package.json: symbolizer/base/version.h
+$(HELPERS)/node/memtrack/package.json: base/version.h
 	@mkdir -p $(@D)
 	echo '{"name": "memtrack", "version": "$(VERSION)", "license": "MIT", "type": "commonjs", "main": "index.js"}' >$@
 

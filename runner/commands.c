@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbolizer/base/error.h"
+#include "base/error.h"
 
 char **parse_command_line(GOptionContext *context, char **arguments) {
     g_autofree char *name = g_strconcat("memtrack ", arguments[0], NULL);

@@ -1,9 +1,9 @@
 /* `memtrack inspect`: what a profile holds, and why some of its frames lack names. */
 #include <inttypes.h>
 
+#include "base/error.h"
+#include "base/escape.h"
 #include "runner/commands.h"
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/escape.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/jit_files.h"
 #include "symbolizer/profile/runs.h"

@@ -1,9 +1,9 @@
 /* The `memtrack` command. */
+#include "base/error.h"
+#include "base/program.h"
+#include "base/version.h"
 #include "runner/collector/collector.h"
 #include "runner/commands.h"
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/program.h"
-#include "symbolizer/base/version.h"
 
 static int command_collect(char **arguments) {
     g_autoptr(GError) error = NULL;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
-#include "symbolizer/base/error.h"
+#include "base/error.h"
 
 #define LIBRARY_NAME "libmemtrack.so"
 

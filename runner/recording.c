@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "common/executable.h"
 #include "runner/collector/collector.h"
 #include "runner/own_files.h"
-#include "symbolizer/base/error.h"
 
 static bool check_settings(char **environment, GError **error) {
     for (const struct setting *setting = setting_table; setting->variable; setting++) {

@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "runner/commands.h"
 #include "runner/recording.h"
 #include "runner/setting_flags.h"
-#include "symbolizer/base/error.h"
 #include "symbolizer/profile/profile.h"
 #include "symbolizer/symbolize.h"
 

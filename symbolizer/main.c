@@ -1,10 +1,10 @@
 /* The command line of memtrack-symbolize. */
 #include <signal.h>
 
+#include "base/error.h"
+#include "base/program.h"
+#include "base/version.h"
 #include "common/units.h"
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/program.h"
-#include "symbolizer/base/version.h"
 #include "symbolizer/symbolize.h"
 
 struct arguments {

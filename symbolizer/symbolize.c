@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/output.h"
-#include "symbolizer/base/progress.h"
+#include "base/error.h"
+#include "base/output.h"
+#include "base/progress.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/runs.h"
 

@@ -5,15 +5,15 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/escape.h"
+#include "base/order.h"
 #include "common/sys.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "runner/bench/round.h"
 #include "runner/commands.h"
 #include "runner/setting_flags.h"
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/escape.h"
-#include "symbolizer/base/order.h"
 #include "symbolizer/report/display.h"
 
 enum { DEFAULT_ROUNDS = 3, DEFAULT_TIMEOUT_SECONDS = 600, EXIT_OVER_BUDGET = 1 };

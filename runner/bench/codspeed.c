@@ -5,9 +5,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "common/clock.h"
 #include "common/cursor.h"
-#include "symbolizer/base/error.h"
 
 #define FIFO_FOLDER "/tmp"
 #define CONTROL_FIFO FIFO_FOLDER "/runner.ctl.fifo"

@@ -1,9 +1,9 @@
 #include "runner/bench/config.h"
 
+#include "base/error.h"
 #include "common/units.h"
 #include "runner/bench/shell.h"
 #include "runner/bench/yaml_nodes.h"
-#include "symbolizer/base/error.h"
 
 enum { ROUNDS_MAX = 1000, TARGETS_MAX = 10000 };
 

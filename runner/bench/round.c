@@ -10,11 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "runner/bench/codspeed.h"
 #include "runner/bench/shell.h"
 #include "runner/recording.h"
 #include "runner/results/summarise.h"
-#include "symbolizer/base/error.h"
 #include "symbolizer/report/display.h"
 
 enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16, STATUS_OF_SIGPIPE = 128 + SIGPIPE };

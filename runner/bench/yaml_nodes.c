@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbolizer/base/error.h"
+#include "base/error.h"
 
 enum { FILE_BYTES_MAX = 1 << 20, KEY_LENGTH_MAX = 64, MERGED_MAX = 64 };
 

@@ -5,12 +5,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "common/chunk.h"
 #include "common/ring_file.h"
 #include "runner/collector/harvester.h"
 #include "runner/collector/responder.h"
 #include "runner/collector/watch.h"
-#include "symbolizer/base/error.h"
 
 enum {
     SPARE_RINGS = 2,

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "symbolizer/base/files.h"
+#include "base/files.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/profile.h"
 #include "symbolizer/profile/source_maps.h"

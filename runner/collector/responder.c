@@ -2,9 +2,9 @@
 
 #include <glib.h>
 
+#include "base/processes.h"
 #include "common/proc_status.h"
 #include "common/ring_file.h"
-#include "symbolizer/base/processes.h"
 
 /* A thread that may not call futex cannot wake this one. */
 enum { LOOK_AGAIN_MS = 100 };

@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/processes.h"
+#include "base/wide_keys.h"
 #include "common/files.h"
 #include "common/ring_file.h"
-#include "symbolizer/base/processes.h"
-#include "symbolizer/base/wide_keys.h"
 
 struct watched {
     struct process_identity identity;

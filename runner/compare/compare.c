@@ -1,9 +1,9 @@
 /* `memtrack compare`. */
+#include "base/error.h"
+#include "base/output.h"
 #include "runner/commands.h"
 #include "runner/compare/formats.h"
 #include "runner/results/summarise.h"
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/output.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/symbolize.h"
 

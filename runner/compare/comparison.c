@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/order.h"
+#include "base/error.h"
+#include "base/order.h"
 
 enum { GROWTHS_KEPT = 5 };
 

@@ -1,9 +1,9 @@
 /* A comparison for people: the same content as text, Markdown or HTML. */
 #include <math.h>
 
+#include "base/asset.h"
+#include "base/escape.h"
 #include "runner/compare/formats.h"
-#include "symbolizer/base/asset.h"
-#include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
 
 EMBED_ASSET(compare_css, "runner/compare/compare.css");

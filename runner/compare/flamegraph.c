@@ -1,8 +1,8 @@
 /* The differential flamegraph, as nested boxes that need no script. */
 #include <math.h>
 
+#include "base/escape.h"
 #include "runner/compare/formats.h"
-#include "symbolizer/base/escape.h"
 #include "symbolizer/report/display.h"
 
 enum { NAME_CHARACTERS = 300, THINNEST_PART = 2000 };

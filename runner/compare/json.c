@@ -2,9 +2,9 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "base/json_values.h"
+#include "base/version.h"
 #include "runner/compare/formats.h"
-#include "symbolizer/base/json_values.h"
-#include "symbolizer/base/version.h"
 
 /* One word, like the keys. */
 static json_t *verdict_json(enum verdict verdict) {

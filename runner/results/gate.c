@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/error.h"
 #include "common/units.h"
-#include "symbolizer/base/error.h"
 
 const char *const limit_names[LIMIT_KIND_COUNT] = {"threshold", "floor", "budgets"};
 const char *const metric_keys[GATED_METRICS] = {"peak_bytes", "leaked_bytes", "allocated_bytes",

@@ -2,10 +2,10 @@
 
 #include <jansson.h>
 
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/json_values.h"
-#include "symbolizer/base/output.h"
-#include "symbolizer/base/version.h"
+#include "base/error.h"
+#include "base/json_values.h"
+#include "base/output.h"
+#include "base/version.h"
 
 enum { FRAMES_IN_PATH_MAX = 1000 };
 

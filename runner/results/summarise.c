@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/error.h"
+#include "base/order.h"
 #include "symbolizer/analysis/analyse.h"
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/order.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/symbols/frame_kinds.h"
 

@@ -1,6 +1,6 @@
 #include "symbolizer/analysis/accounts.h"
 
-#include "symbolizer/base/wide_keys.h"
+#include "base/wide_keys.h"
 
 void accounts_init(struct accounts *accounts) {
     *accounts = (struct accounts){

@@ -1,11 +1,11 @@
 #include "symbolizer/analysis/analyse.h"
 
+#include "base/error.h"
 #include "symbolizer/analysis/call_tree.h"
 #include "symbolizer/analysis/caveats.h"
 #include "symbolizer/analysis/live_memory.h"
 #include "symbolizer/analysis/module_gaps.h"
 #include "symbolizer/analysis/rss.h"
-#include "symbolizer/base/error.h"
 
 static bool takes_process(const struct profile_process *process, const struct analysis_options *options) {
     return !options->pid || process->pid == options->pid;

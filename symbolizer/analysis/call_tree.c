@@ -1,7 +1,7 @@
 #include "symbolizer/analysis/call_tree.h"
 
+#include "base/error.h"
 #include "common/hash.h"
-#include "symbolizer/base/error.h"
 
 /*
  * The default view hides the runtime's native frames above and between script frames. Whether one is below

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "symbolizer/base/error.h"
+#include "base/error.h"
 
 enum { UNFOLLOWED_LISTED = 20 };
 

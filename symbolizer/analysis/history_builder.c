@@ -1,8 +1,8 @@
 #include "symbolizer/analysis/history_builder.h"
 
+#include "base/order.h"
+#include "base/wide_keys.h"
 #include "symbolizer/analysis/rss.h"
-#include "symbolizer/base/order.h"
-#include "symbolizer/base/wide_keys.h"
 
 enum { REGIONS_MAX = 200, STEP_SHIFT = 25 }; /* a charge's time is its step, and how far into the step */
 

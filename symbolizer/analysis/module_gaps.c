@@ -1,7 +1,7 @@
 #include "symbolizer/analysis/module_gaps.h"
 
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/order.h"
+#include "base/error.h"
+#include "base/order.h"
 #include "symbolizer/symbols/native.h"
 
 /* A bit for each module tells which a stack has passed already, so they are counted so many at a time. */

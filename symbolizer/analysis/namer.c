@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "symbolizer/base/wide_keys.h"
+#include "base/wide_keys.h"
 #include "symbolizer/jit/jit_name.h"
 #include "symbolizer/profile/source_maps.h"
 #include "symbolizer/symbols/native.h"

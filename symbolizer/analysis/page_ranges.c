@@ -1,6 +1,6 @@
 #include "symbolizer/analysis/page_ranges.h"
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 
 static int by_end(const void *a, const void *b, void *unused) {
     (void)unused;

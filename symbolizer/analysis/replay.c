@@ -1,6 +1,6 @@
 #include "symbolizer/analysis/replay.h"
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 #include "symbolizer/profile/process_tree.h"
 
 /* Decoded events held at once, which is about a chunk for each thread that was running: 4 GiB. */

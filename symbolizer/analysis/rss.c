@@ -1,6 +1,6 @@
 #include "symbolizer/analysis/rss.h"
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 
 DEFINE_ORDER(by_time, struct rss_sample, ticks)
 

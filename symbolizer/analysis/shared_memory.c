@@ -1,6 +1,6 @@
 #include "symbolizer/analysis/shared_memory.h"
 
-#include "symbolizer/base/wide_keys.h"
+#include "base/wide_keys.h"
 
 GHashTable *shared_memory_new(void) {
     return g_hash_table_new_full(wide_key_hash, NULL, NULL, (GDestroyNotify)g_tree_unref);

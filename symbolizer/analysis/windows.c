@@ -1,6 +1,6 @@
 #include "symbolizer/analysis/windows.h"
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 
 DEFINE_ORDER(by_start, struct window, from)
 

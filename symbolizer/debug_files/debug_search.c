@@ -3,7 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 
-#include "symbolizer/base/error.h"
+#include "base/error.h"
 #include "symbolizer/elf/split_package.h"
 
 struct indexed_file {

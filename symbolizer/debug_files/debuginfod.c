@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "symbolizer/base/error.h"
+#include "base/error.h"
 
 #define SERVERS_VARIABLE "DEBUGINFOD_URLS"
 

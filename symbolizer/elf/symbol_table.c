@@ -1,7 +1,7 @@
 #include "symbolizer/elf/symbol_table.h"
 
+#include "base/order.h"
 #include "common/cursor.h"
-#include "symbolizer/base/order.h"
 #include "symbolizer/elf/mini_debug.h"
 
 enum { NAME_LENGTH_MAX = UINT16_MAX, NAMES_SIZE_MAX = 1 << 30, VERSION_HIDDEN = 0x8000 };

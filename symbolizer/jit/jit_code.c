@@ -1,6 +1,6 @@
 #include "symbolizer/jit/jit_code.h"
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 #include "symbolizer/jit/jit_index.h"
 #include "symbolizer/jit/jitdump.h"
 #include "symbolizer/jit/perf_map.h"

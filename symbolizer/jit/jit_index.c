@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 
 /* Node 1 is the root, and node i has the children 2i and 2i + 1. Leaf `bound_count + i` begins at bounds[i].
  */

@@ -2,8 +2,8 @@
 
 #include <glib.h>
 
+#include "base/order.h"
 #include "common/source_map_text.h"
-#include "symbolizer/base/order.h"
 
 enum field { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME, FIELD_COUNT };
 

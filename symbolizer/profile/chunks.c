@@ -4,10 +4,10 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/error.h"
+#include "base/files.h"
+#include "base/order.h"
 #include "common/ring_file.h"
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/files.h"
-#include "symbolizer/base/order.h"
 #include "symbolizer/profile/ring_snapshot.h"
 #include "symbolizer/profile/runs.h"
 

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/files.h"
+#include "base/error.h"
+#include "base/files.h"
 
 #define JIT_FILE_BYTES_MAX (UINT64_C(2) << 30)
 

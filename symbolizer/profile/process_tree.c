@@ -1,7 +1,7 @@
 #include "symbolizer/profile/process_tree.h"
 
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/order.h"
+#include "base/error.h"
+#include "base/order.h"
 
 enum { NAMES_MAX = 64 };
 

@@ -3,8 +3,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "symbolizer/base/files.h"
-#include "symbolizer/base/order.h"
+#include "base/files.h"
+#include "base/order.h"
 #include "symbolizer/profile/process_tree.h"
 #include "symbolizer/profile/runs.h"
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/files.h"
+#include "base/processes.h"
 #include "common/ring_file.h"
-#include "symbolizer/base/files.h"
-#include "symbolizer/base/processes.h"
 
 struct mapped_ring_file {
     struct ring_file ring_file;

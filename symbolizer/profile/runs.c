@@ -5,9 +5,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/files.h"
-#include "symbolizer/base/order.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/order.h"
 #include "symbolizer/profile/format_1.h"
 
 bool run_control_read(const char *run_folder, struct run_control *out, GError **error) {

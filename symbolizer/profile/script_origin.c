@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/files.h"
+#include "base/json_values.h"
 #include "common/hash.h"
 #include "common/source_map_text.h"
-#include "symbolizer/base/files.h"
-#include "symbolizer/base/json_values.h"
 #include "symbolizer/profile/script_files.h"
 
 /* One script's way through the files. */

@@ -1,6 +1,6 @@
 #include "symbolizer/profile/source_maps.h"
 
-#include "symbolizer/base/error.h"
+#include "base/error.h"
 #include "symbolizer/jit/original_function.h"
 #include "symbolizer/profile/script_origin.h"
 

@@ -1,6 +1,6 @@
 #include "symbolizer/profile/timebase.h"
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 
 /* Points closer than this would let their jitter into the slope. */
 enum { SPACING_NS = 50000 };

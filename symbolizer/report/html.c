@@ -2,8 +2,8 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "symbolizer/base/asset.h"
-#include "symbolizer/base/json_values.h"
+#include "base/asset.h"
+#include "base/json_values.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/html_digest.h"

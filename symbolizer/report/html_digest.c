@@ -1,6 +1,6 @@
 #include "symbolizer/report/html_digest.h"
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbolizer/base/files.h"
+#include "base/files.h"
 
 enum { MAX_FILE_BYTES = 16 << 20, MAX_TOTAL_BYTES = 64 << 20, MAX_LINE_BYTES = 1000 };
 

@@ -1,8 +1,8 @@
 /* The summary for scripts. */
 #include <jansson.h>
 
-#include "symbolizer/base/json_values.h"
-#include "symbolizer/base/version.h"
+#include "base/json_values.h"
+#include "base/version.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"

@@ -1,6 +1,6 @@
 #include "symbolizer/report/label_tree.h"
 
-#include "symbolizer/base/escape.h"
+#include "base/escape.h"
 #include "symbolizer/report/display.h"
 
 /* A node of the result. Lists end with 0, since the root is in none. */

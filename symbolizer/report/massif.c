@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/escape.h"
+#include "base/order.h"
 #include "common/clock.h"
-#include "symbolizer/base/escape.h"
-#include "symbolizer/base/order.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <zlib.h>
 
-#include "symbolizer/base/escape.h"
+#include "base/escape.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/pprof.pb-c.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "symbolizer/base/escape.h"
+#include "base/escape.h"
 #include "symbolizer/report/formats.h"
 
 const struct report_format report_formats[] = {

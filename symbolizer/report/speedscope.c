@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <jansson.h>
 
-#include "symbolizer/base/json_values.h"
+#include "base/json_values.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/label_tree.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "symbolizer/base/escape.h"
-#include "symbolizer/base/order.h"
+#include "base/escape.h"
+#include "base/order.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/top_sites.h"
 

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "symbolizer/base/asset.h"
-#include "symbolizer/base/escape.h"
+#include "base/asset.h"
+#include "base/escape.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/flame_layout.h"
 #include "symbolizer/report/formats.h"

@@ -1,8 +1,8 @@
 /* The summary for a terminal. */
 #include <string.h>
 
-#include "symbolizer/base/escape.h"
-#include "symbolizer/base/order.h"
+#include "base/escape.h"
+#include "base/order.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/suspects.h"

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbolizer/base/files.h"
+#include "base/files.h"
 #include "symbolizer/store/stored.h"
 
 GPtrArray *folder_find(const char *folder, const struct module_identity *identity, const char *suffix) {

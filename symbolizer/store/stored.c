@@ -6,9 +6,9 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "base/files.h"
 #include "common/cursor.h"
 #include "common/sys.h"
-#include "symbolizer/base/files.h"
 
 #define MAGIC "MTMODULE"
 

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 #include "symbolizer/elf/split_unit.h"
 #include "symbolizer/store/external_dwarf.h"
 

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "symbolizer/base/order.h"
+#include "base/order.h"
 
 enum { WORKERS_MAX = 7, AHEAD_FOR_EACH_THREAD = 8 };
 

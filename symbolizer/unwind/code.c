@@ -1,7 +1,7 @@
 #include "symbolizer/unwind/code.h"
 
+#include "base/error.h"
 #include "common/hash.h"
-#include "symbolizer/base/error.h"
 #include "symbolizer/elf/symbol_table.h"
 #include "symbolizer/profile/jit_files.h"
 #include "symbolizer/store/node_file.h"

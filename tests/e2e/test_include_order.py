@@ -7,7 +7,6 @@ from support import ROOT
 
 PRELOAD = ["arch", "process", "stack", "record", "runtimes", "hooks", ""]
 SYMBOLIZER = [
-    "base",
     "elf",
     "debug_files",
     "store",
@@ -25,6 +24,7 @@ ORDERS = [
     ["common", *(str(PurePath("preload", name)) for name in PRELOAD)],
     [
         "common",
+        "base",
         *(str(PurePath("symbolizer", name)) for name in SYMBOLIZER),
         *(str(PurePath("runner", name)) for name in RUNNER),
     ],

@@ -1,8 +1,8 @@
 /* What people type (sizes, durations, settings), the names of functions, and source maps. */
+#include "base/escape.h"
 #include "common/settings.h"
 #include "common/source_map_text.h"
 #include "common/units.h"
-#include "symbolizer/base/escape.h"
 #include "symbolizer/jit/original_function.h"
 #include "symbolizer/jit/script_text.h"
 #include "symbolizer/symbols/demangle.h"

@@ -1,4 +1,4 @@
-#include "symbolizer/base/progress.h"
+#include "base/progress.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "symbolizer/base/output.h"
+#include "base/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "symbolizer/base/error.h"
-#include "symbolizer/base/files.h"
+#include "base/error.h"
+#include "base/files.h"
 
 struct output {
     void (*write)(const void *data, FILE *out);

@@ -1,4 +1,4 @@
-#include "symbolizer/base/program.h"
+#include "base/program.h"
 
 #include <glib.h>
 #include <locale.h>

@@ -1,4 +1,4 @@
-#include "symbolizer/base/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

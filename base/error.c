@@ -1,8 +1,8 @@
-#include "symbolizer/base/error.h"
+#include "base/error.h"
 
 #include <stdio.h>
 
-#include "symbolizer/base/escape.h"
+#include "base/escape.h"
 
 enum { WARNINGS_MAX = 200 };
 

@@ -1,4 +1,4 @@
-#include "symbolizer/base/processes.h"
+#include "base/processes.h"
 
 #include <glib.h>
 #include <stdlib.h>

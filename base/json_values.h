@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "symbolizer/base/escape.h"
+#include "base/escape.h"
 
 /* NULL gives null. */
 static inline json_t *text_json(const char *bytes) {

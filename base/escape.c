@@ -1,4 +1,4 @@
-#include "symbolizer/base/escape.h"
+#include "base/escape.h"
 
 #include <glib.h>
 #include <stdbool.h>
