@@ -52,7 +52,9 @@ def test_links_and_named_files_exist():
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
-        named = re.findall(r"`((?:common|preload|base|symbolizer|runner|scripts|samples|tests)/[\w./-]*)`", text)
+        named = re.findall(
+            r"`((?:common|preload|base|symbolizer|runner|scripts|samples|tests)/[\w./-]*)`", text
+        )
         broken += [f"{page.name}: {path}" for path in named if not (ROOT / path).exists()]
 
     assert broken == []
