@@ -28,7 +28,7 @@ OWN_FRAME map_pages(void) {
     munmap(mremap(pages, 1 << 20, 2 << 20, MREMAP_MAYMOVE), 3 << 19);
 }
 
-OWN_FRAME use_ring_file(void) {
+OWN_FRAME use_pool(void) {
     static char store[300];
     for (size_t i = 0; i < 3; i++) memtrack_pool_alloc(store + 100 * i, 100);
     memtrack_pool_free_range(store, 200);
@@ -66,7 +66,7 @@ int main(void) {
     leak();
     churn();
     map_pages();
-    use_ring_file();
+    use_pool();
     through_generated_code();
     memtrack_region_begin("phase");
     in_region();
