@@ -1,7 +1,7 @@
 # libmemtrack.so. It exports only what is marked, and links zstd in where the static library allows it.
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 
-PRELOAD_SOURCES := $(filter-out preload/arch/%,$(call sources,preload)) $(wildcard preload/arch/$(ARCH)/*.[cS]) \
+PRELOAD_SOURCES := $(filter-out preload/arch/%,$(call sources,preload)) $(wildcard preload/arch/$(ARCH)/*.c) \
 	$(filter-out common/metadata_read.c,$(call sources,common))
 PRELOAD_OBJECTS := $(patsubst %,$(BUILD)/obj-preload/%.o,$(basename $(PRELOAD_SOURCES)))
 SYMBOL_VERSIONS := $(wildcard preload/arch/$(ARCH)/versions.map)
@@ -13,10 +13,6 @@ PRELOAD_LINK = $(CC) $(filter-out -fsanitize% -flto%,$(CFLAGS) $(LDFLAGS)) -shar
 ZSTD_LIBS := $(shell $(PKG_CONFIG) --libs libzstd 2>/dev/null)
 
 $(BUILD)/obj-preload/%.o: %.c
-	@mkdir -p $(@D)
-	$(PRELOAD_COMPILE) -c -o $@ $<
-
-$(BUILD)/obj-preload/%.o: %.S
 	@mkdir -p $(@D)
 	$(PRELOAD_COMPILE) -c -o $@ $<
 

@@ -46,8 +46,6 @@ struct stack_comparer {
 /* The fastest comes first. The last is always usable, and is followed by an entry with no name. */
 extern const struct stack_comparer arch_comparers[];
 
-int arch_call_on_stack(int (*function)(void *), void *argument, void *stack_top);
-
 /* The return address that makecontext gives to a coroutine's function. */
 uint64_t arch_coroutine_return_address(void);
 

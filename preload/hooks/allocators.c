@@ -1,16 +1,12 @@
 #include "preload/hooks/allocators.h"
 
+#include "common/text.h"
 #include "preload/hooks/entries.h"
-#include "preload/hooks/next.h"
+#include "preload/hooks/table.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/rebind.h"
-#include "preload/record/recorder.h"
 
 static bool was_refused;
-
-static bool is_allocator(const struct link_map *object) {
-    return in_allocator_library((uint64_t)object->l_ld);
-}
 
 /*
  * An allocator's functions call each other through the symbol table, and a tail call leaves no return address
@@ -39,7 +35,7 @@ void allocators_bind(void) {
     if (!allocator_libraries.count) return;
     for (enum entry entry = 0; entry < ENTRY_COUNT; entry++) {
         struct symbol symbol = symbol_from(loaded_objects(), entry_name(entry));
-        if (!symbol.object || !is_allocator(symbol.object) ||
+        if (!symbol.object || !is_allocator_library(symbol.object) ||
             ELF64_ST_TYPE(symbol.entry->st_info) != STT_FUNC)
             continue;
         entry_targets[entry] = symbol_address(symbol);
@@ -47,42 +43,8 @@ void allocators_bind(void) {
     }
     for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
         if (object != own_object())
-            was_refused |=
-                !rebind_imports(object, is_allocator(object) ? choose_for_allocator : choose_for_program);
+            was_refused |= !rebind_imports(
+                object, is_allocator_library(object) ? choose_for_allocator : choose_for_program);
 }
 
-static void warn_of_bypass(const struct link_map *object) {
-    const char *name = object_file_name(object);
-    record_metadata(&(struct metadata){.kind = METADATA_MALLOC_AHEAD, .text = metadata_string(name)});
-    if (object == libc_object()) {
-        record_warning(name, " is loaded before libmemtrack.so, so no memory is seen. ",
-                       "Put libmemtrack.so first in LD_PRELOAD.");
-        return;
-    }
-    const char *shown = defined_ahead("mmap") ? "The pages that it takes with sbrk show as mapped memory; "
-                                                "it replaces mmap too, so other mappings are not seen. "
-                                              : "The pages that it takes show as mapped memory. ";
-    if (object == loaded_objects())
-        record_warning(name,
-                       " has its own malloc linked in, so heap blocks are seen only if that passes them on. ",
-                       shown, "To see each block, link the allocator dynamically, or build without it.");
-    else
-        record_warning(name, " is loaded before libmemtrack.so, so heap blocks are seen only if its malloc ",
-                       "passes them on. ", shown, "Put libmemtrack.so first in LD_PRELOAD.");
-}
-
-__attribute__((constructor)) static void warn_of_unseen_blocks(void) {
-    next_function(HOOK_malloc);
-    const struct link_map *ahead = defined_ahead("malloc");
-    if (ahead) warn_of_bypass(ahead);
-    for (const struct link_map *object = own_object(); object; object = object->l_next)
-        if (is_allocator(object) && !is_named_as_allocator(object))
-            record_warning(object_file_name(object),
-                           " has its own malloc, so what that library allocates or maps ",
-                           "for itself is not seen. If it is more than an allocator, link the allocator ",
-                           "dynamically, or build without it.");
-    if (was_refused)
-        record_warning(
-            "The allocator's own functions, such as mallocx, could not be hooked, because mprotect ",
-            "was refused. Their blocks are missing, and those that they free show as leaked.");
-}
+bool allocators_binding_was_refused(void) { return was_refused; }

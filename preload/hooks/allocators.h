@@ -1,5 +1,8 @@
-/* Makes the hooks see an allocator other than libc's, and warns where they cannot. */
+/* Makes the hooks see an allocator other than libc's. */
 #pragma once
+
+#include <stdbool.h>
 
 /* Call once, before there are threads, and after the next functions are known. */
 void allocators_bind(void);
+bool allocators_binding_was_refused(void);

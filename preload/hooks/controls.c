@@ -10,11 +10,12 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "preload/arch/stubs.h"
 #include "preload/hooks/next.h"
 #include "preload/process/environment.h"
 #include "preload/process/isolated_call.h"
 #include "preload/process/sandbox.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
 
 enum { ARGUMENTS = 6, NAME_LENGTH_MAX = 15 };
 
@@ -23,7 +24,8 @@ struct call {
     long arguments[ARGUMENTS];
 };
 
-static void note_name(pthread_t thread, const char *name) {
+static void record_thread_name(pthread_t thread, const char *name) {
+    if (!recording()) return;
     record_metadata(&(struct metadata){
         .kind = METADATA_THREAD_NAME,
         .text = {name, strnlen(name, NAME_LENGTH_MAX)},
@@ -80,7 +82,7 @@ static long after(const struct call *call, long result) {
     if (filter) sandbox_change_end(was_installed(call, result) ? filter : NULL);
     if (result) return result;
 
-    if (is_prctl(call, PR_SET_NAME)) note_name(pthread_self(), (const char *)given[1]);
+    if (is_prctl(call, PR_SET_NAME)) record_thread_name(pthread_self(), (const char *)given[1]);
     const stack_t *stack = call->number == SYS_sigaltstack ? (const stack_t *)given[0] : NULL;
     if (stack)
         current_thread.bounds.signal_stack =
@@ -95,10 +97,11 @@ static long watched_syscall(long number, long a, long b, long c, long d, long e,
     return WATCHED(CALL(number, a, b, c, d, e, f), NEXT(syscall)(number, a, b, c, d, e, f));
 }
 
+BEFORE(syscall);
 void *before_syscall(long number) {
     bool is_watched = number == SYS_seccomp || number == SYS_prctl || number == SYS_sigaltstack ||
                       number == SYS_unshare || number == SYS_setns;
-    return is_watched ? watched_syscall : next_function(HOOK_syscall);
+    return is_watched ? (void *)watched_syscall : next_function(HOOK_syscall);
 }
 
 EXPORT int prctl(int option, ...) {
@@ -120,6 +123,6 @@ EXPORT int setns(int fd, int type) { return (int)WATCHED(CALL(SYS_setns, fd, typ
 
 EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
     int error = NEXT(pthread_setname_np)(thread, name);
-    if (!error) note_name(thread, name);
+    if (!error) record_thread_name(thread, name);
     return error;
 }

@@ -6,11 +6,12 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
+#include "preload/arch/stubs.h"
 #include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/rebind.h"
 #include "preload/record/mappings.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
 
 static void redirect_libc(void) {
     const struct link_map *own = own_object(), *libc = libc_object();
@@ -24,6 +25,7 @@ static void redirect_libc(void) {
         record_warning("A library was opened with RTLD_DEEPBIND, and its own allocations are not seen.");
 }
 
+BEFORE(dlopen);
 void *before_dlopen(const char *path, int flags) {
     (void)path;
     static atomic_bool redirected;

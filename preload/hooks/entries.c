@@ -141,8 +141,10 @@ static uint64_t call_entry(enum entry entry, const uint64_t *arguments, const st
 }
 
 #define ENTRY(name, kind, roles)                                                                       \
+    CALLBACK(entry_##name, 6);                                                                         \
     uint64_t hook_entry_##name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, \
                                struct registers caller) {                                              \
         return call_entry(ENTRY_##name, (uint64_t[ARGUMENTS]){a, b, c, d, e, f}, &caller);             \
     }
+#include "preload/arch/stubs.h"
 #include "preload/hooks/entry_list.h"

@@ -14,7 +14,7 @@
 #include "preload/process/environment.h"
 #include "preload/process/isolated_call.h"
 #include "preload/process/run_folder.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
 
 #define SHELL "/bin/sh"
 

@@ -1,4 +1,4 @@
-/* The hooks that see a runtime open its perf map or jitdump, and follow Node's start. */
+/* The hooks that see a runtime open its perf map or jitdump, and follow its start. */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
@@ -10,7 +10,7 @@
 
 #include "preload/hooks/next.h"
 #include "preload/runtimes/jit_files.h"
-#include "preload/runtimes/node.h"
+#include "preload/runtimes/runtimes.h"
 
 /* Only then is it safe to look at. */
 static bool kernel_has_read_path(ssize_t result) { return result >= 0 || errno == ENOENT || errno == EACCES; }
@@ -19,7 +19,7 @@ static int open_file(enum hook hook, const char *path, int flags, va_list rest) 
     __typeof__(&open) next = next_function(hook);
     if (!(flags & O_CREAT) && (flags & O_TMPFILE) != O_TMPFILE) {
         int fd = next(path, flags);
-        if (kernel_has_read_path(fd)) node_saw_open(path);
+        if (kernel_has_read_path(fd)) runtimes_saw_open(path);
         return fd;
     }
     mode_t mode = va_arg(rest, mode_t);
@@ -57,6 +57,6 @@ EXPORT FILE *fopen64(const char *path, const char *mode) { return open_stream(HO
 
 EXPORT ssize_t readlink(const char *path, char *target, size_t size) {
     ssize_t length = NEXT(readlink)(path, target, size);
-    if (kernel_has_read_path(length)) node_saw_readlink(path);
+    if (kernel_has_read_path(length)) runtimes_saw_readlink(path);
     return length;
 }

@@ -3,13 +3,16 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "preload/arch/stubs.h"
 #include "preload/hooks/next.h"
 #include "preload/record/blocks.h"
 
+SAMPLING(malloc, sampler_bytes_left, loader_code, next_functions);
 void *hook_malloc(size_t size, struct registers caller) {
     return heap_allocated(NEXT(malloc)(size), size, &caller);
 }
 
+CAPTURING(calloc, 2);
 void *hook_calloc(size_t count, size_t size, struct registers caller) {
     return heap_allocated(NEXT(calloc)(count, size), count * size, &caller);
 }
@@ -26,6 +29,7 @@ static __attribute__((noinline)) void *realloc_and_record(void *block, size_t si
     return heap_resized(resize, NEXT(realloc)(block, size), size, caller);
 }
 
+CAPTURING(realloc, 2);
 void *hook_realloc(void *block, size_t size, struct registers caller) {
     if (size >= (uint64_t)sampler_bytes_left || !is_unsampled(block) ||
         range_holds(&loader_code, caller.slot[REGISTER_PC]))
@@ -35,6 +39,7 @@ void *hook_realloc(void *block, size_t size, struct registers caller) {
 }
 
 /* libc's own would call the realloc hook, and other allocators may not have one. */
+CAPTURING(reallocarray, 3);
 void *hook_reallocarray(void *block, size_t count, size_t size, struct registers caller) {
     __typeof__(&reallocarray) next = NEXT(reallocarray);
     /* The block is then from an allocator ahead of this library, which only libc's own call reaches. */
@@ -44,24 +49,29 @@ void *hook_reallocarray(void *block, size_t count, size_t size, struct registers
     return NULL;
 }
 
+CAPTURING(posix_memalign, 3);
 int hook_posix_memalign(void **out, size_t alignment, size_t size, struct registers caller) {
     int error = NEXT(posix_memalign)(out, alignment, size);
     if (!error) heap_allocated(*out, size, &caller);
     return error;
 }
 
+CAPTURING(aligned_alloc, 2);
 void *hook_aligned_alloc(size_t alignment, size_t size, struct registers caller) {
     return heap_allocated(NEXT(aligned_alloc)(alignment, size), size, &caller);
 }
 
+CAPTURING(memalign, 2);
 void *hook_memalign(size_t alignment, size_t size, struct registers caller) {
     return heap_allocated(NEXT(memalign)(alignment, size), size, &caller);
 }
 
+CAPTURING(valloc, 1);
 void *hook_valloc(size_t size, struct registers caller) {
     return heap_allocated(NEXT(valloc)(size), size, &caller);
 }
 
+CAPTURING(pvalloc, 1);
 void *hook_pvalloc(size_t size, struct registers caller) {
     return heap_allocated(NEXT(pvalloc)(size), size, &caller);
 }

@@ -1,19 +1,31 @@
-/* The hooks that see a process end. */
+#include "preload/hooks/life_cycle.h"
+
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "preload/arch/stubs.h"
 #include "preload/hooks/next.h"
 #include "preload/record/ending.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
+
+void life_cycle_watch_end(void) {
+    static atomic_bool is_watched;
+    if (atomic_exchange(&is_watched, true)) return;
+    NEXT(on_exit)(process_end_after_handlers, NULL);
+    at_quick_exit(process_end_abruptly);
+}
 
 /* A library's constructor can run before memtrack's, and the handler that is registered first runs last. */
+BEFORE(on_exit);
 void *before_on_exit(void) {
-    process_end_arrange();
+    life_cycle_watch_end();
     return next_function(HOOK_on_exit);
 }
 
+BEFORE(__cxa_atexit);
 void *before___cxa_atexit(void) {
-    process_end_arrange();
+    life_cycle_watch_end();
     return next_function(HOOK___cxa_atexit);
 }
 
@@ -31,6 +43,7 @@ EXPORT void _Exit(int status) {
 
 /* A child that a signal killed could not note its own end. */
 static void record_killed(pid_t pid) {
+    if (!recording()) return;
     record_metadata(
         &(struct metadata){.kind = METADATA_GONE,
                            .child = {.pid = (uint64_t)pid, .pid_namespace = process.identity.pid_namespace}});

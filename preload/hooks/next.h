@@ -1,22 +1,12 @@
-/* The function that each hook passes its call on to: the next definition after this library's. */
+/* How a hook passes its call on. The first hook to be called installs them all. */
 #pragma once
 
-#include "preload/base.h"
-
-enum hook {
-#define PLAIN(name) HOOK_##name,
-#include "preload/hooks/list.h"
-    HOOK_COUNT
-};
-
-extern const char *const hook_names[HOOK_COUNT];
-/* NULL where no object that was loaded at start-up has one. */
-extern HIDDEN void *next_functions[HOOK_COUNT];
-
-void *next_resolve(enum hook hook);
+#include "preload/hooks/install.h"
+#include "preload/hooks/table.h"
 
 INLINE void *next_function(enum hook hook) {
-    return likely(next_functions[hook]) ? next_functions[hook] : next_resolve(hook);
+    if (unlikely(!next_functions[hook])) hooks_install();
+    return next_functions[hook];
 }
 
 #define NEXT(name) ((__typeof__(&(name)))next_function(HOOK_##name))

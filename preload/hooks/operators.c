@@ -25,6 +25,7 @@ static struct late_binding {
  * library would have bound to those of the plugin that brought it in, which comes before it in the list.
  */
 static COLD void *bind_late(enum hook hook, uint64_t caller, struct late_binding *binding, uint64_t key) {
+    process_ready();
     mappings_catch_up();
     bool locked = mappings_lock();
     const struct link_map *object = loaded_object_at(caller), *own = own_object();
@@ -82,6 +83,7 @@ INLINE void call_delete(enum hook hook, void *block, size_t second, size_t third
 }
 
 #define NEW(name, is_aligned)                                                              \
+    CAPTURING(name, 3);                                                                    \
     void *hook_##name(size_t size, size_t second, size_t third, struct registers caller) { \
         return call_new(HOOK_##name, is_aligned, size, second, third, &caller);            \
     }
@@ -89,4 +91,5 @@ INLINE void call_delete(enum hook hook, void *block, size_t second, size_t third
     EXPORT void name(void *block, size_t second, size_t third) {          \
         call_delete(HOOK_##name, block, second, third, RETURN_ADDRESS()); \
     }
+#include "preload/arch/stubs.h"
 #include "preload/hooks/operator_list.h"

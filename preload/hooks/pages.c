@@ -3,14 +3,15 @@
 #include <sys/shm.h>
 #include <unistd.h>
 
+#include "preload/arch/stubs.h"
 #include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
 #include "preload/record/backing.h"
 #include "preload/record/mappings.h"
-#include "preload/record/recorder.h"
-#include "preload/runtimes/python.h"
+#include "preload/record/start.h"
+#include "preload/runtimes/runtimes.h"
 #include "preload/stack/code_map.h"
 
 /* A MAP_NORESERVE range this large is address space that an allocator hands out later, not memory in use. */
@@ -39,7 +40,7 @@ static void record_pages(enum record_type type, uint64_t ticks, const void *addr
 /* Nothing tells which of these pages are in use, so the figures would be quietly too low. */
 static COLD void warn_of_reservation(size_t size, uint64_t caller) {
     static atomic_bool warned;
-    if (atomic_exchange(&warned, true) || python_explains_reservation()) return;
+    if (atomic_exchange(&warned, true) || runtimes_explain_reservation()) return;
     char buffer[24];
     struct text mebibytes = text_over(buffer, sizeof buffer);
     text_add_number(&mebibytes, size >> 20, 10);
@@ -81,16 +82,19 @@ static void *call_mmap(enum hook hook, void *hint, size_t size, int protection, 
     return address;
 }
 
+CAPTURING(mmap, 6);
 void *hook_mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset,
                 struct registers caller) {
     return call_mmap(HOOK_mmap, hint, size, protection, flags, fd, offset, &caller);
 }
 
+CAPTURING(mmap64, 6);
 void *hook_mmap64(void *hint, size_t size, int protection, int flags, int fd, off_t offset,
                   struct registers caller) {
     return call_mmap(HOOK_mmap64, hint, size, protection, flags, fd, offset, &caller);
 }
 
+CAPTURING(shmat, 3);
 void *hook_shmat(int id, const void *hint, int flags, struct registers caller) {
     void *address = NEXT(shmat)(id, hint, flags);
     if (address == MAP_FAILED || !counts(caller.slot[REGISTER_PC])) return address;
@@ -112,7 +116,7 @@ EXPORT int shmdt(const void *address) {
 
 EXPORT int munmap(void *address, size_t size) {
     if (!counts(RETURN_ADDRESS())) return NEXT(munmap)(address, size);
-    python_before_unmap();
+    runtimes_before_unmap();
     uint64_t ticks = recorder_stamp();
     int result = NEXT(munmap)(address, size);
     if (result) return result;
@@ -122,6 +126,7 @@ EXPORT int munmap(void *address, size_t size) {
 }
 
 /* Like realloc, this is a release at its start and an allocation at its end. */
+CAPTURING(mremap, 5);
 void *hook_mremap(void *old, size_t old_size, size_t size, int flags, void *target, struct registers caller) {
     if (!counts(caller.slot[REGISTER_PC])) return NEXT(mremap)(old, old_size, size, flags, target);
     uint64_t ticks = recorder_stamp();
@@ -144,10 +149,12 @@ static int protected(int result, void *address, size_t size, int protection, con
     return 0;
 }
 
+CAPTURING(mprotect, 3);
 int hook_mprotect(void *address, size_t size, int protection, struct registers caller) {
     return protected(NEXT(mprotect)(address, size, protection), address, size, protection, &caller);
 }
 
+CAPTURING(pkey_mprotect, 4);
 int hook_pkey_mprotect(void *address, size_t size, int protection, int key, struct registers caller) {
     return protected(NEXT(pkey_mprotect)(address, size, protection, key), address, size, protection, &caller);
 }
@@ -167,11 +174,14 @@ static void *call_sbrk(enum hook hook, intptr_t change, const struct registers *
     return old;
 }
 
+CAPTURING(sbrk, 1);
 void *hook_sbrk(intptr_t change, struct registers caller) { return call_sbrk(HOOK_sbrk, change, &caller); }
+CAPTURING(__sbrk, 1);
 void *hook___sbrk(intptr_t change, struct registers caller) {
     return call_sbrk(HOOK___sbrk, change, &caller);
 }
 
+CAPTURING(brk, 1);
 int hook_brk(void *end, struct registers caller) {
     void *old = NEXT(sbrk)(0);
     int result = NEXT(brk)(end);

@@ -1,5 +1,6 @@
 #include "preload/hooks/pools.h"
 
+#include "preload/arch/stubs.h"
 #include "preload/record/blocks.h"
 
 /* A pool's first block often has the address of the malloc block that it was cut from. */
@@ -8,6 +9,7 @@ static void *as_pool_block(const void *block) { return (void *)((uint64_t)block 
 /* The entry stub. */
 void pool_alloc(const void *block, size_t size);
 
+CALLBACK(pool_alloc, 2);
 void hook_pool_alloc(const void *block, size_t size, struct registers caller) {
     if (block) heap_allocated(as_pool_block(block), size, &caller);
 }

@@ -1,7 +1,7 @@
 /* Takes the calls of memtrack.h and of the Python and Node modules. */
 #include "preload/hooks/next.h"
 #include "preload/hooks/pools.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
 
 static bool serve(const char *path, const char *request) {
     const char *begun = text_after(request, "begin/"), *ended = text_after(request, "end/");

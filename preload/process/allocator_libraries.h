@@ -29,3 +29,7 @@ INLINE bool in_allocator_library(uint64_t address) {
         if (range_holds(&allocator_libraries.code[i], address)) return true;
     return false;
 }
+
+INLINE bool is_allocator_library(const struct link_map *object) {
+    return in_allocator_library((uint64_t)object->l_ld);
+}

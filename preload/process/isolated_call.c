@@ -7,9 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "preload/arch/arch.h"
+#include "preload/arch/stubs.h"
 #include "preload/base.h"
 #include "preload/process/sandbox.h"
+
+HIDDEN int call_on_stack(int (*function)(void *), void *argument, void *stack_top);
+HIDDEN_STUB("call_on_stack", ARCH_CALL_ON_STACK);
 
 enum {
     STACK_BYTES = 128 << 10,
@@ -77,7 +80,7 @@ int isolated_call(int (*work)(void *), void *argument) {
     is_isolated = true;
     struct job job = {work, argument, -EINTR};
     if (!is_masked || !run_in_helper(&job, stack + STACK_BYTES))
-        job.result = arch_call_on_stack(work, argument, stack + STACK_BYTES);
+        job.result = call_on_stack(work, argument, stack + STACK_BYTES);
     is_isolated = false;
     if (is_masked) SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, SIGNAL_SET_BYTES);
     errno = saved_errno;

@@ -1,4 +1,4 @@
-/* This process's part in the run. start.c fills it in. */
+/* This process's part in the run. record/start.c fills it in. */
 #pragma once
 
 #include <pthread.h>
@@ -43,3 +43,6 @@ bool process_is_vfork_child(void);
 
 /* The caller's own pid, also in a vfork child. */
 uint32_t process_current_pid(void);
+
+/* False in a forked child too, until it has started again. */
+INLINE bool process_records(void) { return process.phase == STARTED && !process.stopped && *process.epoch; }

@@ -3,8 +3,8 @@
 
 #include "preload/process/allocator_libraries.h"
 #include "preload/record/mappings.h"
-#include "preload/record/recorder.h"
 #include "preload/record/sampler.h"
+#include "preload/record/start.h"
 
 /* C++ asks malloc for more than the program asked for, when that was 0 or no multiple of the alignment. */
 struct padded_request {

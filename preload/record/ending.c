@@ -1,15 +1,14 @@
 #include "preload/record/ending.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/single_threaded.h>
 
 #include "preload/process/isolated_call.h"
 #include "preload/process/other_threads.h"
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
-#include "preload/record/recorder.h"
 #include "preload/record/rings.h"
+#include "preload/record/start.h"
 
 enum {
     PATIENCE_MS = 4000, /* the collector gives up its work well before this */
@@ -53,7 +52,7 @@ static bool is_recorded(void) {
     return true;
 }
 
-static void end_after_handlers(int status, void *unused) {
+void process_end_after_handlers(int status, void *unused) {
     (void)status, (void)unused;
     if (!is_recorded()) return;
     if (!process_is_vfork_child()) end(true);
@@ -63,11 +62,4 @@ void process_end_abruptly(void) {
     if (!is_recorded()) return;
     /* A vfork child must not be taken for its parent, so a process that cannot tell says nothing. */
     if (sys_getpid() == (int)process.identity.pid) end(false);
-}
-
-void process_end_arrange(void) {
-    static atomic_bool is_arranged;
-    if (atomic_exchange(&is_arranged, true)) return;
-    on_exit(end_after_handlers, NULL);
-    at_quick_exit(process_end_abruptly);
 }

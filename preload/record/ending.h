@@ -4,8 +4,7 @@
  */
 #pragma once
 
-/* Call it before main, since an exit handler that is registered so early runs after all destructors. */
-void process_end_arrange(void);
-
+/* For `on_exit`. Register it before main, so that it runs after all destructors. */
+void process_end_after_handlers(int status, void *unused);
 /* For `_exit`. It does nothing in a vfork child. */
 void process_end_abruptly(void);

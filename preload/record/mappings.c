@@ -175,7 +175,7 @@ static int scan_file(void *unused) {
 
 static void scan_locked(void) {
     static bool warned;
-    int error = process_ready() ? isolated_call(scan_file, NULL) : 0;
+    int error = process_records() ? isolated_call(scan_file, NULL) : 0;
     if (!error || warned) return;
     warned = true;
     record_warning("A process could not read /proc/self/maps, so its stacks may be cut or unnamed: ",
@@ -203,7 +203,6 @@ static void scan_if_objects_changed(void) {
 }
 
 void mappings_check_loader(void) {
-    process_ready();
     if (!loader_is_hidden || loader_is_busy()) scan_if_objects_changed();
 }
 

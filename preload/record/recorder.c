@@ -27,7 +27,7 @@ THREAD_LOCAL struct thread current_thread = {.epoch = NO_EPOCH};
 bool recorder_start_thread(void) {
     struct thread *thread = &current_thread;
     if (thread->has_closed_the_run) recorder_count_loss(LOSS_AFTER_END);
-    if (!process_ready()) return false;
+    if (!process_records()) return false;
     if (thread->epoch == *process.epoch) return true;
     thread->serial = ++process.threads;
     if (!thread->bounds.top) stack_bounds_find(&thread->bounds);
@@ -214,7 +214,7 @@ void record_event(struct event event, const struct registers *caller) {
 }
 
 void record_metadata(struct metadata *metadata) {
-    if (!recording()) return;
+    if (!recorder_start_thread()) return;
     put_metadata(enter(&current_thread, 0), metadata);
     leave(&current_thread);
 }
@@ -226,16 +226,17 @@ void record_warning_parts(const char *const *parts) {
     record_metadata(&(struct metadata){.kind = METADATA_WARNING, .text = metadata_string(buffer)});
 }
 
-void record_runtime(const char *name, const char *version) {
+void record_runtime(const char *name, const char *version, const void *code) {
     char buffer[96];
     struct text text = text_over(buffer, sizeof buffer);
     text_add(&text, name, " ");
     text_add_bytes(&text, version, strcspn(version, " "));
-    record_metadata(&(struct metadata){.kind = METADATA_RUNTIME, .text = metadata_string(buffer)});
+    record_metadata(&(struct metadata){
+        .kind = METADATA_RUNTIME, .text = metadata_string(buffer), .runtime = {(uint64_t)code}});
 }
 
 void record_clock(void) {
-    if (!recording()) return;
+    if (!recorder_start_thread()) return;
     put_clock(enter(&current_thread, 0));
     leave(&current_thread);
 }

@@ -40,8 +40,8 @@ void record_event(struct event event, const struct registers *caller);
 void record_metadata(struct metadata *metadata);
 void record_warning_parts(const char *const *parts);
 #define record_warning(...) record_warning_parts((const char *const[]){__VA_ARGS__, NULL})
-/* Notes the version of a runtime, up to its first space. */
-void record_runtime(const char *name, const char *version);
+/* `version` counts up to its first space. `code` is an address in the runtime's file, or NULL. */
+void record_runtime(const char *name, const char *version, const void *code);
 void record_clock(void);
 
 /* The time for an event that is recorded after the real call, but takes effect before it. */
@@ -60,17 +60,11 @@ void recorder_report_removal(void);
 
 void recorder_after_fork(void);
 
-/*
- * Starts, or starts again after a fork, if that is due. Returns whether the process records. This is the one
- * call that goes up the order of the folders, to start.c.
- */
-bool process_ready(void);
-bool recorder_start_thread(void);
-
-/* Whether this thread's events are being recorded. */
-INLINE bool recording(void) {
-    return likely(current_thread.epoch == atomic_load_explicit(process.epoch, memory_order_relaxed)) ||
-           recorder_start_thread();
+/* Whether this thread has started to record in this process. */
+INLINE bool recorder_has_thread(void) {
+    return current_thread.epoch == atomic_load_explicit(process.epoch, memory_order_relaxed);
 }
+/* Makes it so, if the process records. */
+bool recorder_start_thread(void);
 
 INLINE bool is_paused(void) { return atomic_load_explicit(&process.pauses, memory_order_relaxed); }

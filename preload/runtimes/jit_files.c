@@ -1,7 +1,7 @@
 #include "preload/runtimes/jit_files.h"
 
 #include "preload/process/run_folder.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
 
 struct jit_diversions jit_diversions;
 static _Atomic uint32_t last_serial;

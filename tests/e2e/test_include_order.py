@@ -29,10 +29,8 @@ ORDERS = [
         *(str(PurePath("runner", name)) for name in RUNNER),
     ],
 ]
-# The stubs are the hooks' first instructions, and the two headers include nothing of the preload's.
+# These two include nothing of the preload's.
 PLACED_BY_HAND = {
-    "preload/arch/aarch64/entry.S": "preload/hooks/entry.S",
-    "preload/arch/x86_64/entry.S": "preload/hooks/entry.S",
     "preload/base.h": "preload/arch/base.h",
     "preload/memtrack.h": "preload/arch/memtrack.h",
 }

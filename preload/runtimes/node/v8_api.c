@@ -1,4 +1,4 @@
-#include "preload/runtimes/v8_api.h"
+#include "preload/runtimes/node/v8_api.h"
 
 #include "preload/process/symbols.h"
 

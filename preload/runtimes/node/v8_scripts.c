@@ -1,4 +1,4 @@
-#include "preload/runtimes/v8_scripts.h"
+#include "preload/runtimes/node/v8_scripts.h"
 
 #include "common/hash.h"
 #include "common/script_record.h"

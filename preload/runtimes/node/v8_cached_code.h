@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "preload/runtimes/v8_api.h"
+#include "preload/runtimes/node/v8_api.h"
 
 enum { V8_MISPLACES_CACHED_CODE = 12 };
 

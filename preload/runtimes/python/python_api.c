@@ -1,4 +1,4 @@
-#include "preload/runtimes/python_api.h"
+#include "preload/runtimes/python/python_api.h"
 
 #include <stdlib.h>
 

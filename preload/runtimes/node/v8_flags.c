@@ -1,4 +1,4 @@
-#include "preload/runtimes/v8_flags.h"
+#include "preload/runtimes/node/v8_flags.h"
 
 #include <string.h>
 #include <sys/auxv.h>

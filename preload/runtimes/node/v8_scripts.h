@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "preload/runtimes/v8_api.h"
+#include "preload/runtimes/node/v8_api.h"
 
 /* Call on an isolate's thread before its first event. */
 void v8_scripts_begin_isolate(void);

@@ -1,7 +1,7 @@
-#include "preload/runtimes/python_trampolines.h"
+#include "preload/runtimes/python/python_trampolines.h"
 
 #include "preload/arch/arch.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
 #include "preload/stack/code_map.h"
 
 enum { ARENA_BYTES = 128 << 10, LINE_BYTES = 1024 };
@@ -45,7 +45,8 @@ python_trampoline python_trampoline_named(const char *function, const char *file
     text_add(&line, " ");
     text_add_number(&line, arch_trampoline_size, 16);
     text_add(&line, " py::", function, ":", file);
-    record_metadata(&(struct metadata){.kind = METADATA_PERF_MAP_LINE, .text = metadata_string(buffer)});
+    if (recording())
+        record_metadata(&(struct metadata){.kind = METADATA_PERF_MAP_LINE, .text = metadata_string(buffer)});
     return (python_trampoline)trampoline;
 }
 

@@ -1,14 +1,14 @@
-#include "preload/runtimes/node.h"
-
+/* Switches on V8's perf map and jitdump, and has its scripts recorded. */
 #include <stdlib.h>
 
 #include "preload/process/log.h"
 #include "preload/process/symbols.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
 #include "preload/runtimes/jit_files.h"
-#include "preload/runtimes/v8_cached_code.h"
-#include "preload/runtimes/v8_flags.h"
-#include "preload/runtimes/v8_scripts.h"
+#include "preload/runtimes/node/v8_cached_code.h"
+#include "preload/runtimes/node/v8_flags.h"
+#include "preload/runtimes/node/v8_scripts.h"
+#include "preload/runtimes/runtime.h"
 
 /* V8 10 came with Node 18, and V8 14 with Node 26. */
 enum { OLDEST_V8 = 10, NEWEST_V8 = 14 };
@@ -63,7 +63,7 @@ static void switch_on_symbols(void) {
 }
 
 /* Node reads the machine's memory size to size a heap: after V8 has started, and before it has an isolate. */
-void node_saw_open(const char *path) {
+static void saw_open(const char *path) {
     if (stage != AWAITING_FLAGS || strcmp(path, "/proc/meminfo") != 0 || current_isolate()) return;
     if (!v8_flags_find(v8_object))
         give_up(UNKNOWN_INSIDE);
@@ -87,7 +87,7 @@ static void watch_isolate(void *isolate) {
 }
 
 /* Node looks up its own path for the main thread and for each worker, before any of the user's code runs. */
-void node_saw_readlink(const char *path) {
+static void saw_readlink(const char *path) {
     if (stage == UNWATCHED || strcmp(path, "/proc/self/exe") != 0) return;
     void *isolate = current_isolate();
     if (!isolate || isolate == seen_isolate) return;
@@ -98,26 +98,20 @@ void node_saw_readlink(const char *path) {
         watch_isolate(isolate);
 }
 
-/* The address tells which file is Node's, whatever its name. */
-static void record_node(const char *version, const void *code) {
-    char buffer[96];
-    struct text name = text_over(buffer, sizeof buffer);
-    text_add(&name, RUNTIME_V8 " ", version);
-    record_metadata(&(struct metadata){
-        .kind = METADATA_RUNTIME,
-        .text = {buffer, strlen(RUNTIME_V8 " ") + strcspn(buffer + strlen(RUNTIME_V8 " "), " ")},
-        .runtime = {(uint64_t)code},
-    });
+#define GET_VERSION "_ZN2v82V810GetVersionEv"
+#define SET_FLAGS "_ZN2v82V818SetFlagsFromStringEPKc"
+
+static bool detect(void) {
+    return symbol_find(GET_VERSION) && symbol_find(SET_FLAGS) && symbol_find("_ZN4node5StartEiPPc");
 }
 
-void node_activate(void) {
-    struct symbol get_version = symbol_from(loaded_objects(), "_ZN2v82V810GetVersionEv");
-    void (*set_flags)(const char *) = symbol_find("_ZN2v82V818SetFlagsFromStringEPKc");
-    if (!get_version.object || !set_flags || !symbol_find("_ZN4node5StartEiPPc")) return;
-
+static void start(void) {
+    struct symbol get_version = symbol_from(loaded_objects(), GET_VERSION);
+    void (*set_flags)(const char *) = symbol_find(SET_FLAGS);
     v8_object = get_version.object;
     const char *(*version)(void) = symbol_address(get_version);
-    record_node(version(), version);
+    /* The address tells which file is Node's, whatever its name. */
+    record_runtime(RUNTIME_V8, version(), version);
     if (process.settings.v8_flags) set_flags(process.settings.v8_flags);
     if (!process.settings.runtimes) return;
 
@@ -128,3 +122,6 @@ void node_activate(void) {
     stage = AWAITING_FLAGS;
     if (!current_isolate) give_up(UNKNOWN_INSIDE);
 }
+
+const struct runtime node_runtime = {
+    .detect = detect, .start = start, .saw_open = saw_open, .saw_readlink = saw_readlink};

@@ -1,5 +1,6 @@
-#include "preload/runtimes/python_objects.h"
+#include "preload/runtimes/python/python_objects.h"
 
+#include "preload/arch/stubs.h"
 #include "preload/process/symbols.h"
 #include "preload/record/blocks.h"
 
@@ -34,15 +35,18 @@ static void *allocated(void *block, size_t size, const struct registers *caller)
     return size < smallest_recorded ? block : heap_allocated(block, size, caller);
 }
 
+CALLBACK(python_malloc, 2);
 void *hook_python_malloc(struct allocator *next, size_t size, struct registers caller) {
     return allocated(INSIDE(next->malloc(next->context, size)), size, &caller);
 }
 
+CALLBACK(python_calloc, 3);
 void *hook_python_calloc(struct allocator *next, size_t count, size_t size, struct registers caller) {
     return allocated(INSIDE(next->calloc(next->context, count, size)), count * size, &caller);
 }
 
 /* Python's realloc to no bytes is an allocation, not a free. */
+CALLBACK(python_realloc, 3);
 void *hook_python_realloc(struct allocator *next, void *old, size_t size, struct registers caller) {
     struct resize resize = heap_resizing(old, &caller);
     void *block = INSIDE(next->realloc(next->context, old, size));

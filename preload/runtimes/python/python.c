@@ -1,16 +1,20 @@
-#include "preload/runtimes/python.h"
-
+/*
+ * Makes Python's frames visible on the native stack. Each code object gets a trampoline, through which its
+ * frames are evaluated, and a perf map line that names it. Where the user has switched on Python's own
+ * trampolines, those are left to do it.
+ */
 #include <stdlib.h>
 #include <wchar.h>
 
 #include "preload/process/log.h"
 #include "preload/process/symbols.h"
 #include "preload/record/mappings.h"
-#include "preload/record/recorder.h"
+#include "preload/record/start.h"
 #include "preload/runtimes/jit_files.h"
-#include "preload/runtimes/python_lines.h"
-#include "preload/runtimes/python_objects.h"
-#include "preload/runtimes/python_trampolines.h"
+#include "preload/runtimes/python/python_lines.h"
+#include "preload/runtimes/python/python_objects.h"
+#include "preload/runtimes/python/python_trampolines.h"
+#include "preload/runtimes/runtime.h"
 #include "preload/stack/code_map.h"
 
 enum { DEFAULT_STACK_BYTES = 8 << 20, EVALUATION_UNITS = 2, SMALL_OBJECT_BYTES = 512 };
@@ -178,11 +182,12 @@ static void use_pythons_own_trampolines(void) {
                        : "This version of Python is unknown to memtrack. Only native frames are shown.");
 }
 
-void python_activate(void) {
+static bool detect(void) { return symbol_find("Py_GetVersion"); }
+
+static void start(void) {
     const char *(*version)(void) = symbol_find("Py_GetVersion");
-    if (!version) return;
     is_free_threaded = symbol_find("_Py_DecRefShared");
-    record_runtime(is_free_threaded ? "free-threaded Python" : "Python", version());
+    record_runtime(is_free_threaded ? "free-threaded Python" : "Python", version(), NULL);
     if (!process.settings.runtimes && !process.settings.python_objects) return;
     if (python_api_load(version()))
         await_interpreter();
@@ -190,18 +195,26 @@ void python_activate(void) {
         use_pythons_own_trampolines();
 }
 
-bool python_explains_reservation(void) {
+static bool explains_reservation(void) {
     if (is_free_threaded && !process.settings.python_objects)
         record_warning("A free-threaded Python keeps its small objects where they show only in RSS. ",
                        "Set MEMTRACK_PYTHON_OBJECTS=1 to see each.");
     return is_free_threaded;
 }
 
-void python_before_unmap(void) {
+static void before_unmap(void) {
     if (interpreter && python.is_finalizing()) python_lines_await_readers();
 }
 
-void python_after_fork(void) {
+static void after_fork(void) {
     python_trampolines_after_fork();
     python_lines_after_fork();
 }
+
+const struct runtime python_runtime = {
+    .detect = detect,
+    .start = start,
+    .after_fork = after_fork,
+    .before_unmap = before_unmap,
+    .explains_reservation = explains_reservation,
+};

@@ -1,11 +1,11 @@
-#include "preload/runtimes/python_lines.h"
+#include "preload/runtimes/python/python_lines.h"
 
 #include <sys/single_threaded.h>
 
 #include "common/events.h"
 #include "common/hash.h"
 #include "preload/record/recorder.h"
-#include "preload/runtimes/python_api.h"
+#include "preload/runtimes/python/python_api.h"
 
 enum { CACHE_BITS = 12, READER_WAIT_US = 100, READER_WAITS_MAX = 10000 };
 

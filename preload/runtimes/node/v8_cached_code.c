@@ -1,4 +1,4 @@
-#include "preload/runtimes/v8_cached_code.h"
+#include "preload/runtimes/node/v8_cached_code.h"
 
 #include "common/hash.h"
 #include "preload/record/recorder.h"

@@ -1,29 +1,24 @@
-/*
- * How a process joins or starts a run, and starts again after a fork. The first hook to be called sets it up,
- * which can be long before the library's constructor.
- */
+#include "preload/record/start.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 
-#include "preload/process/collector.h"
 #include "preload/process/environment.h"
 #include "preload/process/isolated_call.h"
 #include "preload/process/log.h"
 #include "preload/process/rebind.h"
 #include "preload/process/sandbox.h"
 #include "preload/record/capture.h"
-#include "preload/record/ending.h"
 #include "preload/record/mappings.h"
-#include "preload/record/recorder.h"
 #include "preload/record/rings.h"
 #include "preload/record/sampler.h"
-#include "preload/runtimes/node.h"
-#include "preload/runtimes/python.h"
 #include "preload/stack/bounds.h"
 
 static char command[METADATA_TEXT_MAX / 2];
 static THREAD_LOCAL uint64_t fork_ticks; /* not 0 while this thread is inside fork */
+
+static void (*after_fork_callback)(void);
 
 static void complain(const struct setting *setting, const char *value) {
     log_line(setting->variable, "=", value, " is not ", setting->expected, "; using the default, ",
@@ -128,7 +123,7 @@ static COLD void start_in_child(void) {
     recorder_after_fork();
     bool interrupted_a_scan = mappings_after_fork();
     sampler_after_fork();
-    python_after_fork();
+    if (after_fork_callback) after_fork_callback();
     announce(process.identity.id, fork_ticks ? fork_ticks : ticks_now());
     if (interrupted_a_scan) mappings_scan();
 }
@@ -159,18 +154,12 @@ static void after_fork_in_child(void) {
     fork_ticks = 0;
 }
 
-__attribute__((constructor)) static void library_start(void) {
-    if (!process_ready()) return;
-    int saved_errno = errno;
-    current_thread.ignoring++;
+void process_follow_forks(void (*in_child)(void)) {
+    after_fork_callback = in_child;
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-    process_end_arrange();
-    environment_publish();
-    if (process.started_the_run) collector_start();
-    node_activate();
-    python_activate();
-    sandbox_count_inherited();
-    process.is_running = true;
-    current_thread.ignoring--;
-    errno = saved_errno;
+}
+
+bool recording_begin(void) {
+    process_ready();
+    return recorder_start_thread();
 }

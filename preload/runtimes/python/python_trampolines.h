@@ -2,7 +2,7 @@
 #pragma once
 
 #include "preload/base.h"
-#include "preload/runtimes/python_api.h"
+#include "preload/runtimes/python/python_api.h"
 
 typedef void *(*python_trampoline)(void *thread_state, void *frame, int throwing, python_evaluator target,
                                    uint64_t **line_slot, uint64_t line_word);

@@ -1,0 +1,5 @@
+/* Makes the hooks able to pass calls on, and binds those that are not exported. It records nothing. */
+#pragma once
+
+/* Only the first call does anything. That comes before any dlopen or new thread, since those allocate. */
+void hooks_install(void);

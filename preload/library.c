@@ -1,0 +1,26 @@
+/* The library's constructor: what must be done before main, whether or not a hook has been called by then. */
+#include "preload/hooks/blind_spots.h"
+#include "preload/hooks/install.h"
+#include "preload/hooks/life_cycle.h"
+#include "preload/process/collector.h"
+#include "preload/process/environment.h"
+#include "preload/process/sandbox.h"
+#include "preload/record/start.h"
+#include "preload/runtimes/runtimes.h"
+
+__attribute__((constructor)) static void library_start(void) {
+    hooks_install();
+    if (!process_ready()) return;
+    int saved_errno = errno;
+    current_thread.ignoring++;
+    blind_spots_record();
+    process_follow_forks(runtimes_after_fork);
+    life_cycle_watch_end();
+    environment_publish();
+    if (process.started_the_run) collector_start();
+    runtimes_start();
+    sandbox_count_inherited();
+    process.is_running = true;
+    current_thread.ignoring--;
+    errno = saved_errno;
+}

@@ -1,0 +1,17 @@
+/*
+ * How a process joins or starts a run, and starts again after a fork. The first hook to be called sets it up,
+ * which can be long before the library's constructor. So a hook asks `recording` before it records anything.
+ */
+#pragma once
+
+#include "preload/record/recorder.h"
+
+/* Starts, or starts again after a fork, if that is due. Returns whether the process records. */
+bool process_ready(void);
+/* `in_child` runs in each forked child, before its first record. */
+void process_follow_forks(void (*in_child)(void));
+
+bool recording_begin(void);
+
+/* Whether this thread's events are being recorded. */
+INLINE bool recording(void) { return likely(recorder_has_thread()) || recording_begin(); }

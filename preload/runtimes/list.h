@@ -1,0 +1,6 @@
+/* Every runtime, whose folder defines `<name>_runtime`. Define RUNTIME(name) first. */
+
+RUNTIME(node)
+RUNTIME(python)
+
+#undef RUNTIME

@@ -1,0 +1,19 @@
+/* What the preload knows of a language runtime. Each has a folder, and a line in `list.h`. */
+#pragma once
+
+#include <stdbool.h>
+
+/* All but `detect` may be NULL, and are called only in a process that has the runtime. */
+struct runtime {
+    /* Whether the program has this runtime in it. Both run before main. */
+    bool (*detect)(void);
+    void (*start)(void);
+    /* In the child, before its first record. */
+    void (*after_fork)(void);
+    /* After the program's call, for a path that the kernel could read. */
+    void (*saw_open)(const char *path);
+    void (*saw_readlink)(const char *path);
+    void (*before_unmap)(void);
+    /* Whether a large writable reservation is the runtime's own. It warns of what that hides. */
+    bool (*explains_reservation)(void);
+};

@@ -1,0 +1,12 @@
+/* Passes each call of `runtime.h` on to the runtimes that this process has. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Call once, before main. */
+void runtimes_start(void);
+void runtimes_after_fork(void);
+void runtimes_saw_open(const char *path);
+void runtimes_saw_readlink(const char *path);
+void runtimes_before_unmap(void);
+bool runtimes_explain_reservation(void);
