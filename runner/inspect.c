@@ -6,6 +6,7 @@
 #include "runner/commands.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/jit_files.h"
+#include "symbolizer/profile/open.h"
 #include "symbolizer/profile/runs.h"
 #include "symbolizer/symbolize.h"
 

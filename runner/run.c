@@ -10,7 +10,7 @@
 #include "runner/commands.h"
 #include "runner/recording.h"
 #include "runner/setting_flags.h"
-#include "symbolizer/profile/profile.h"
+#include "symbolizer/profile/open.h"
 #include "symbolizer/symbolize.h"
 
 struct signal_state {

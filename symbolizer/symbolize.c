@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "base/progress.h"
 #include "symbolizer/profile/harvest.h"
+#include "symbolizer/profile/open.h"
 #include "symbolizer/profile/runs.h"
 
 enum { OTHER_RUNS_NAMED = 8 };

@@ -15,6 +15,7 @@
 #include "runner/bench/shell.h"
 #include "runner/recording.h"
 #include "runner/results/summarise.h"
+#include "symbolizer/profile/open.h"
 #include "symbolizer/report/display.h"
 
 enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16, STATUS_OF_SIGPIPE = 128 + SIGPIPE };

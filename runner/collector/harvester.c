@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "symbolizer/profile/harvest.h"
-#include "symbolizer/profile/profile.h"
+#include "symbolizer/profile/open.h"
 #include "symbolizer/profile/source_maps.h"
 #include "symbolizer/store/store.h"
 

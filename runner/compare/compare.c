@@ -5,6 +5,7 @@
 #include "runner/compare/formats.h"
 #include "runner/results/summarise.h"
 #include "symbolizer/profile/harvest.h"
+#include "symbolizer/profile/open.h"
 #include "symbolizer/symbolize.h"
 
 static const struct format {

@@ -88,15 +88,9 @@ struct profile {
     uint64_t damaged_metadata_chunks, metadata_past_limit;
 };
 
-struct profile *profile_open(const char *run_folder, GError **error);
-void profile_free(struct profile *profile);
-
 /* NULL if the metadata record that announced it is lost. */
 struct profile_process *profile_process(const struct profile *profile, uint32_t id);
 struct profile_thread *profile_thread(const struct profile_process *process, uint32_t serial);
 
 /* Each name once, in order of first use. */
 GPtrArray *profile_region_names(const struct profile *profile);
-
-/* Gives a collector that is finishing the run a few seconds to do so. */
-void profile_await_collector(const char *run_folder);

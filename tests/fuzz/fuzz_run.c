@@ -3,6 +3,7 @@
 
 #include "symbolizer/analysis/analyse.h"
 #include "symbolizer/profile/harvest.h"
+#include "symbolizer/profile/open.h"
 #include "symbolizer/report/report.h"
 #include "tests/fuzz/run_script.h"
 #include "tests/fuzz/scratch.h"

@@ -6,7 +6,7 @@
 
 #include "common/chunk.h"
 #include "common/events.h"
-#include "symbolizer/profile/profile.h"
+#include "symbolizer/profile/open.h"
 #include "tests/unit/suite.h"
 
 enum { MADE_STREAMS = 8, MADE_CHUNK_BYTES = 1 << 14, MADE_STACK_TOP = 0x7000000, MADE_FRAMES_MAX = 8 };

@@ -2,7 +2,7 @@
 #include <check.h>
 #include <stdlib.h>
 
-#include "symbolizer/profile/profile.h"
+#include "symbolizer/profile/open.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
 #include "symbolizer/unwind/batches.h"
 #include "tests/unit/suite.h"
