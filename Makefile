@@ -43,7 +43,9 @@ COMPILE = $(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
-TOOL_SOURCES := $(filter-out %/main.c,$(call sources,common base symbolizer runner))
+# symbolizer/symbolizer.h is the library's public header.
+LIBSYMBOLIZER := $(BUILD)/libsymbolizer.a
+LIBSYMBOLIZER_SOURCES := $(filter-out %/main.c,$(call sources,common base symbolizer))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 SAMPLES := $(patsubst %,$(BUILD)/%,$(basename $(wildcard samples/*.c samples/*.cpp)))
 
@@ -78,20 +80,20 @@ $(BUILD)/obj/pprof.pb-c.o: $(PPROF_CODE).c $(FLAG_RECORDS)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(BUILD)/libtools.a: $(call objects,$(TOOL_SOURCES)) $(BUILD)/obj/pprof.pb-c.o
+$(LIBSYMBOLIZER): $(call objects,$(LIBSYMBOLIZER_SOURCES)) $(BUILD)/obj/pprof.pb-c.o
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/memtrack-symbolize: $(BUILD)/obj/symbolizer/main.o $(BUILD)/libtools.a
+$(BUILD)/memtrack-symbolize: $(BUILD)/obj/symbolizer/main.o $(LIBSYMBOLIZER)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
 
-$(BUILD)/memtrack: $(BUILD)/obj/runner/main.o $(BUILD)/libtools.a
+$(BUILD)/memtrack: $(call objects,$(call sources,runner)) $(LIBSYMBOLIZER)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)
 
 unit-tests: $(UNIT_TESTS)
 
-$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libtools.a
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBSYMBOLIZER)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(BUILD)/libtools.a $(TOOL_LIBS) $(shell $(PKG_CONFIG) --libs check)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBSYMBOLIZER) $(TOOL_LIBS) $(shell $(PKG_CONFIG) --libs check)
 
 samples: $(SAMPLES)
 

@@ -10,8 +10,7 @@
 #include "runner/commands.h"
 #include "runner/recording.h"
 #include "runner/setting_flags.h"
-#include "symbolizer/profile/open.h"
-#include "symbolizer/symbolize.h"
+#include "symbolizer/symbolizer.h"
 
 struct signal_state {
     sigset_t mask;
@@ -54,15 +53,7 @@ static void report(const char *run_folder) {
     g_autofree char *runs = g_path_get_dirname(run_folder), *folder = g_path_get_dirname(runs);
     g_autofree char *id = g_path_get_basename(run_folder);
     g_autoptr(GError) error = NULL;
-    struct result *result = symbolize(
-        &(struct symbolize_request){.folder = folder, .run = id, .analysis.with_history = true}, &error);
-    if (!result) {
-        say("%s", error->message);
-        return;
-    }
-    report_warnings(result, stderr);
-    symbolize_default_output(result, &(struct report_options){.metric = METRIC_PEAK}, folder, stderr);
-    result_free(result);
+    if (!symbolizer_report(folder, id, stderr, &error)) say("%s", error->message);
 }
 
 static int end_as(int status) {
@@ -106,7 +97,7 @@ static int record_and_report(char **command, char **environment, bool with_repor
     if (with_report)
         report(recording.run_folder);
     else
-        profile_await_collector(recording.run_folder);
+        symbolizer_await_collector(recording.run_folder);
     return end_as(status);
 }
 

@@ -81,3 +81,15 @@ void symbolize_default_output(const struct result *result, const struct report_o
             say("%s; choose another place with --format %s -o FILE", error->message, format->name);
     }
 }
+
+void symbolizer_await_collector(const char *run_folder) { profile_await_collector(run_folder); }
+
+bool symbolizer_report(const char *folder, const char *run_id, FILE *out, GError **error) {
+    struct result *result = symbolize(
+        &(struct symbolize_request){.folder = folder, .run = run_id, .analysis.with_history = true}, error);
+    if (!result) return false;
+    report_warnings(result, out);
+    symbolize_default_output(result, &(struct report_options){.metric = METRIC_PEAK}, folder, out);
+    result_free(result);
+    return true;
+}

@@ -1,8 +1,9 @@
-/* What `memtrack-symbolize` does, for it and for the `memtrack` command. */
+/* What `memtrack-symbolize` does, for it and for the functions of symbolizer.h. */
 #pragma once
 
 #include "symbolizer/analysis/analyse.h"
 #include "symbolizer/report/report.h"
+#include "symbolizer/symbolizer.h"
 
 struct symbolize_request {
     const char *folder;
@@ -10,15 +11,6 @@ struct symbolize_request {
     struct module_search search;
     struct analysis_options analysis;
 };
-
-/* The rows of a GOptionEntry table for `struct module_search`, into a `char **` and a `gboolean`. */
-/* clang-format off */
-#define SEARCH_OPTIONS(paths, debuginfod)                                                  \
-    {"search-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, paths,                              \
-     "Look for binaries and debug files in this sysroot or folder; repeatable", "DIR"},    \
-    {"debuginfod", 0, 0, G_OPTION_ARG_NONE, debuginfod,                                    \
-     "Download debug files from the servers in DEBUGINFOD_URLS", NULL}
-/* clang-format on */
 
 /* Opens the run, once its collector has finished. `warnings` gets what concerns the other runs. */
 struct profile *symbolize_open(const struct symbolize_request *request, GPtrArray *warnings, GError **error);

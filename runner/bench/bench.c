@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/escape.h"
+#include "base/figures.h"
 #include "base/order.h"
 #include "common/sys.h"
 #include "common/text.h"
@@ -14,7 +15,6 @@
 #include "runner/bench/round.h"
 #include "runner/commands.h"
 #include "runner/setting_flags.h"
-#include "symbolizer/report/display.h"
 
 enum { DEFAULT_ROUNDS = 3, DEFAULT_TIMEOUT_SECONDS = 600, EXIT_OVER_BUDGET = 1 };
 

@@ -58,7 +58,7 @@ static bool has_other_server(void) {
     return fd >= 0;
 }
 
-static void clear_turn(void *turn) { g_free(((struct codspeed_turn *)turn)->name); }
+static void clear_turn(void *turn) { g_free(((struct region_turn *)turn)->name); }
 
 struct codspeed *codspeed_new(GError **error) {
     struct codspeed *server = g_new(struct codspeed, 1);
@@ -66,7 +66,7 @@ struct codspeed *codspeed_new(GError **error) {
                                 .control = -1,
                                 .answers = -1,
                                 .received = g_byte_array_new(),
-                                .turns = g_array_new(FALSE, FALSE, sizeof(struct codspeed_turn))};
+                                .turns = g_array_new(FALSE, FALSE, sizeof(struct region_turn))};
     g_array_set_clear_func(server->turns, clear_turn);
     if (flock(server->lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
         say("waiting for another CodSpeed suite on this machine to end");
@@ -114,23 +114,10 @@ bool codspeed_detect(char **command, const char *directory) {
     }
 }
 
-/* Each of the plugins for Node loads the addon of @codspeed/core. */
-static bool loaded_node_plugin(const struct profile_process *process) {
-    for (guint i = 0; i < process->placements.ranges->len; i++) {
-        const GArray *range = process->placements.ranges->pdata[i];
-        for (guint j = 0; j < range->len; j++) {
-            const char *path = g_array_index(range, struct placement, j).path;
-            if (path && strstr(path, "/@codspeed/core/")) return true;
-        }
-    }
-    return false;
-}
-
-const char *codspeed_advice(char **command, const struct profile *profile) {
+const char *codspeed_advice(char **command, const struct recorded_run *run) {
     if (has_pytest_flag(command)) return "It needs " PYTEST_PLUGIN ".";
-    for (guint i = 0; i < profile->processes->len; i++)
-        if (loaded_node_plugin(profile->processes->pdata[i])) return "It needs " NODE_PLUGINS ".";
-    return NULL;
+    /* Each of the plugins for Node loads the addon of @codspeed/core. */
+    return recorded_run_loaded(run, "/@codspeed/core/") ? "It needs " NODE_PLUGINS "." : NULL;
 }
 
 char **codspeed_environment(char **environment, const char *scratch_folder) {
@@ -150,7 +137,7 @@ static bool name_turns(struct codspeed *server, struct cursor *message) {
     uint64_t length = cursor_u64(message);
     const char *name = cursor_take(message, length);
     for (; name && server->named < server->turns->len; server->named++) {
-        struct codspeed_turn *turn = &g_array_index(server->turns, struct codspeed_turn, server->named);
+        struct region_turn *turn = &g_array_index(server->turns, struct region_turn, server->named);
         turn->name = g_strndup(name, length);
         turn->pid = pid;
     }
@@ -166,7 +153,7 @@ static enum tag take_message(struct codspeed *server, struct cursor *message) {
         server->started_ns = clock_ticks(false);
         return TAG_ACK;
     case TAG_STOP: {
-        struct codspeed_turn turn = {.start_ns = server->started_ns, .stop_ns = clock_ticks(false)};
+        struct region_turn turn = {.start_ns = server->started_ns, .stop_ns = clock_ticks(false)};
         if (turn.start_ns) g_array_append_val(server->turns, turn);
         server->started_ns = 0;
         return TAG_ACK;

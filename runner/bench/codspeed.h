@@ -8,15 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "symbolizer/profile/profile.h"
-
-/* One Start and Stop, with the name and the pid that came after them. Times are CLOCK_MONOTONIC nanoseconds.
- */
-struct codspeed_turn {
-    char *name;
-    uint32_t pid;
-    uint64_t start_ns, stop_ns;
-};
+#include "symbolizer/symbolizer.h"
 
 struct codspeed;
 
@@ -28,7 +20,7 @@ void codspeed_free(struct codspeed *server);
 bool codspeed_detect(char **command, const char *directory);
 /* For a command that reported no benchmark: what a suite like it needs, as a sentence. NULL if it is no
  * suite. */
-const char *codspeed_advice(char **command, const struct profile *profile);
+const char *codspeed_advice(char **command, const struct recorded_run *run);
 char **codspeed_environment(char **environment, const char *scratch_folder);
 
 /* Call `codspeed_serve` when this is readable. */
@@ -38,5 +30,6 @@ void codspeed_serve(struct codspeed *server);
 /* Adds the cause to the error of a command whose plugin was turned away. `server` may be NULL. */
 void codspeed_explain_failure(const struct codspeed *server, GError **error);
 
-/* A new reference to the turns. Fails unless each Start had its own Stop, and then a name. */
+/* A new reference to an array of `struct region_turn`. Fails unless each Start had its own Stop, and then a
+ * name. */
 GArray *codspeed_turns(struct codspeed *server, GError **error);

@@ -11,12 +11,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/figures.h"
 #include "runner/bench/codspeed.h"
 #include "runner/bench/shell.h"
 #include "runner/recording.h"
 #include "runner/results/summarise.h"
-#include "symbolizer/profile/open.h"
-#include "symbolizer/report/display.h"
 
 enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16, STATUS_OF_SIGPIPE = 128 + SIGPIPE };
 
@@ -106,50 +105,26 @@ static bool record(const struct target *target, char **environment, struct codsp
     return done;
 }
 
-/* Replaces the profile's own regions. */
-static bool take_turns_as_regions(struct profile *profile, const GArray *turns, GError **error) {
-    g_array_set_size(profile->regions, 0);
-    for (guint i = 0; i < turns->len; i++) {
-        const struct codspeed_turn *turn = &g_array_index(turns, struct codspeed_turn, i);
-        struct profile_region region = {turn->name, NULL, timebase_ticks(&profile->timebase, turn->start_ns),
-                                        timebase_ticks(&profile->timebase, turn->stop_ns)};
-        for (guint p = 0; p < profile->processes->len; p++) {
-            struct profile_process *process = profile->processes->pdata[p];
-            if (process->pid == turn->pid && (!region.process || process->started_at <= region.begin))
-                region.process = process;
-        }
-        if (!region.process)
-            return fail(error,
-                        "%s ran in a process that could not be recorded, such as a statically linked one",
-                        turn->name);
-        g_array_append_val(profile->regions, region);
-    }
-    return true;
-}
-
 /* A command that cannot be recorded is an error, also with a shell around it. */
-static bool check_more_than_shell(const struct target *target, const struct profile *profile,
+static bool check_more_than_shell(const struct target *target, const struct recorded_run *run,
                                   GError **error) {
-    if (!profile->unfollowed->len || !shell_is_added(target->command)) return true;
-    for (guint i = 1; i < profile->processes->len; i++)
-        if (!((const struct profile_process *)profile->processes->pdata[i])->forked_from) return true;
-    const struct unfollowed *program = &g_array_index(profile->unfollowed, struct unfollowed, 0);
-    return fail(error, "%s cannot be recorded, because %s", program->path,
-                exec_obstacle_reason(program->obstacle));
+    enum exec_obstacle obstacle;
+    const char *path = shell_is_added(target->command) ? recorded_run_missed_program(run, &obstacle) : NULL;
+    return !path || fail(error, "%s cannot be recorded, because %s", path, exec_obstacle_reason(obstacle));
 }
 
-static bool check_whole(const struct target *target, const struct profile *profile, GError **error) {
-    if (target->harness != HARNESS_CODSPEED) return check_more_than_shell(target, profile, error);
-    const char *advice = codspeed_advice(target->command, profile);
+static bool check_whole(const struct target *target, const struct recorded_run *run, GError **error) {
+    if (target->harness != HARNESS_CODSPEED) return check_more_than_shell(target, run, error);
+    const char *advice = codspeed_advice(target->command, run);
     return fail(error, "it reported no benchmark. %s", advice ? advice : "Is CodSpeed's plugin set up?");
 }
 
-static struct benchmark *measure_whole(const struct target *target, struct profile *profile,
-                                       struct module_store *store, GPtrArray *warnings) {
-    struct benchmark *benchmark = benchmark_from_profile(target->name, profile, store, NULL, warnings);
+static struct benchmark *measure_whole(const struct target *target, struct recorded_run *run,
+                                       GPtrArray *warnings) {
+    struct benchmark *benchmark = benchmark_from_run(target->name, run, NULL, warnings);
     if (shell_is_bash(target->command))
         benchmark_add_condition(benchmark, "counted with the bash that ran it");
-    const char *advice = target->harness == HARNESS_DETECT ? codspeed_advice(target->command, profile) : NULL;
+    const char *advice = target->harness == HARNESS_DETECT ? codspeed_advice(target->command, run) : NULL;
     if (!advice) return benchmark;
     g_autofree char *sentence = g_strdup_printf(
         "%s reported no benchmark, so it is measured whole, with as many iterations as the machine's speed "
@@ -163,15 +138,11 @@ static struct benchmark *measure_whole(const struct target *target, struct profi
 static bool measure(const struct target *target, const char *folder, const char *run_folder,
                     const GArray *turns, GPtrArray *results, GPtrArray *warnings, GError **error) {
     bool is_suite = turns && turns->len;
-    struct profile *profile = profile_open(run_folder, error);
-    if (!profile) return false;
-    if (!(is_suite ? take_turns_as_regions(profile, turns, error) : check_whole(target, profile, error))) {
-        profile_free(profile);
+    g_autoptr(RecordedRun) run = recorded_run_open(folder, run_folder, error);
+    if (!run || !(is_suite ? recorded_run_set_regions(run, turns, error) : check_whole(target, run, error)))
         return false;
-    }
-    struct module_store *store = module_store_new(folder, NULL);
-    if (!is_suite) g_ptr_array_add(results, measure_whole(target, profile, store, warnings));
-    g_autoptr(GPtrArray) regions = profile_region_names(profile);
+    if (!is_suite) g_ptr_array_add(results, measure_whole(target, run, warnings));
+    g_autoptr(GPtrArray) regions = recorded_run_region_names(run);
     if (!is_suite && regions->len > REGIONS_MAX) {
         warn(warnings, "%s: only the first %d of its %u regions are measured.", target->name, REGIONS_MAX,
              regions->len);
@@ -180,10 +151,8 @@ static bool measure(const struct target *target, const char *folder, const char 
     for (guint i = 0; i < regions->len; i++) {
         g_autofree char *name =
             is_suite ? g_strdup(regions->pdata[i]) : g_strconcat(target->name, "::", regions->pdata[i], NULL);
-        g_ptr_array_add(results, benchmark_from_profile(name, profile, store, regions->pdata[i], warnings));
+        g_ptr_array_add(results, benchmark_from_run(name, run, regions->pdata[i], warnings));
     }
-    module_store_free(store);
-    profile_free(profile);
     return true;
 }
 

@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "common/chunk.h"
 #include "common/ring_file.h"
-#include "runner/collector/harvester.h"
 #include "runner/collector/responder.h"
 #include "runner/collector/watch.h"
+#include "symbolizer/symbolizer.h"
 
 enum {
     SPARE_RINGS = 2,

@@ -4,9 +4,6 @@
 #include "runner/commands.h"
 #include "runner/compare/formats.h"
 #include "runner/results/summarise.h"
-#include "symbolizer/profile/harvest.h"
-#include "symbolizer/profile/open.h"
-#include "symbolizer/symbolize.h"
 
 static const struct format {
     const char *name, *ending;
@@ -24,13 +21,9 @@ struct arguments {
 /* Two profiles are one benchmark, whatever their commands. */
 static GPtrArray *read_profile(const char *folder, GError **error) {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    struct profile *profile = symbolize_open(&(struct symbolize_request){.folder = folder}, warnings, error);
-    if (!profile) return NULL;
-    struct module_store *store = module_store_new(folder, NULL);
-    profile_harvest(profile, store);
-    struct benchmark *benchmark = benchmark_from_profile("profile", profile, store, NULL, warnings);
-    module_store_free(store);
-    profile_free(profile);
+    g_autoptr(RecordedRun) run = recorded_run_open_newest(folder, warnings, error);
+    if (!run) return NULL;
+    struct benchmark *benchmark = benchmark_from_run("profile", run, NULL, warnings);
     for (guint i = 0; i < warnings->len; i++) say("warning: %s: %s", folder, (char *)warnings->pdata[i]);
     g_autoptr(GPtrArray) results = results_new();
     g_ptr_array_add(results, benchmark);

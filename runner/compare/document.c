@@ -3,8 +3,8 @@
 
 #include "base/asset.h"
 #include "base/escape.h"
+#include "base/figures.h"
 #include "runner/compare/formats.h"
-#include "symbolizer/report/display.h"
 
 EMBED_ASSET(compare_css, "runner/compare/compare.css");
 

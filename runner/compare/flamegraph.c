@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/figures.h"
 #include "runner/compare/formats.h"
-#include "symbolizer/report/display.h"
 
 enum { NAME_CHARACTERS = 300, THINNEST_PART = 2000 };
 

@@ -1,10 +1,10 @@
 /* The limits that a benchmark is held to, for each metric. */
 #pragma once
 
-#include "symbolizer/analysis/result.h"
+#include <glib.h>
+#include <stdint.h>
 
-/* The first four of `enum metric`. */
-enum { GATED_METRICS = METRIC_TEMPORARY };
+#include "base/metric.h"
 
 enum limit_kind {
     LIMIT_THRESHOLD, /* percent of growth */

@@ -9,11 +9,6 @@
 
 enum { FRAMES_IN_PATH_MAX = 1000 };
 
-static void call_path_free(void *data) {
-    g_strfreev(((struct call_path *)data)->frames);
-    g_free(data);
-}
-
 struct benchmark *benchmark_new(const char *name) {
     struct benchmark *benchmark = g_new0(struct benchmark, 1);
     benchmark->name = escape_utf8(name);

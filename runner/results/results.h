@@ -3,12 +3,7 @@
 #pragma once
 
 #include "runner/results/gate.h"
-
-/* A call path by function alone, so that it is the same in another build and another checkout. */
-struct call_path {
-    char **frames; /* outermost first */
-    uint64_t value[GATED_METRICS];
-};
+#include "symbolizer/symbolizer.h"
 
 struct benchmark {
     char *name;

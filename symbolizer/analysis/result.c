@@ -35,9 +35,3 @@ void result_free(struct result *result) {
     g_string_chunk_free(result->strings);
     g_free(result);
 }
-
-const char *metric_name(enum metric metric) {
-    static const char *const names[METRIC_COUNT] = {"peak", "leaked", "allocated", "allocations",
-                                                    "temporary"};
-    return names[metric];
-}

@@ -9,17 +9,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/metric.h"
 #include "symbolizer/symbols/frame.h"
 #include "symbolizer/unwind/stack_table.h"
-
-enum metric {
-    METRIC_PEAK,
-    METRIC_LEAKED,
-    METRIC_ALLOCATED,
-    METRIC_ALLOCATIONS,
-    METRIC_TEMPORARY,
-    METRIC_COUNT
-};
 
 enum memory_kind { MEMORY_HEAP, MEMORY_MAPPED, MEMORY_KIND_COUNT };
 
@@ -137,6 +129,3 @@ struct result {
 /* A result with only the root node. */
 struct result *result_new(void);
 void result_free(struct result *result);
-
-/* As the command line spells it. */
-const char *metric_name(enum metric metric);

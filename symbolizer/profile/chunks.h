@@ -6,17 +6,7 @@
 
 #include <glib.h>
 
-#include "common/chunk.h"
-
-struct chunk {
-    struct chunk_header header;
-    const char *path; /* NULL for a segment that was copied from a ring */
-    union {
-        uint64_t offset; /* of the frame */
-        uint8_t *bytes;
-    };
-    uint32_t copies; /* this one and those after it that hold the same segment; 0 in those */
-};
+#include "symbolizer/profile/chunk_place.h"
 
 struct chunk_index {
     GArray *chunks; /* by kind, stream and sequence; the longest copy first */

@@ -1,7 +1,9 @@
 /* Reads what is still in a run's ring files, while their writers may be at work. */
 #pragma once
 
-#include "symbolizer/profile/chunks.h"
+#include <glib.h>
+
+#include "symbolizer/profile/chunk_place.h"
 
 /*
  * Adds the ids of the processes that still have the ring file mapped to `running`. One that cannot be seen

@@ -1,7 +1,14 @@
 /* The writers behind `report_formats`, each in a file of its own. */
 #pragma once
 
-#include "symbolizer/report/report.h"
+#include <stdio.h>
+
+#include "symbolizer/analysis/result.h"
+
+struct report_options {
+    enum metric metric;
+    bool no_source; /* leave out the text of source files */
+};
 
 void report_text(const struct result *result, const struct report_options *options, FILE *out);
 void report_svg(const struct result *result, const struct report_options *options, FILE *out);

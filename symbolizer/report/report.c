@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/escape.h"
-#include "symbolizer/report/formats.h"
 
 const struct report_format report_formats[] = {
     {"text", report_text, NULL, true},

@@ -1,14 +1,7 @@
 /* The output formats. Each writes one result to a stream; the caller checks the stream for errors. */
 #pragma once
 
-#include <stdio.h>
-
-#include "symbolizer/analysis/result.h"
-
-struct report_options {
-    enum metric metric;
-    bool no_source; /* leave out the text of source files */
-};
+#include "symbolizer/report/formats.h"
 
 struct report_format {
     const char *name; /* as `--format` spells it */

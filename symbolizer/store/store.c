@@ -6,7 +6,6 @@
 #include "symbolizer/store/folder.h"
 #include "symbolizer/store/harvest.h"
 #include "symbolizer/store/late_debug_data.h"
-#include "symbolizer/store/parts.h"
 #include "symbolizer/store/stored.h"
 
 struct module_store {

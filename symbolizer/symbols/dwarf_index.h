@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "symbolizer/store/parts.h"
+#include "symbolizer/store/store.h"
 
 struct dwarf_index;
 

@@ -1,7 +1,7 @@
 #include "symbolizer/symbols/native.h"
 
 #include "symbolizer/elf/symbol_table.h"
-#include "symbolizer/store/parts.h"
+#include "symbolizer/store/store.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/dwarf_index.h"
 

@@ -5,8 +5,9 @@
 #include "symbolizer/elf/symbol_table.h"
 #include "symbolizer/profile/jit_files.h"
 #include "symbolizer/store/node_file.h"
-#include "symbolizer/store/parts.h"
+#include "symbolizer/store/store.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
+#include "symbolizer/unwind/arch/machines.h"
 
 enum { FORK_DEPTH_MAX = 4096 };
 

@@ -4,7 +4,7 @@
 
 #include "symbolizer/elf/cfi_image.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
-#include "symbolizer/unwind/arch/machine.h"
+#include "symbolizer/unwind/arch/machines.h"
 #include "symbolizer/unwind/rule.h"
 
 /* Exported, and the only way to hand libunwind an FDE, but declared in none of its headers. */

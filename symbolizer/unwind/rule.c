@@ -4,7 +4,7 @@
 
 #include "symbolizer/elf/cfi_row.h"
 #include "symbolizer/unwind/arch/frames.h"
-#include "symbolizer/unwind/arch/machine.h"
+#include "symbolizer/unwind/arch/machines.h"
 
 /* Where the caller's value of a register is. */
 struct place {

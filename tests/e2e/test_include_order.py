@@ -54,3 +54,12 @@ def test_each_file_includes_only_its_own_folder_and_earlier_ones():
         if layer(header) not in allowed[layer(source)]
     ]
     assert against == []
+
+
+def test_the_runner_sees_only_the_public_header_of_the_symbolizer():
+    def included(*paths):
+        text = "".join(path.read_text() for path in paths)
+        return set(re.findall(r'^\s*#\s*include\s+["<](.*symbolizer/.*)[">]', text, re.MULTILINE))
+
+    assert included(*(ROOT / "runner").rglob("*.[ch]")) == {"symbolizer/symbolizer.h"}
+    assert included(ROOT / "symbolizer/symbolizer.h") == set()

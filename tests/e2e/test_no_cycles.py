@@ -9,6 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+
 from support import BUILD, ROOT, run
 
 PRODUCTS = {
@@ -30,7 +31,7 @@ def includes(root, files):
 
 
 def links(objects, files):
-    """Yields (user, used, why). Starts from the sources, since a build keeps the objects of those that are gone."""
+    """Yields (user, used, why). It goes by the sources, since a build keeps objects of deleted ones."""
     built = {str(objects / file.with_suffix(".o")): file for file in files if file.suffix != ".h"}
     built = {path: file for path, file in built.items() if Path(path).exists()}
     absent = [file for file in files if file.suffix == ".c" and file not in built.values()]

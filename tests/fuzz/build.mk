@@ -13,8 +13,10 @@ fuzz:
 
 fuzzers: $(FUZZERS) $(BUILD)/write_seeds
 
-$(FUZZERS): $(BUILD)/%: $(call objects,tests/fuzz/%.c tests/fuzz/scratch.c) $(BUILD)/libtools.a
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(FUZZ_LDFLAGS) -o $@ $^ $(TOOL_LIBS)
+$(FUZZERS): $(BUILD)/%: $(call objects,tests/fuzz/%.c tests/fuzz/scratch.c) $(LIBSYMBOLIZER)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(FUZZ_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBSYMBOLIZER) $(TOOL_LIBS)
 
-$(BUILD)/write_seeds: $(call objects,tests/fuzz/write_seeds.c) $(BUILD)/libtools.a
+$(BUILD)/fuzz_bench: $(call objects,$(filter-out %/main.c,$(call sources,runner)))
+
+$(BUILD)/write_seeds: $(call objects,tests/fuzz/write_seeds.c) $(LIBSYMBOLIZER)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)

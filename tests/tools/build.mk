@@ -4,6 +4,6 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 # They are built with the unit tests, and so by `make test`.
 unit-tests: $(TEST_TOOLS)
 
-$(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libtools.a
+$(TEST_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBSYMBOLIZER)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(TOOL_LIBS)

@@ -11,7 +11,7 @@
 
 #include "common/arch/ticks.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
-#include "symbolizer/unwind/arch/machine.h"
+#include "symbolizer/unwind/arch/machines.h"
 #include "symbolizer/unwind/libunwind_step.h"
 #include "symbolizer/unwind/rule.h"
 #include "tests/unit/suite.h"

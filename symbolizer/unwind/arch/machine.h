@@ -1,4 +1,4 @@
-/* What the unwinder knows of each machine. Every build has all of them, so it reads every profile. */
+/* What the unwinder knows of a machine. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,10 +30,5 @@ struct machine {
 
 extern const struct machine machine_x86_64, machine_aarch64;
 
-/* Completes "this memtrack reads profiles from ...". */
-#define MACHINE_NAMES "x86-64 and aarch64"
-
-/* Returns NULL for an EM_* value that is not supported. */
-const struct machine *machine_of(uint16_t elf);
 /* Returns false for a DWARF register that no slot holds. */
 bool machine_slot(const struct machine *machine, uint64_t number, enum register_slot *slot);

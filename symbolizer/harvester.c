@@ -1,5 +1,4 @@
-#include "runner/collector/harvester.h"
-
+/* The collector's thread that stores modules. */
 #include <glib.h>
 
 #include "base/files.h"
@@ -7,6 +6,7 @@
 #include "symbolizer/profile/open.h"
 #include "symbolizer/profile/source_maps.h"
 #include "symbolizer/store/store.h"
+#include "symbolizer/symbolizer.h"
 
 struct harvester {
     struct module_store *store;

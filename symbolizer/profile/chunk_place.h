@@ -1,0 +1,14 @@
+/* One copy of a chunk, and where its bytes are. The index that holds it owns the path and the bytes. */
+#pragma once
+
+#include "common/chunk.h"
+
+struct chunk {
+    struct chunk_header header;
+    const char *path; /* NULL for a segment that was copied from a ring */
+    union {
+        uint64_t offset; /* of the frame */
+        uint8_t *bytes;
+    };
+    uint32_t copies; /* this one and those after it that hold the same segment; 0 in those */
+};

@@ -1,0 +1,104 @@
+/*
+ * The public header of libsymbolizer.a, and all that the `memtrack` command may include of this folder. Each
+ * object belongs to one thread at a time.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+#include "base/metric.h"
+#include "common/executable.h"
+#include "common/metadata.h"
+
+/* Gives a collector that is finishing the run a few seconds to do so. */
+void symbolizer_await_collector(const char *run_folder);
+
+/* Writes the default reports into the profile, and the warnings and the summary to `out`. */
+bool symbolizer_report(const char *folder, const char *run_id, FILE *out, GError **error);
+
+struct inspect_request {
+    const char *folder;
+    const char *run; /* NULL: the newest */
+    char **search_paths;
+    bool debuginfod;
+    uint32_t perf_map_pid; /* not 0: print only this process's generated code */
+};
+
+/* Prints what a profile holds, and why some of its frames lack names. */
+bool symbolizer_inspect(const struct inspect_request *request, GError **error);
+
+/* The rows of a GOptionEntry table that say where to look for files, into a `char **` and a `gboolean`. */
+/* clang-format off */
+#define SEARCH_OPTIONS(paths, debuginfod)                                                  \
+    {"search-path", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, paths,                              \
+     "Look for binaries and debug files in this sysroot or folder; repeatable", "DIR"},    \
+    {"debuginfod", 0, 0, G_OPTION_ARG_NONE, debuginfod,                                    \
+     "Download debug files from the servers in DEBUGINFOD_URLS", NULL}
+/* clang-format on */
+
+/* A run that is open for reading. */
+typedef struct recorded_run RecordedRun;
+
+/* For a run whose collector has finished. */
+struct recorded_run *recorded_run_open(const char *folder, const char *run_folder, GError **error);
+/* Waits for the collector, and stores what the profile lacks. `warnings` gets what concerns other runs. */
+struct recorded_run *recorded_run_open_newest(const char *folder, GPtrArray *warnings, GError **error);
+void recorded_run_free(struct recorded_run *run);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordedRun, recorded_run_free)
+
+/* Whether any process loaded a file with `text` in its path. */
+bool recorded_run_loaded(const struct recorded_run *run, const char *text);
+/* If only the first program and its forks were recorded: the path of a program that could not be. Else NULL.
+ */
+const char *recorded_run_missed_program(const struct recorded_run *run, enum exec_obstacle *obstacle);
+
+/* One turn of a region that a program marked from outside. Times are CLOCK_MONOTONIC nanoseconds. */
+struct region_turn {
+    char *name;
+    uint32_t pid;
+    uint64_t start_ns, stop_ns;
+};
+
+/* Replaces the run's own regions. It borrows the names. */
+bool recorded_run_set_regions(struct recorded_run *run, const GArray *turns, GError **error);
+/* Each name once, in order of first use. The names belong to the run. */
+GPtrArray *recorded_run_region_names(const struct recorded_run *run);
+
+/* A call path by function alone, so that it is the same in another build and another checkout. */
+struct call_path {
+    char **frames; /* outermost first */
+    uint64_t value[GATED_METRICS];
+};
+
+void call_path_free(void *path);
+
+/* A run's figures and its largest call paths. It owns all that it points to. */
+typedef struct run_summary {
+    uint64_t total[METRIC_COUNT], events_lost;
+    uint64_t sample_bytes; /* not 0: the figures are estimates */
+    GPtrArray *warnings;   /* sentences */
+    GPtrArray *omissions;  /* those of the warnings that say what the recording could not see */
+    GPtrArray *runtimes;   /* each name and version once */
+    GPtrArray *paths;      /* struct call_path */
+} RunSummary;
+
+/* `region` may be NULL. */
+struct run_summary *run_summary_new(struct recorded_run *run, const char *region, GError **error);
+void run_summary_free(struct run_summary *summary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunSummary, run_summary_free)
+
+/* Stores a run's modules on a thread of its own, so that a large one never holds up the collector. */
+struct harvester;
+
+/* The working directory is the run's folder. */
+struct harvester *harvester_new(void);
+
+/* Takes a metadata record of any kind, and harvests the module if it is a placement. */
+void harvester_offer(struct harvester *harvester, const struct metadata *metadata);
+/*
+ * Finishes the work, harvests whatever else the finished run names, and frees the harvester. If `patience_ms`
+ * is not 0 and runs out, the rest is left to the symbolizer, and this process must exit without writing more
+ * files.
+ */
+void harvester_finish(struct harvester *harvester, uint64_t patience_ms);
