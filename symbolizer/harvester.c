@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/open.h"
-#include "symbolizer/profile/source_maps.h"
+#include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/store/store.h"
 #include "symbolizer/symbolizer.h"
 
@@ -21,7 +21,7 @@ static void *work(void *data) {
 
     struct profile *profile = profile_open(".", NULL);
     if (profile) profile_harvest(profile, harvester->store);
-    if (profile) source_maps_harvest(profile);
+    if (profile) runtimes_harvest(profile);
     profile_free(profile);
     g_async_queue_push(harvester->done, harvester);
     return NULL;

@@ -3,7 +3,7 @@
 #include "symbolizer/analysis/analyse.h"
 #include "symbolizer/recorded_run.h"
 #include "symbolizer/report/display.h"
-#include "symbolizer/symbols/frame_kinds.h"
+#include "symbolizer/runtimes/classify.h"
 
 #define OTHER_PATHS "[other call paths]"
 

@@ -36,7 +36,7 @@ static bool check_region(const struct profile *profile, const char *name, GError
     g_autoptr(GPtrArray) names = profile_region_names(profile);
     if (!name || g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL)) return true;
     if (!names->len)
-        return fail(error, "run %s has no regions; mark one with memtrack.h or its Python or Node module",
+        return fail(error, "run %s has no regions; mark one with memtrack.h or its module for your language",
                     profile->run_id);
     bool more = names->len > NAMES_LISTED;
     g_ptr_array_set_size(names, MIN(names->len, NAMES_LISTED));
@@ -188,11 +188,12 @@ struct result *analyse(struct profile *profile, struct module_store *store,
     caveats_of_stacks(result, stacks);
 
     if (options->progress) options->progress("naming", -1);
-    struct namer *namer = namer_new(profile, code, options->search_paths, result);
+    struct namer *namer = namer_new(code, options->search_paths, result);
     g_autofree uint64_t *bytes = allocated_below(result, stacks);
     call_tree_build(result, stacks, namer, options->all_frames);
     module_gaps_find(result, stacks, bytes, code, namer);
-    caveats_of_python_arenas(result);
+    caveats_of_heap_pages(result);
+    runtimes_add_caveats(profile, options->pid, result->warnings);
     caveats_of_allocators(result, profile);
     for (guint i = 0; i < result->omissions->len; i++)
         g_ptr_array_insert(result->warnings, (int)i, g_strdup(result->omissions->pdata[i]));

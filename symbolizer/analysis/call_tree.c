@@ -51,14 +51,13 @@ static struct place descend(struct builder *builder, struct place place, struct 
     case ROLE_POOL_THREAD:
         return both(child(builder, STACK_ROOT, builder->pool_frame));
     case ROLE_ENGINE_THREAD:
-        return new_root(builder, "[V8 background threads]");
+        return new_root(builder, named.runtime->background_root);
     default:
         break;
     }
     /* A copy, as a new marker can move the frames. */
     struct frame frame = g_array_index(builder->result->frames, struct frame, named.frame);
-    if (frame.kind == FRAME_JS || frame.kind == FRAME_PYTHON)
-        return both(child(builder, place.as_caller, named.frame));
+    if (frame.kind == FRAME_SCRIPT) return both(child(builder, place.as_caller, named.frame));
     if (ends_in(builder, place.as_end, builder->pool_frame)) {
         const char *root = pool_work_root(frame.name);
         if (!root) return place;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "symbolizer/runtimes/classify.h"
 
 enum { UNFOLLOWED_LISTED = 20 };
 
@@ -149,18 +150,18 @@ void caveats_of_stacks(struct result *result, const struct stack_table *stacks) 
              quality->stacks_with_gaps);
 }
 
-/* They are told by their size, since a stripped Python does not name the function that maps them. */
-void caveats_of_python_arenas(struct result *result) {
-    enum { ARENA_BYTES = 1 << 20, OLD_ARENA_BYTES = 256 << 10 };
+void caveats_of_heap_pages(struct result *result) {
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
         if (site->memory != MEMORY_MAPPED || !site->node || !site->value[METRIC_ALLOCATIONS]) continue;
         uint32_t frame = g_array_index(result->nodes, struct call_node, site->node).frame;
         const struct frame *leaf = &g_array_index(result->frames, struct frame, frame);
         uint64_t size = site->value[METRIC_ALLOCATED] / site->value[METRIC_ALLOCATIONS];
-        if ((size == ARENA_BYTES || size == OLD_ARENA_BYTES) && leaf->owner == OWNER_RUNTIME &&
-            leaf->module && strstr(leaf->module, "python3"))
-            result->peak_in_python_arenas += site->value[METRIC_PEAK];
+        for (int r = 0; r < RUNTIME_COUNT; r++) {
+            const struct heap_pages *pages = runtime_list[r]->heap_pages;
+            if (pages && pages->recognise(leaf, size))
+                result->peak_in_heap_pages[r] += site->value[METRIC_PEAK];
+        }
     }
 }
 
@@ -173,8 +174,7 @@ static const char *allocator_of(const struct frame *frame) {
         {"mi_segment_alloc", "mimalloc"},     {"mi_malloc_generic", "mimalloc"},
         {"TCMalloc_SystemAlloc", "tcmalloc"}, {"tcmalloc::", "tcmalloc"},
     };
-    /* Python's own mimalloc is seen through Python's allocator interface. */
-    if (strstr(frame->module, "python3")) return NULL;
+    if (runtime_sees_allocator_in(frame->module)) return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
         if (strstr(frame->name, signs[i].part) || strstr(frame->module, signs[i].allocator))
             return signs[i].allocator;

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 
 #include "base/wide_keys.h"
-#include "symbolizer/jit/jit_name.h"
-#include "symbolizer/profile/source_maps.h"
 #include "symbolizer/symbols/native.h"
 
 struct frame_run {
@@ -15,11 +13,11 @@ struct frame_run {
 struct namer {
     const struct code_table *code;
     struct result *result;
-    struct source_maps *source_maps;
+    struct runtime_naming naming;
     GHashTable *frame_ids; /* struct frame, by value, to its index */
     struct frame_run *by_location;
     GArray *named, *native_frames;
-    GHashTable *python_lines; /* frame << 32 | line, to the frame with that line */
+    GHashTable *with_lines; /* frame << 32 | line, to the frame with that line */
     struct named_frame single;
 };
 
@@ -32,32 +30,31 @@ static guint frame_hash(const void *data) {
 static gboolean frame_equal(const void *left, const void *right) {
     const struct frame *a = left, *b = right;
     return a->label == b->label && a->file == b->file && a->module == b->module && a->line == b->line &&
-           a->kind == b->kind;
+           a->kind == b->kind && a->language == b->language;
 }
 
-struct namer *namer_new(const struct profile *profile, const struct code_table *code, char **search_paths,
-                        struct result *result) {
+struct namer *namer_new(const struct code_table *code, char **search_paths, struct result *result) {
     struct namer *namer = g_new(struct namer, 1);
     *namer = (struct namer){
         .code = code,
         .result = result,
-        .source_maps = source_maps_new(profile, search_paths, result->warnings),
         .frame_ids = g_hash_table_new_full(frame_hash, frame_equal, g_free, NULL),
         .by_location = g_new0(struct frame_run, code_table_count(code)),
         .named = g_array_new(FALSE, FALSE, sizeof(struct named_frame)),
         .native_frames = g_array_new(FALSE, FALSE, sizeof(struct native_frame)),
-        .python_lines = wide_key_table_new(),
+        .with_lines = wide_key_table_new(),
     };
+    runtime_naming_init(&namer->naming, code_table_runtimes(code), search_paths, result->warnings);
     return namer;
 }
 
 void namer_free(struct namer *namer) {
     g_hash_table_unref(namer->frame_ids);
-    source_maps_free(namer->source_maps);
+    runtime_naming_deinit(&namer->naming);
     g_free(namer->by_location);
     g_array_unref(namer->named);
     g_array_unref(namer->native_frames);
-    g_hash_table_unref(namer->python_lines);
+    g_hash_table_unref(namer->with_lines);
     g_free(namer);
 }
 
@@ -68,7 +65,7 @@ static const char *keep(struct namer *namer, const char *text) {
 /* Makes the label. The strings of `frame` need not last. */
 static uint32_t intern(struct namer *namer, struct frame frame) {
     g_autofree char *label = NULL;
-    if ((frame.kind == FRAME_JS || frame.kind == FRAME_PYTHON) && frame.file)
+    if (frame.kind == FRAME_SCRIPT && frame.file)
         label = g_strdup_printf(frame.line ? "%s (%s:%u)" : "%s (%s)", frame.name, frame.file, frame.line);
     frame.name = keep(namer, frame.name);
     frame.label = label ? keep(namer, label) : frame.name;
@@ -85,29 +82,28 @@ uint32_t namer_marker(struct namer *namer, const char *label) {
     return intern(namer, (struct frame){.name = label, .kind = FRAME_MARKER, .owner = OWNER_RUNTIME});
 }
 
-static void add(struct namer *namer, struct frame frame, enum frame_role role) {
-    struct named_frame named = {intern(namer, frame), role};
+static void add(struct namer *namer, struct frame frame, enum frame_role role,
+                const struct runtime *runtime) {
+    struct named_frame named = {intern(namer, frame), role, runtime};
     g_array_append_val(namer->named, named);
 }
 
 static void name_generated(struct namer *namer, const struct location *location) {
-    struct jit_name name;
-    jit_name_init(&name, location->symbol->name);
-    /* A package's map can name its sources as if they were not in a package. */
-    bool is_library = name.kind == JIT_OTHER || name.kind == JIT_WASM || path_in_package(name.file);
-    if (name.kind == JIT_JS) source_maps_apply(namer->source_maps, location->symbol->scripts, &name);
-    struct frame frame = {
-        .name = name.function, .file = name.file && *name.file ? name.file : NULL, .line = name.line};
-    frame.kind = name.kind == JIT_PYTHON                              ? FRAME_PYTHON
-                 : name.kind == JIT_BUILTIN || name.kind == JIT_OTHER ? FRAME_NATIVE
-                                                                      : FRAME_JS;
-    frame.owner = is_library ? OWNER_LIBRARY : script_owner(frame.file);
-    add(namer, frame, name.kind == JIT_BUILTIN ? ROLE_PLUMBING : script_role(frame.file));
-    jit_name_deinit(&name);
+    struct generated_frame name;
+    const struct runtime *runtime = runtimes_name_generated(&namer->naming, location->symbol, &name);
+    struct frame frame = {.name = name.function,
+                          .file = name.file,
+                          .line = name.line,
+                          .kind = name.is_script ? FRAME_SCRIPT : FRAME_NATIVE,
+                          .owner = path_in_package(name.file) ? OWNER_LIBRARY : name.owner,
+                          .language = name.is_script ? runtime->language : NULL};
+    add(namer, frame, name.role, runtime);
+    g_free(name.function);
+    g_free(name.file);
 }
 
 static enum frame_owner owner_of(const struct location *location, const char *function, const char *file) {
-    if (location->is_node) return OWNER_RUNTIME;
+    if (location->runtime) return OWNER_RUNTIME;
     return location->path ? native_owner(location->path, function, file) : OWNER_LIBRARY;
 }
 
@@ -118,33 +114,37 @@ static bool name_native(struct namer *namer, const struct location *location) {
     g_array_set_size(namer->native_frames, 0);
     if (location->module && location->method != STEP_UNREADABLE)
         native_frames_at(location->module, location->address, namer->native_frames);
-    /* V8's deoptimizer makes up return addresses that are the first instruction of a builtin. */
+    /* A deoptimizer makes up return addresses that are the first instruction of a builtin. */
     if (!namer->native_frames->len && location->module && location->method == STEP_BY_FRAME_POINTER)
         native_frames_at(location->module, location->address + 1, namer->native_frames);
     for (guint i = 0; i < namer->native_frames->len; i++) {
         const struct native_frame *native = &g_array_index(namer->native_frames, struct native_frame, i);
+        g_autofree char *renamed = runtimes_rename_native(native->name);
+        const char *name = renamed ? renamed : native->name;
+        const struct runtime *runtime = location->runtime;
+        enum frame_role role = native_role(module, name, &runtime);
         add(namer,
-            (struct frame){.name = native->name,
+            (struct frame){.name = name,
                            .file = native->file,
                            .line = native->line,
                            .module = module,
-                           .owner = owner_of(location, native->name, native->file)},
-            native_role(module, location->is_node, native->name));
+                           .owner = owner_of(location, name, native->file)},
+            role, runtime);
     }
     if (namer->native_frames->len) return true;
     g_autofree char *label = g_strdup_printf("%s+0x%" PRIx64, module, location->address);
     add(namer, (struct frame){.name = label, .module = module, .owner = owner_of(location, "", NULL)},
-        ROLE_SHOWN);
+        ROLE_SHOWN, NULL);
     return false;
 }
 
 static uint32_t with_line(struct namer *namer, uint32_t id, uint32_t line) {
     void *key = (void *)((uint64_t)id << 32 | line), *known;
-    if (g_hash_table_lookup_extended(namer->python_lines, key, NULL, &known)) return GPOINTER_TO_UINT(known);
+    if (g_hash_table_lookup_extended(namer->with_lines, key, NULL, &known)) return GPOINTER_TO_UINT(known);
     struct frame frame = g_array_index(namer->result->frames, struct frame, id);
     frame.line = line;
     id = intern(namer, frame);
-    g_hash_table_insert(namer->python_lines, key, GUINT_TO_POINTER(id));
+    g_hash_table_insert(namer->with_lines, key, GUINT_TO_POINTER(id));
     return id;
 }
 
@@ -152,7 +152,7 @@ const struct named_frame *namer_frames(struct namer *namer, const struct stack_n
     *count = 1;
     if (node->location >= MARKER_FIRST) {
         namer->single = (struct named_frame){
-            namer_marker(namer, node->location == MARKER_GAP ? "[gap]" : "[truncated]"), ROLE_SHOWN};
+            namer_marker(namer, node->location == MARKER_GAP ? "[gap]" : "[truncated]"), ROLE_SHOWN, NULL};
         return &namer->single;
     }
     struct frame_run *run = &namer->by_location[node->location];
@@ -167,7 +167,8 @@ const struct named_frame *namer_frames(struct namer *namer, const struct stack_n
     }
     const struct named_frame *frames = &g_array_index(namer->named, struct named_frame, run->first);
     if (node->line) {
-        namer->single = (struct named_frame){with_line(namer, frames->frame, node->line), frames->role};
+        namer->single =
+            (struct named_frame){with_line(namer, frames->frame, node->line), frames->role, frames->runtime};
         return &namer->single;
     }
     *count = run->count;

@@ -2,20 +2,20 @@
 #pragma once
 
 #include "symbolizer/analysis/result.h"
-#include "symbolizer/symbols/frame_kinds.h"
+#include "symbolizer/runtimes/classify.h"
 #include "symbolizer/unwind/code.h"
 #include "symbolizer/unwind/stack_table.h"
 
 struct named_frame {
     uint32_t frame; /* an index into the result's frames */
     enum frame_role role;
+    const struct runtime *runtime; /* that gave it a role */
 };
 
 struct namer;
 
 /* `search_paths` ends in NULL, or is NULL. */
-struct namer *namer_new(const struct profile *profile, const struct code_table *code, char **search_paths,
-                        struct result *result);
+struct namer *namer_new(const struct code_table *code, char **search_paths, struct result *result);
 void namer_free(struct namer *namer);
 
 /* A node's frames, outermost first. They last until the next call. Counts named and unnamed locations. */

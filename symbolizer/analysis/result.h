@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "base/metric.h"
+#include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/symbols/frame.h"
 #include "symbolizer/unwind/stack_table.h"
 
@@ -108,9 +109,9 @@ struct result {
     uint64_t duration_ns;
     uint64_t sample_bytes; /* not 0: every figure is an estimate, from one sample in so many bytes */
     uint64_t total[METRIC_COUNT];
-    uint64_t peak_of[MEMORY_KIND_COUNT]; /* the parts of the peak */
-    uint64_t peak_in_python_arenas;
-    uint64_t peak_rss; /* 0 if it was not sampled */
+    uint64_t peak_of[MEMORY_KIND_COUNT];        /* the parts of the peak */
+    uint64_t peak_in_heap_pages[RUNTIME_COUNT]; /* for each of `runtime_list` */
+    uint64_t peak_rss;                          /* 0 if it was not sampled */
     struct quality quality;
     uint64_t truncated_by[TRUNCATION_CAUSES]; /* counted in allocations */
 

@@ -19,7 +19,7 @@ struct jit_code {
     bool dump_torn, map_torn;
     uint16_t machine;
     GStringChunk *names;   /* interned: equal names are one pointer */
-    GHashTable *eh_frames; /* a set of GBytes; all of Python's trampolines share one */
+    GHashTable *eh_frames; /* a set of GBytes; all of a runtime's trampolines share one */
     GPtrArray *dumped;     /* owns the loads from jitdumps */
     GPtrArray *mapped;     /* owns the loads from perf maps */
     GPtrArray *symbols;    /* the loads in use, in order of time */
@@ -227,21 +227,13 @@ struct jit_lookup jit_code_find(const struct jit_code *code, uint64_t address, u
     return (struct jit_lookup){&load->symbol, load->from, MIN(load->until, hit.next_time)};
 }
 
-static void correct_place(struct jit_code *code, const struct code_place *place) {
-    struct jit_symbol *symbol = (struct jit_symbol *)jit_code_find(code, place->address, place->time).symbol;
-    const char *column = symbol && symbol->start == place->address ? strrchr(symbol->name, ':') : NULL;
-    const char *line = column ? memrchr(symbol->name, ':', (size_t)(column - symbol->name)) : NULL;
-    if (!line) return;
-    g_autofree char *name =
-        g_strdup_printf("%.*s:%u:%u", (int)(line - symbol->name), symbol->name, place->line, place->column);
-    symbol->name = intern_name(code, name, strlen(name));
+void jit_code_rename(struct jit_code *code, const struct jit_symbol *symbol, const char *name) {
+    ((struct jit_symbol *)symbol)->name = intern_name(code, name, strlen(name));
 }
 
-void jit_code_use_scripts(struct jit_code *code, const struct scripts *scripts) {
+void jit_code_set_context(struct jit_code *code, const void *context) {
     for (guint i = 0; i < code->symbols->len; i++)
-        ((struct jit_symbol *)code->symbols->pdata[i])->scripts = scripts;
-    const GArray *places = scripts_code_places(scripts);
-    for (guint i = 0; i < places->len; i++) correct_place(code, &g_array_index(places, struct code_place, i));
+        ((struct jit_symbol *)code->symbols->pdata[i])->context = context;
 }
 
 struct cfi_table *jit_code_cfi(struct jit_code *code, const struct jit_symbol *symbol) {

@@ -15,7 +15,6 @@
 #include <stdint.h>
 
 #include "symbolizer/elf/cfi_table.h"
-#include "symbolizer/jit/scripts.h"
 
 enum {
     JIT_MAX_NAME = 4096,           /* bytes; a longer name is cut */
@@ -25,8 +24,8 @@ enum {
 
 struct jit_symbol {
     uint64_t start, size;
-    const char *name;              /* as the runtime wrote it */
-    const struct scripts *scripts; /* of its process, or NULL */
+    const char *name;    /* as the runtime wrote it */
+    const void *context; /* what its runtime attached, or NULL */
 };
 
 /* What is at an address, and the span of time [from, until) in which that answer holds. */
@@ -47,9 +46,10 @@ void jit_code_free(struct jit_code *code);
 const char *jit_code_add_jitdump(struct jit_code *code, const void *data, size_t size);
 const char *jit_code_add_perf_map(struct jit_code *code, const void *data, size_t size);
 void jit_code_finish(struct jit_code *code);
-/* Call it straight after that, if the process has scripts. They correct some names, and must outlast the
- * table. */
-void jit_code_use_scripts(struct jit_code *code, const struct scripts *scripts);
+/* A runtime may call these straight after that. The context must outlast the table. */
+void jit_code_rename(struct jit_code *code, const struct jit_symbol *symbol, const char *name);
+void jit_code_set_context(struct jit_code *code, const void *context);
+
 /* Whether symbols may be missing after a torn end: of a perf map, or of a jitdump without one beside it. */
 bool jit_code_lacks_tail(const struct jit_code *code);
 

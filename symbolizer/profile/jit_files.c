@@ -94,6 +94,5 @@ struct jit_code *jit_files_load(const struct profile *profile, const struct prof
              "The perf map or jitdump of process %u is cut short, so some generated code may be unnamed.",
              process->pid);
     jit_code_finish(code);
-    if (process->scripts) jit_code_use_scripts(code, process->scripts);
     return code;
 }

@@ -24,7 +24,8 @@ static void process_free(void *data) {
     placements_deinit(&process->placements);
     g_array_unref(process->jit_sources);
     g_string_free(process->perf_map, TRUE);
-    scripts_free(process->scripts);
+    g_array_unref(process->runtimes);
+    g_array_unref(process->script_records);
     g_array_unref(process->rss);
     g_free(process);
 }
@@ -40,6 +41,8 @@ struct profile_process *process_tree_ensure_process(struct profile *profile, uin
     placements_init(&process->placements);
     process->jit_sources = g_array_new(FALSE, FALSE, sizeof(struct jit_source));
     process->perf_map = g_string_new(NULL);
+    process->runtimes = g_array_new(FALSE, FALSE, sizeof(struct process_runtime));
+    process->script_records = g_array_new(FALSE, FALSE, sizeof(struct metadata));
     process->rss = g_array_new(FALSE, FALSE, sizeof(struct rss_sample));
     g_ptr_array_add(profile->processes, process);
     g_hash_table_insert(profile->process_by_id, GUINT_TO_POINTER(id), process);
@@ -190,10 +193,11 @@ static void list_once(GPtrArray *names, const char *name) {
     if (names->len < NAMES_MAX && !g_ptr_array_find(names, name, NULL)) g_ptr_array_add(names, (char *)name);
 }
 
-static void add_node_file(struct profile *profile, const struct profile_process *process, uint64_t address,
-                          uint64_t ticks) {
-    const struct placement *placement = placements_find(&process->placements, address, ticks, &(uint64_t){0});
-    if (placement && placement->identity) g_hash_table_add(profile->node_files, (void *)placement->identity);
+static void add_runtime(struct profile_process *process, const struct metadata *metadata) {
+    const struct placement *placement =
+        placements_find(&process->placements, metadata->runtime.code, metadata->ticks, &(uint64_t){0});
+    struct process_runtime runtime = {metadata->text.data, placement ? placement->identity : NULL};
+    if (process->runtimes->len < NAMES_MAX) g_array_append_val(process->runtimes, runtime);
 }
 
 static void read_metadata(struct builder *builder, const struct metadata *metadata) {
@@ -243,14 +247,12 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         read_region_metadata(builder, process, metadata);
         break;
     case METADATA_RUNTIME:
-        process->runs_v8 |= g_str_has_prefix(metadata->text.data, RUNTIME_V8 " ");
         list_once(profile->runtimes, metadata->text.data);
-        add_node_file(profile, process, metadata->runtime.code, metadata->ticks);
+        add_runtime(process, metadata);
         break;
     case METADATA_SCRIPT:
     case METADATA_CODE_PLACES:
-        if (!process->scripts) process->scripts = scripts_new();
-        scripts_add_metadata(process->scripts, metadata);
+        g_array_append_val(process->script_records, *metadata);
         break;
     case METADATA_MALLOC_AHEAD:
         list_once(profile->mallocs_ahead, metadata->text.data);
@@ -274,7 +276,6 @@ void process_tree_build(struct profile *profile, const struct metadata *metadata
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     g_autoptr(GHashTable) pids = g_hash_table_new_full(NULL, NULL, NULL, pid_state_free);
     profile->regions = g_array_new(FALSE, FALSE, sizeof(struct profile_region));
-    profile->node_files = g_hash_table_new(NULL, NULL);
     profile->runtimes = g_ptr_array_new();
     profile->mallocs_ahead = g_ptr_array_new();
     g_autoptr(GArray) open_regions = g_array_new(FALSE, FALSE, sizeof(guint));
@@ -309,6 +310,5 @@ void process_tree_free(struct profile *profile) {
     g_array_unref(profile->regions);
     g_ptr_array_unref(profile->runtimes);
     g_ptr_array_unref(profile->mallocs_ahead);
-    g_hash_table_unref(profile->node_files);
     g_hash_table_unref(profile->identities);
 }

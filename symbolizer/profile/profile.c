@@ -1,11 +1,33 @@
 #include "symbolizer/profile/profile.h"
 
+#include "base/matching.h"
+#include "common/text.h"
+
 struct profile_process *profile_process(const struct profile *profile, uint32_t id) {
     return g_hash_table_lookup(profile->process_by_id, GUINT_TO_POINTER(id));
 }
 
 struct profile_thread *profile_thread(const struct profile_process *process, uint32_t serial) {
     return g_hash_table_lookup(process->threads, GUINT_TO_POINTER(serial));
+}
+
+const struct process_runtime *process_runtime(const struct profile_process *process, const char *name) {
+    for (guint i = 0; name && i < process->runtimes->len; i++) {
+        const struct process_runtime *runtime = &g_array_index(process->runtimes, struct process_runtime, i);
+        const char *rest = text_after(runtime->name, name);
+        if (rest && (!*rest || *rest == ' ')) return runtime;
+    }
+    return NULL;
+}
+
+bool process_has_file(const struct profile_process *process, const char *const *patterns) {
+    for (guint r = 0; r < process->placements.ranges->len; r++) {
+        const GArray *range = process->placements.ranges->pdata[r];
+        for (guint i = 0; i < range->len; i++)
+            if (matches_pattern(file_name_of(g_array_index(range, struct placement, i).path), patterns))
+                return true;
+    }
+    return false;
 }
 
 GPtrArray *profile_region_names(const struct profile *profile) {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/executable.h"
-#include "symbolizer/jit/scripts.h"
+#include "common/metadata.h"
 #include "symbolizer/profile/chunks.h"
 #include "symbolizer/profile/placements.h"
 #include "symbolizer/profile/timebase.h"
@@ -36,6 +36,12 @@ struct rss_sample {
     uint64_t ticks, bytes;
 };
 
+/* A runtime that the preload found in a process. */
+struct process_runtime {
+    const char *name;                   /* and, after a space, its version */
+    const struct module_identity *file; /* or NULL */
+};
+
 /* One program image: an exec starts another. */
 struct profile_process {
     uint32_t id, index;
@@ -45,12 +51,12 @@ struct profile_process {
     uint64_t forked_at, started_at;
     uint64_t ended_at; /* events can follow, from destructors and other threads */
     enum process_end end;
-    bool runs_v8;
     GHashTable *threads; /* by serial number */
     struct placements placements;
     GArray *jit_sources;
-    GString *perf_map;       /* the lines that memtrack wrote itself */
-    struct scripts *scripts; /* NULL unless the preload noted any */
+    GString *perf_map;      /* the lines that memtrack wrote itself */
+    GArray *runtimes;       /* struct process_runtime */
+    GArray *script_records; /* struct metadata, which only their runtime can read */
     GArray *rss;
 };
 
@@ -81,7 +87,6 @@ struct profile {
     GPtrArray *runtimes;      /* each name and version once */
     GPtrArray *mallocs_ahead; /* the names of files whose malloc came before memtrack's */
     GHashTable *identities;   /* each once */
-    GHashTable *node_files;   /* those of the identities that a process gave as Node's own */
     GPtrArray *warnings;
     GStringChunk *strings;
     uint64_t last_metadata_ticks;
@@ -91,6 +96,12 @@ struct profile {
 /* NULL if the metadata record that announced it is lost. */
 struct profile_process *profile_process(const struct profile *profile, uint32_t id);
 struct profile_thread *profile_thread(const struct profile_process *process, uint32_t serial);
+
+/* NULL unless the preload found the runtime of that name in the process. */
+const struct process_runtime *process_runtime(const struct profile_process *process, const char *name);
+
+/* Whether the process ever mapped code from a file whose name fits one of the patterns, which end in NULL. */
+bool process_has_file(const struct profile_process *process, const char *const *patterns);
 
 /* Each name once, in order of first use. */
 GPtrArray *profile_region_names(const struct profile *profile);

@@ -43,9 +43,9 @@ static uint32_t list_frame(struct frame_table *table, const struct frame *frame)
     g_autofree char *name = display_name(frame);
     g_autofree char *source = table->sources ? sources_line(table->sources, frame) : NULL;
     json_array_append_new(table->rows,
-                          json_pack("[ooooiio]", line_json(name, MAX_TEXT), line_json(frame->file, MAX_TEXT),
-                                    count_json(frame->line), line_json(frame->module, MAX_TEXT), frame->kind,
-                                    frame->owner, line_json(source, MAX_SOURCE)));
+                          json_pack("[oooosio]", line_json(name, MAX_TEXT), line_json(frame->file, MAX_TEXT),
+                                    count_json(frame->line), line_json(frame->module, MAX_TEXT),
+                                    frame_kind_name(frame), frame->owner, line_json(source, MAX_SOURCE)));
     guint count = json_array_size(table->rows);
     g_hash_table_insert(table->numbers, (gpointer)frame, GUINT_TO_POINTER(count));
     return count - 1;
@@ -204,14 +204,29 @@ static void write_data(const struct result *result, const struct report_options 
     ranking_free(ranking);
 }
 
+/* Gives each language its colour, and its place in the legend. */
+static void add_languages(GString *style, GString *body) {
+    g_autoptr(GString) legend = g_string_new(NULL);
+    for (int i = 0; i < RUNTIME_COUNT; i++) {
+        const struct language *language = runtime_list[i]->language;
+        if (!language) continue;
+        g_string_append_printf(style, ":root { --%s: %s; }\n.%s { background: var(--%s); }\n", language->id,
+                               language->page_colour, language->id, language->id);
+        g_string_append_printf(legend, "<i class=\"%s\"></i>%s ", language->id, language->title);
+    }
+    g_string_replace(body, "<!--languages-->", legend->str, 1);
+}
+
 void report_html(const struct result *result, const struct report_options *options, FILE *out) {
+    g_autoptr(GString) style = g_string_new(report_style), body = g_string_new(report_body);
+    add_languages(style, body);
     fprintf(out,
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
             "script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
             "<meta name=\"viewport\" content=\"width=device-width\">\n"
             "<title>memtrack</title>\n<style>\n%s</style>\n%s<script id=\"data\" type=\"application/json\">",
-            report_style, report_body);
+            style->str, body->str);
     write_data(result, options, out);
     fprintf(out, "</script>\n<script type=\"module\">\n%s%s%s%s%s</script>\n</html>\n", report_data_script,
             report_flame_script, report_timeline_script, report_sites_script, report_main_script);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "symbolizer/runtimes/classify.h"
 
 enum { MAX_FILE_BYTES = 16 << 20, MAX_TOTAL_BYTES = 64 << 20, MAX_LINE_BYTES = 1000 };
 
@@ -20,11 +21,10 @@ struct sources {
 };
 
 static bool is_code(const char *path) {
-    static const char *const endings[] = {".c",   ".h",  ".cc",  ".cpp", ".cxx", ".hh", ".hpp", ".hxx",
-                                          ".rs",  ".go", ".zig", ".py",  ".pyx", ".js", ".mjs", ".cjs",
-                                          ".jsx", ".ts", ".mts", ".cts", ".tsx", NULL};
+    static const char *const endings[] = {".c",   ".h",   ".cc", ".cpp", ".cxx", ".hh",
+                                          ".hpp", ".hxx", ".rs", ".go",  ".zig", NULL};
     const char *ending = strrchr(path, '.');
-    return ending && g_strv_contains(endings, ending);
+    return ending && (g_strv_contains(endings, ending) || is_script_ending(ending));
 }
 
 static void load(struct sources *sources, const char *path, struct source_file *file) {

@@ -31,7 +31,9 @@ static json_t *peak_json(const struct result *result) {
     json_t *object = json_object();
     set_integer(object, "heap_bytes", result->peak_of[MEMORY_HEAP]);
     set_integer(object, "mapped_bytes", result->peak_of[MEMORY_MAPPED]);
-    set_integer(object, "python_arena_bytes", result->peak_in_python_arenas);
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (runtime_list[i]->heap_pages)
+            set_integer(object, runtime_list[i]->heap_pages->json_key, result->peak_in_heap_pages[i]);
     if (result->peak_rss)
         set_integer(object, "rss_bytes", result->peak_rss);
     else
@@ -64,12 +66,10 @@ static json_t *processes_json(const GArray *processes) {
 }
 
 static json_t *site_json(const struct frame *frame, uint64_t value) {
-    static const char *const kinds[] = {
-        [FRAME_NATIVE] = "native", [FRAME_JS] = "js", [FRAME_PYTHON] = "python", [FRAME_MARKER] = "marker"};
     json_t *object = json_object();
     set_integer(object, "value", value);
     set_string(object, "name", frame->name);
-    set_string(object, "kind", kinds[frame->kind]);
+    set_string(object, "kind", frame_kind_name(frame));
     set_string(object, "module", frame->module);
     set_string(object, "file", frame->file);
     json_object_set_new(object, "line", frame->line ? json_integer(frame->line) : json_null());

@@ -61,17 +61,9 @@ static char *caption_of_gap(const struct flame_box *box) {
 }
 
 static const char *class_of_frame(const struct frame *frame) {
-    bool user = frame->owner == OWNER_USER;
-    switch (frame->kind) {
-    case FRAME_NATIVE:
-        return user ? "native user" : "native";
-    case FRAME_JS:
-        return user ? "js user" : "js";
-    case FRAME_PYTHON:
-        return user ? "python user" : "python";
-    default:
-        return "marker";
-    }
+    if (frame->kind == FRAME_MARKER || frame->owner != OWNER_USER) return frame_kind_name(frame);
+    g_autofree char *class = g_strconcat(frame_kind_name(frame), " user", NULL);
+    return g_intern_string(class);
 }
 
 /* The script takes the first line for the name, and the second for the value. */
@@ -172,29 +164,50 @@ static unsigned draw_heading(GString *svg, const struct result *result, enum met
     return y + MARGIN / 2;
 }
 
-static void write_legend(const struct label_tree *tree, FILE *out) {
-    static const struct {
-        const char *class, *text;
-    } entries[] = {
-        {"js user", "your JS"},         {"js", "other JS"},
-        {"python user", "your Python"}, {"python", "other Python"},
-        {"native user", "your native"}, {"native", "other native"},
-        {"marker", "no function"},
-    };
+/* Returns where the next entry goes. One for frames that the graph does not have is left out. */
+static int write_legend_entry(const struct label_tree *tree, struct frame example, const char *title, int x,
+                              FILE *out) {
     enum { SWATCH = 12, TEXT_OFFSET = 17, CHARACTER_WIDTH = 7, GAP = 10 };
+    const char *class = class_of_frame(&example);
+    bool used = false;
+    for (guint label = 0; label < tree->labels->len && !used; label++)
+        used = !strcmp(class_of_frame(g_array_index(tree->labels, struct label, label).frame), class);
+    if (!used) return x;
+    g_autofree char *text = g_strconcat(example.kind == FRAME_MARKER  ? ""
+                                        : example.owner == OWNER_USER ? "your "
+                                                                      : "other ",
+                                        title, NULL);
+    fprintf(out,
+            "<g class=\"legend %s\"><rect x=\"%d\" y=\"11\" width=\"%d\" height=\"%d\"/>"
+            "<text x=\"%d\" y=\"21\">%s</text></g>\n",
+            class, x, SWATCH, SWATCH, x + TEXT_OFFSET, text);
+    return x + TEXT_OFFSET + CHARACTER_WIDTH * (int)strlen(text) + GAP;
+}
+
+static void write_legend(const struct label_tree *tree, FILE *out) {
     int x = MARGIN;
-    for (size_t i = 0; i < G_N_ELEMENTS(entries); i++) {
-        bool used = false;
-        for (guint label = 0; label < tree->labels->len && !used; label++)
-            used = !strcmp(class_of_frame(g_array_index(tree->labels, struct label, label).frame),
-                           entries[i].class);
-        if (!used) continue;
-        fprintf(out,
-                "<g class=\"legend %s\"><rect x=\"%d\" y=\"11\" width=\"%d\" height=\"%d\"/>"
-                "<text x=\"%d\" y=\"21\">%s</text></g>\n",
-                entries[i].class, x, SWATCH, SWATCH, x + TEXT_OFFSET, entries[i].text);
-        x += TEXT_OFFSET + CHARACTER_WIDTH * (int)strlen(entries[i].text) + GAP;
+    for (int i = 0; i < RUNTIME_COUNT; i++) {
+        const struct language *language = runtime_list[i]->language;
+        for (enum frame_owner owner = OWNER_USER; language && owner <= OWNER_LIBRARY; owner++)
+            x = write_legend_entry(tree,
+                                   (struct frame){.kind = FRAME_SCRIPT, .owner = owner, .language = language},
+                                   language->title, x, out);
     }
+    x = write_legend_entry(tree, (struct frame){.owner = OWNER_USER}, "native", x, out);
+    x = write_legend_entry(tree, (struct frame){.owner = OWNER_LIBRARY}, "native", x, out);
+    write_legend_entry(tree, (struct frame){.kind = FRAME_MARKER}, "no function", x, out);
+}
+
+static char *style_with_languages(void) {
+    GString *style = g_string_new(NULL);
+    for (int i = 0; i < RUNTIME_COUNT; i++) {
+        const struct language *language = runtime_list[i]->language;
+        if (language)
+            g_string_append_printf(style, ".%s > rect { fill: %s; }\n.%s.user > rect { fill: %s; }\n",
+                                   language->id, language->svg_colour, language->id,
+                                   language->svg_user_colour);
+    }
+    return g_string_free(g_string_append(style, flamegraph_style), FALSE);
 }
 
 static void write_graph(const struct label_tree *tree, const GString *boxes, enum metric metric, unsigned top,
@@ -220,7 +233,8 @@ void report_svg(const struct result *result, const struct report_options *option
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
     fprintf(out, "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\">\n", WIDTH,
             top + body + MARGIN);
-    fprintf(out, "<style><![CDATA[\n%s]]></style>\n", flamegraph_style);
+    g_autofree char *style = style_with_languages();
+    fprintf(out, "<style><![CDATA[\n%s]]></style>\n", style);
     fprintf(out, "<rect class=\"page\" width=\"100%%\" height=\"100%%\"/>\n%s", heading->str);
     if (total)
         write_graph(tree, boxes, options->metric, top, out);

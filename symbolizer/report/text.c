@@ -167,12 +167,10 @@ void report_text(const struct result *result, const struct report_options *optio
     write_sites(result, options->metric, SITES_SHOWN, out);
     if (options->metric == METRIC_PEAK && result->total[METRIC_LEAKED])
         write_sites(result, METRIC_LEAKED, EXTRA_LEAKS_SHOWN, out);
-    if (result->peak_in_python_arenas)
-        fprintf(out,
-                "\n%s of the peak is Python's arenas of small objects, each charged to the line that needed "
-                "a new one.\n"
-                "MEMTRACK_PYTHON_OBJECTS=1 tracks the objects themselves.\n",
-                display_bytes(result->peak_in_python_arenas).text);
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (result->peak_in_heap_pages[i])
+            fprintf(out, "\n%s of the peak is %s\n", display_bytes(result->peak_in_heap_pages[i]).text,
+                    runtime_list[i]->heap_pages->hint);
     write_bare_modules(result, out);
     write_quality(&result->quality, out);
 }

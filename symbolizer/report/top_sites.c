@@ -3,24 +3,14 @@
 #include <string.h>
 
 #include "symbolizer/report/display.h"
+#include "symbolizer/runtimes/classify.h"
 
 /* Functions that only pass a request on to the allocator, and so say nothing about it. */
 static const char *const wrapper_names[] = {
-    "malloc",           "calloc",
-    "realloc",          "reallocarray",
-    "aligned_alloc",    "memalign",
-    "posix_memalign",   "mmap",
-    "mmap64",           "xmalloc",
-    "xcalloc",          "xrealloc",
-    "g_malloc",         "g_malloc0",
-    "g_malloc_n",       "g_malloc0_n",
-    "g_realloc",        "g_realloc_n",
-    "uv__malloc",       "uv__calloc",
-    "uv__realloc",      "CRYPTO_malloc",
-    "CRYPTO_zalloc",    "CRYPTO_realloc",
-    "PyObject_Malloc",  "PyObject_Calloc",
-    "PyObject_Realloc", "_PyObject_Malloc",
-    "_PyObject_Calloc", "_PyObject_Realloc",
+    "malloc",         "calloc",        "realloc",        "reallocarray", "aligned_alloc", "memalign",
+    "posix_memalign", "mmap",          "mmap64",         "xmalloc",      "xcalloc",       "xrealloc",
+    "g_malloc",       "g_malloc0",     "g_malloc_n",     "g_malloc0_n",  "g_realloc",     "g_realloc_n",
+    "CRYPTO_malloc",  "CRYPTO_zalloc", "CRYPTO_realloc",
 };
 static const char *const wrapper_prefixes[] = {
     "operator new(",
@@ -37,8 +27,6 @@ static const char *const wrapper_prefixes[] = {
     "__rdl_",
     "alloc::alloc::",
     "<alloc::alloc::Global ",
-    "PyMem_",
-    "_PyMem_",
 };
 
 static bool is_wrapper(const char *name) {
@@ -46,7 +34,7 @@ static bool is_wrapper(const char *name) {
         if (strcmp(name, wrapper_names[i]) == 0) return true;
     for (size_t i = 0; i < G_N_ELEMENTS(wrapper_prefixes); i++)
         if (g_str_has_prefix(name, wrapper_prefixes[i])) return true;
-    return strcmp(name, "operator new") == 0;
+    return strcmp(name, "operator new") == 0 || is_runtime_wrapper(name);
 }
 
 /*

@@ -5,8 +5,6 @@
 #include <setjmp.h>
 #include <stdbool.h>
 
-#include "symbolizer/symbols/cython.h"
-
 enum {
     /* libiberty's own limit refuses ordinary template names. Its stack use grows with the length. */
     MANGLED_LENGTH_MAX = 8 << 10,
@@ -63,7 +61,7 @@ static bool demangle_into(const char *name, GString *text) {
                                       &sink);
 }
 
-static char *c_level_name(const char *symbol) {
+char *demangle(const char *symbol) {
     static const char internal[] = "__GI_";
     if (g_str_has_prefix(symbol, internal) && symbol[strlen(internal)]) symbol += strlen(internal);
     size_t length = length_without_clone_suffixes(symbol);
@@ -73,11 +71,4 @@ static char *c_level_name(const char *symbol) {
         if (demangle_into(name, text) && text->len) return g_string_free(g_steal_pointer(&text), false);
     }
     return g_steal_pointer(&name);
-}
-
-/* Cython comes last, since its output may have been compiled as C++. */
-char *demangle(const char *symbol) {
-    g_autofree char *name = c_level_name(symbol);
-    char *dotted = cython_name(name);
-    return dotted ? dotted : g_steal_pointer(&name);
 }

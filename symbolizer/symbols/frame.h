@@ -7,15 +7,31 @@
 
 enum frame_kind {
     FRAME_NATIVE,
-    FRAME_JS,
-    FRAME_PYTHON,
+    FRAME_SCRIPT, /* in a runtime's language */
     FRAME_MARKER, /* no function: `[truncated]` and the like */
 };
 
 enum frame_owner {
     OWNER_USER,    /* the program's own code */
-    OWNER_LIBRARY, /* node_modules, site-packages, third-party shared libraries */
-    OWNER_RUNTIME, /* libc, the C++ and Rust standard libraries, Node, Python and their bundled modules */
+    OWNER_LIBRARY, /* installed packages, third-party shared libraries */
+    OWNER_RUNTIME, /* libc, the C++ and Rust standard libraries, language runtimes and their own modules */
+};
+
+/* What the default view does with a frame. */
+enum frame_role {
+    ROLE_SHOWN,
+    ROLE_PLUMBING,      /* it only dispatches calls inside a runtime, and is left out */
+    ROLE_IMPORT,        /* it loads modules; a run of these becomes one frame */
+    ROLE_POOL_THREAD,   /* the loop of a thread in a runtime's pool */
+    ROLE_ENGINE_THREAD, /* the loop of one of a runtime's background threads */
+};
+
+/* How reports show the frames of one language. */
+struct language {
+    const char *id;    /* the `kind` in JSON, and the class in SVG and HTML */
+    const char *title; /* in a legend */
+    const char *page_colour, *svg_colour, *svg_user_colour;
+    const char *const *source_endings;
 };
 
 struct frame {
@@ -26,7 +42,12 @@ struct frame {
     uint32_t line;      /* or 0 */
     enum frame_kind kind;
     enum frame_owner owner;
+    const struct language *language; /* of a FRAME_SCRIPT; otherwise NULL */
 };
+
+static inline const char *frame_kind_name(const struct frame *frame) {
+    return frame->language ? frame->language->id : frame->kind == FRAME_MARKER ? "marker" : "native";
+}
 
 /* Whether its name is only `module+0xoffset`. */
 static inline bool frame_is_unnamed(const struct frame *frame) {

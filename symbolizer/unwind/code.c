@@ -4,7 +4,6 @@
 #include "common/hash.h"
 #include "symbolizer/elf/symbol_table.h"
 #include "symbolizer/profile/jit_files.h"
-#include "symbolizer/store/node_file.h"
 #include "symbolizer/store/store.h"
 #include "symbolizer/unwind/arch/libunwind_target.h"
 #include "symbolizer/unwind/arch/machines.h"
@@ -15,6 +14,7 @@ struct code_table {
     const struct profile *profile;
     const struct machine *machine;
     struct module_store *store;
+    struct runtimes *runtimes;
     GPtrArray *jit; /* by process index */
     GMutex lock;
     GHashTable *known;
@@ -57,8 +57,12 @@ struct code_table *code_table_new(const struct profile *profile, struct module_s
     table->machine = machine_of(profile->control.machine);
     table->store = store;
     table->jit = g_ptr_array_new_with_free_func(free_jit);
-    for (guint i = 0; i < profile->processes->len; i++)
-        g_ptr_array_add(table->jit, jit_files_load(profile, profile->processes->pdata[i], warnings));
+    table->runtimes = runtimes_open(profile);
+    for (guint i = 0; i < profile->processes->len; i++) {
+        struct jit_code *jit = jit_files_load(profile, profile->processes->pdata[i], warnings);
+        if (jit) runtimes_amend_code(table->runtimes, profile->processes->pdata[i], jit);
+        g_ptr_array_add(table->jit, jit);
+    }
     g_mutex_init(&table->lock);
     table->known = g_hash_table_new(location_hash, location_equal);
     table->locations = g_ptr_array_new_with_free_func(g_free);
@@ -72,10 +76,13 @@ void code_table_free(struct code_table *table) {
     g_hash_table_unref(table->libc_symbols);
     g_mutex_clear(&table->lock);
     g_ptr_array_unref(table->jit);
+    runtimes_close(table->runtimes);
     g_free(table);
 }
 
 const struct machine *code_table_machine(const struct code_table *table) { return table->machine; }
+
+const struct runtimes *code_table_runtimes(const struct code_table *table) { return table->runtimes; }
 
 bool code_table_in_libc_start(struct code_table *table, const struct location *location) {
     if (!location_is_in(location, LIBC_PREFIX)) return false;
@@ -102,12 +109,12 @@ static const struct jit_code *code_table_jit(const struct code_table *table,
 }
 
 static enum step_method method_without_cfi(const struct location *location) {
-    if (location->is_python) return STEP_BY_TRAMPOLINE;
+    if (location->is_trampoline) return STEP_BY_TRAMPOLINE;
     if (!location->path) return STEP_BY_FRAME_POINTER;
     if (!location->module) return STEP_UNREADABLE;
     if (location_is_in(location, LOADER_PREFIX)) return STEP_AT_LOADER_ENTRY;
-    /* V8's builtins have no CFI, and always keep a frame pointer. */
-    return location->is_node ? STEP_BY_FRAME_POINTER : STEP_BY_GUESSED_FRAME_POINTER;
+    return location->runtime && location->runtime->keeps_frame_pointers ? STEP_BY_FRAME_POINTER
+                                                                        : STEP_BY_GUESSED_FRAME_POINTER;
 }
 
 static enum step_method method_by_cfi(const struct machine *machine, const struct location *location) {
@@ -130,7 +137,7 @@ static void choose_method(const struct machine *machine, struct location *locati
                           bool readable) {
     if (location->module && readable) location->cfi = module_cfi(location->module);
     if (location->symbol) {
-        location->is_python = g_str_has_prefix(location->symbol->name, "py::");
+        location->is_trampoline = runtimes_have_trampoline(location->symbol);
         location->cfi = machine->jitdump_cfi_is_sound ? jit_code_cfi(jit, location->symbol) : NULL;
     }
     if (location->cfi) location->rule = unwind_rule_at(location->cfi, location->address);
@@ -162,8 +169,7 @@ static const struct location *in_file(struct code_table *table, const struct pla
                               .address = address - placement->start + placement->file_offset};
     if (placement->identity)
         wanted.module = module_store_get(table->store, placement->path, placement->identity);
-    wanted.is_node = g_hash_table_contains(table->profile->node_files, placement->identity) ||
-                     has_node_file_name(placement->path);
+    wanted.runtime = runtime_of_file(table->runtimes, placement);
     bool readable = wanted.module && module_address_at(wanted.module, wanted.address, &wanted.address);
     return intern(table, &wanted, NULL, readable);
 }

@@ -6,6 +6,7 @@
 
 #include "symbolizer/jit/jit_code.h"
 #include "symbolizer/profile/profile.h"
+#include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/store/store.h"
 #include "symbolizer/unwind/arch/machine.h"
 #include "symbolizer/unwind/rule.h"
@@ -30,7 +31,8 @@ struct location {
     struct unwind_rule rule;
     uint32_t id;
     uint8_t method; /* enum step_method */
-    bool is_python, is_memtrack, is_node;
+    bool is_trampoline, is_memtrack;
+    const struct runtime *runtime; /* whose own file it is in, or NULL */
     struct cfi_table *cfi;
 
     struct module *module;           /* or NULL */
@@ -54,6 +56,7 @@ struct code_table *code_table_new(const struct profile *profile, struct module_s
 void code_table_free(struct code_table *table);
 
 const struct machine *code_table_machine(const struct code_table *table);
+const struct runtimes *code_table_runtimes(const struct code_table *table);
 
 /* The answer holds for ticks in [*from, *until). `process` may be NULL. */
 const struct location *code_table_find(struct code_table *table, const struct profile_process *process,

@@ -1,4 +1,5 @@
 #include "symbolizer/unwind/stack_table.h"
+#include "symbolizer/runtimes/runtimes.h"
 
 #include <glib.h>
 
@@ -92,7 +93,7 @@ const char *truncation_reason(enum stack_marker marker) {
         return "their frame-pointer chains look broken; build with -fno-omit-frame-pointer, or leave "
                "MEMTRACK_UNWIND unset";
     case TRUNCATED_DEOPTIMIZER:
-        return "V8 had dropped a frame in order to deoptimize it";
+        return runtimes_deoptimizer_reason();
     default:
         return "their unwind data led to no valid frame";
     }

@@ -3,7 +3,6 @@
 #include "symbolizer/unwind/arch/frames.h"
 #include "symbolizer/unwind/chain.h"
 #include "symbolizer/unwind/libunwind_step.h"
-#include "symbolizer/unwind/v8_deoptimizer.h"
 
 enum {
     LOADER_ENTRY_BYTES = 2048,
@@ -35,7 +34,8 @@ struct walker {
     struct libunwind_stepper *stepper;
 
     const struct stack_image *image;
-    uint64_t link_register; /* of the frame that a signal interrupted */
+    const struct deoptimizer *deoptimizer; /* of the process's runtime, or NULL */
+    uint64_t link_register;                /* of the frame that a signal interrupted */
     /* Rarely needed, so not followed through each frame: they are as they were at `steps[others_at]`. */
     struct registers others;
     size_t others_at;
@@ -194,25 +194,27 @@ static uint32_t step_by_frame_pointer(const struct walker *walker, struct machin
 }
 
 /*
- * When every allocation is recorded, the stack before this one is from the same turn of V8's deoptimizer, and
+ * When every allocation is recorded, the stack before this one is from the same turn of the deoptimizer, and
  * has its caller. That is lost where a chunk begins in between.
  */
 static G_GNUC_NO_INLINE uint32_t step_over_dropped_frame(const struct walker *walker,
                                                          struct machine_frame *frame) {
     const struct stack_image *image = walker->image;
     if (walker->options.sampled || image->on_side_stack ||
-        image->changed_below > frame->sp + V8_DEOPTIMIZER_STACK_BYTES)
+        image->changed_below > frame->sp + walker->deoptimizer->stack_bytes)
         return TRUNCATED_DEOPTIMIZER;
     for (size_t i = walker->known_count; i-- > 1 && walker->known[i].fp <= frame->sp;) {
-        if (frame->pc - walker->known[i].pc >= V8_DEOPTIMIZER_CODE_BYTES) continue;
+        if (frame->pc - walker->known[i].pc >= walker->deoptimizer->code_bytes) continue;
         *frame = walker->known[i - 1];
         return STEPPED;
     }
     return TRUNCATED_DEOPTIMIZER;
 }
 
-static uint32_t step_in_v8(const struct walker *walker, struct step *step, struct machine_frame *frame) {
-    if (v8_frame_is_dropped(walker->image, frame->sp, frame->fp))
+static uint32_t step_with_deoptimizer(const struct walker *walker, struct step *step,
+                                      struct machine_frame *frame) {
+    if (walker->deoptimizer->has_dropped_frame((struct stack_reader){read_word, walker->image}, frame->sp,
+                                               frame->fp))
         return step_over_dropped_frame(walker, frame);
     /* The builtin that moves a loop to baseline code has a value where the return address belongs. */
     uint64_t next = word_or_zero(walker, frame->fp + FRAME_SAVED_FP);
@@ -267,8 +269,8 @@ static inline uint32_t step_without_cfi(struct walker *walker, struct step *step
     case STEP_BY_GUESSED_FRAME_POINTER:
         return is_program_entry(walker, frame) ? REACHED_ROOT : step_by_guess(walker, step, frame);
     case STEP_BY_FRAME_POINTER:
-        return walker->code.process && walker->code.process->runs_v8 ? step_in_v8(walker, step, frame)
-                                                                     : step_by_frame_pointer(walker, frame);
+        return walker->deoptimizer ? step_with_deoptimizer(walker, step, frame)
+                                   : step_by_frame_pointer(walker, frame);
     default:
         return TRUNCATED_MODULE;
     }
@@ -356,7 +358,7 @@ static uint32_t walk_image(struct walker *walker) {
         frame.until = may_reuse ? code->until : 0;
         struct step *step = &walker->steps[walker->step_count++];
         *step = (struct step){.frame = frame, .location = code->location};
-        if (step->location->is_python && !frame.vague_sp) {
+        if (step->location->is_trampoline && !frame.vague_sp) {
             uint64_t word = word_or_zero(walker, frame.sp + TRAMPOLINE_LINE);
             step->line = is_line_word(word) ? (uint32_t)word : 0;
         }
@@ -369,6 +371,7 @@ static uint32_t walk_image(struct walker *walker) {
 uint32_t walker_walk(struct walker *walker, const struct stack_image *image,
                      const struct profile_process *process, uint64_t ticks) {
     walker->image = image;
+    if (process != walker->code.process) walker->deoptimizer = runtimes_deoptimizer(process);
     walker->code.process = process;
     walker->code.ticks = ticks;
     if (G_LIKELY(walker->options.mode == UNWIND_DWARF)) return walk_image(walker);

@@ -2,7 +2,7 @@
 #include <elf.h>
 
 #include "symbolizer/jit/jit_code.h"
-#include "symbolizer/jit/jit_name.h"
+#include "symbolizer/runtimes/node/jit_name.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/unwind_probe.h"
 

@@ -3,8 +3,9 @@
 #include "common/settings.h"
 #include "common/source_map_text.h"
 #include "common/units.h"
-#include "symbolizer/jit/original_function.h"
-#include "symbolizer/jit/script_text.h"
+#include "symbolizer/runtimes/node/original_function.h"
+#include "symbolizer/runtimes/node/script_text.h"
+#include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/symbols/demangle.h"
 #include "symbolizer/symbols/native.h"
 #include "tests/fuzz/scratch.h"
@@ -50,6 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *terminal = escape_terminal(text, size / 2 + 4), *xml = escape_xml(text, ESCAPE_WHOLE);
     g_autofree char *folded = escape_folded(text);
     g_assert(shortened);
+    g_free(runtimes_rename_native(name));
     g_assert(g_utf8_validate(terminal, -1, NULL) && !strpbrk(terminal, "\033\r\n"));
     g_assert(g_utf8_validate(xml, -1, NULL) && !strpbrk(xml, "<\""));
     g_assert(g_utf8_validate(folded, -1, NULL) && !strpbrk(folded, ";\n"));

@@ -2,7 +2,7 @@
  * Usage: source_map MAP [LINE COLUMN]...
  * Reads a map as a profile would hold it. Prints JSON: whether it is damaged, and where each place leads.
  */
-#include "symbolizer/jit/source_map.h"
+#include "symbolizer/runtimes/node/source_map.h"
 
 #include <glib.h>
 #include <stdio.h>

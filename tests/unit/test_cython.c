@@ -2,6 +2,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/symbols/demangle.h"
 #include "tests/unit/suite.h"
 
@@ -50,7 +51,7 @@ static const char *const unchanged[] = {
 };
 
 START_TEST(names_become_dotted) {
-    g_autofree char *name = demangle(cases[_i].symbol);
+    g_autofree char *demangled = demangle(cases[_i].symbol), *name = runtimes_rename_native(demangled);
     ck_assert_str_eq(name, cases[_i].expected);
 }
 END_TEST
@@ -58,6 +59,7 @@ END_TEST
 START_TEST(other_names_stay) {
     g_autofree char *name = demangle(unchanged[_i]);
     ck_assert_str_eq(name, unchanged[_i]);
+    ck_assert_ptr_null(runtimes_rename_native(name));
 }
 END_TEST
 

@@ -3,7 +3,8 @@
 #include <glib.h>
 #include <stdlib.h>
 
-#include "symbolizer/jit/jit_name.h"
+#include "symbolizer/runtimes/node/jit_name.h"
+#include "symbolizer/runtimes/runtimes.h"
 #include "tests/unit/suite.h"
 
 static const struct {
@@ -37,9 +38,6 @@ static const struct {
     {"Builtin:ArrayMap", {JIT_BUILTIN, "Builtin:ArrayMap", NULL, 0, 0}},
     {"BytecodeHandler:Add", {JIT_BUILTIN, "BytecodeHandler:Add", NULL, 0, 0}},
     {"Stub:js-to-wasm:ii:i", {JIT_BUILTIN, "Stub:js-to-wasm:ii:i", NULL, 0, 0}},
-    {"py::A.f.<locals>.g:/my dir/s:x.py", {JIT_PYTHON, "A.f.<locals>.g", "/my dir/s:x.py", 0, 0}},
-    {"py::<module>:<frozen os>", {JIT_PYTHON, "<module>", "<frozen os>", 0, 0}},
-    {"py::", {JIT_PYTHON, "(anonymous)", NULL, 0, 0}},
     {"void Main.run(int)", {JIT_OTHER, "void Main.run(int)", NULL, 0, 0}},
     {"", {JIT_OTHER, "(anonymous)", NULL, 0, 0}},
 };
@@ -66,9 +64,28 @@ START_TEST(tiers_get_one_name) {
 }
 END_TEST
 
+static const char *const python_cases[][3] = {
+    {"py::A.f.<locals>.g:/my dir/s:x.py", "A.f.<locals>.g", "/my dir/s:x.py"},
+    {"py::<module>:<frozen os>", "<module>", "<frozen os>"},
+    {"py::", "(anonymous)", NULL},
+};
+
+START_TEST(python_names_come_apart) {
+    struct generated_frame frame;
+    const struct runtime *runtime = runtimes_name_generated(
+        &(struct runtime_naming){0}, &(struct jit_symbol){.name = python_cases[_i][0]}, &frame);
+    ck_assert_str_eq(runtime->language->id, "python");
+    ck_assert_str_eq(frame.function, python_cases[_i][1]);
+    ck_assert_pstr_eq(frame.file, python_cases[_i][2]);
+    g_free(frame.function);
+    g_free(frame.file);
+}
+END_TEST
+
 int main(void) {
     TCase *tests = tcase_create("jit_name");
     tcase_add_loop_test(tests, names_come_apart, 0, G_N_ELEMENTS(cases));
+    tcase_add_loop_test(tests, python_names_come_apart, 0, G_N_ELEMENTS(python_cases));
     tcase_add_loop_test(tests, tiers_get_one_name, 0, G_N_ELEMENTS(tiers));
 
     return run_suite("jit_name", tests);

@@ -9,6 +9,8 @@
 #include "symbolizer/report/report.h"
 #include "tests/unit/suite.h"
 
+extern const struct language js_language, python_language;
+
 #define HOSTILE "</script>]]>\"'&;\n\033[2J\xc2\x9b\xff\xe2\x80\xaeé"
 
 #define assert_has(text, part) ck_assert_msg(strstr(text, part), "no \"%s\" in:\n%.1800s", part, text)
@@ -54,7 +56,8 @@ static inline void add_process(uint32_t pid, const char *command, uint64_t peak)
 /* Puts HOSTILE in every string that a result has. */
 static inline void make_hostile(void) {
     result->command = result->run_id = HOSTILE;
-    uint32_t script = call(0, HOSTILE, .file = HOSTILE, .line = 1, .kind = FRAME_JS);
+    uint32_t script =
+        call(0, HOSTILE, .file = HOSTILE, .line = 1, .kind = FRAME_SCRIPT, .language = &js_language);
     charge(call(script, HOSTILE, .module = HOSTILE), METRIC_PEAK, 7);
     add_process(1, HOSTILE, 7);
     add_process(2, HOSTILE, 0);

@@ -18,7 +18,8 @@ START_TEST(sorts_whole_lines) {
     charge(call(f, "g"), METRIC_PEAK, 1);
     charge(call(0, "f2"), METRIC_PEAK, 1);
     charge(f, METRIC_PEAK, 1);
-    charge(call(0, "f", .file = "a.js", .line = 3, .kind = FRAME_JS), METRIC_PEAK, 1);
+    charge(call(0, "f", .file = "a.js", .line = 3, .kind = FRAME_SCRIPT, .language = &js_language),
+           METRIC_PEAK, 1);
     g_autofree char *text = render("folded", METRIC_PEAK);
     ck_assert_str_eq(text, "f (a.js:3) 1\nf 1\nf2 1\nf;g 1\nfa 1\n");
 }

@@ -41,7 +41,8 @@ START_TEST(has_the_promised_keys) {
 END_TEST
 
 START_TEST(lists_sites_with_whole_names) {
-    uint32_t script = call(0, "load", .file = "a.py", .line = 2, .kind = FRAME_PYTHON);
+    uint32_t script =
+        call(0, "load", .file = "a.py", .line = 2, .kind = FRAME_SCRIPT, .language = &python_language);
     charge(call(script, "grow(int)", .module = "b.so"), METRIC_PEAK, 5);
     json_auto_t *root = render_json();
     assert_member(root, "estimated", "false");

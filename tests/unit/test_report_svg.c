@@ -39,7 +39,8 @@ static uint64_t check_layout(guint max_boxes) {
 }
 
 START_TEST(shows_short_captions_and_exact_tooltips) {
-    uint32_t script = call(0, "load", .file = "/app/a.py", .line = 2, .kind = FRAME_PYTHON);
+    uint32_t script =
+        call(0, "load", .file = "/app/a.py", .line = 2, .kind = FRAME_SCRIPT, .language = &python_language);
     charge(call(script, "grow(int)", .owner = OWNER_LIBRARY), METRIC_PEAK, 1234567);
     charge(script, METRIC_ALLOCATIONS, 1);
     g_autofree char *svg = render_svg(METRIC_PEAK);
@@ -74,7 +75,8 @@ START_TEST(merges_thin_calls_exactly) {
     uint32_t parent = call(0, "main");
     for (int i = 1; i <= 30000; i++) {
         g_autofree char *name = g_strdup_printf("f%d%s", i, padding);
-        charge(call(parent, name, .kind = FRAME_JS), METRIC_PEAK, 1 + 1000000 / i);
+        charge(call(parent, name, .kind = FRAME_SCRIPT, .language = &js_language), METRIC_PEAK,
+               1 + 1000000 / i);
     }
     ck_assert_uint_eq(check_layout(1000), result->total[METRIC_PEAK]);
     g_autofree char *svg = render_svg(METRIC_PEAK);

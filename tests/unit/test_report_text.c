@@ -21,10 +21,15 @@ START_TEST(charges_the_frame_closest_to_the_user) {
     assert_only_site(node = call(node, "qsort", .owner = OWNER_RUNTIME), "library", "qsort");
     assert_only_site(node = call(node, "mine"), "mine", NULL);
     assert_only_site(call(node, "operator new(unsigned long)"), "mine", NULL);
-    assert_only_site(node = call(node, "load", .kind = FRAME_JS, .owner = OWNER_RUNTIME), "load", NULL);
-    assert_only_site(node = call(node, "handler", .kind = FRAME_JS), "handler", NULL);
+    assert_only_site(
+        node = call(node, "load", .kind = FRAME_SCRIPT, .language = &js_language, .owner = OWNER_RUNTIME),
+        "load", NULL);
+    assert_only_site(node = call(node, "handler", .kind = FRAME_SCRIPT, .language = &js_language), "handler",
+                     NULL);
     assert_only_site(node = call(node, "addon"), "handler", "addon");
-    assert_only_site(node = call(node, "alloc", .kind = FRAME_JS, .owner = OWNER_RUNTIME), "handler", NULL);
+    assert_only_site(
+        node = call(node, "alloc", .kind = FRAME_SCRIPT, .language = &js_language, .owner = OWNER_RUNTIME),
+        "handler", NULL);
     node = call(node, "NewBackingStore", .owner = OWNER_RUNTIME);
     assert_only_site(call(node, "operator new[](unsigned long)"), "handler", "NewBackingStore");
 }
@@ -49,7 +54,8 @@ START_TEST(summarises_a_run) {
     result->peak_rss = 5 << 20;
     result->quality = (struct quality){1999, 1, 10, 0, 0, 0};
     for (int i = 1; i <= 2; i++) {
-        uint32_t grow = call(call(0, "main"), "grow", .file = "app.js", .line = 4, .kind = FRAME_JS);
+        uint32_t grow = call(call(0, "main"), "grow", .file = "app.js", .line = 4, .kind = FRAME_SCRIPT,
+                             .language = &js_language);
         charge(call(grow, i == 1 ? "small" : "large(int)"), METRIC_PEAK, i == 1 ? 1024 : 3072);
     }
     uint32_t lose = call(0, "lose", .module = "addon.node");

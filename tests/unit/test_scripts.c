@@ -1,5 +1,5 @@
 /* The scripts that the preload records, and how they are held against their files. */
-#include "symbolizer/jit/script_text.h"
+#include "symbolizer/runtimes/node/script_text.h"
 #include "tests/unit/suite.h"
 
 #define LINK "//# sourceMappingURL="

@@ -2,7 +2,7 @@
 #include <glib.h>
 
 #include "common/source_map_text.h"
-#include "symbolizer/jit/original_function.h"
+#include "symbolizer/runtimes/node/original_function.h"
 #include "tests/unit/suite.h"
 
 /* The cases write JSON with single quotes. */

@@ -18,14 +18,14 @@ export const Profile = (() => {
      * @type {{command: string, duration: number, metric: string, totals: number[], cutStacks: number,
      *     warnings: string[], history: Steps | null, threads: {name: string, process: number, command: string}[],
      *     suspects: {frame: number, growth: number, rate: number}[], doubt: string, nodes: number[], entries: number[],
-     *     cohorts: number[], frames: [string, string, number, string, number, number, string][]}}
+     *     cohorts: number[], frames: [string, string, number, string, string, number, string][]}}
      */
     const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
     /** @type {Frame[]} */
     const frames = data.frames.map(([name, file, line, module, kind, owner, source]) => ({
         name, file, line, module, source,
-        kind: ["native", "js", "python", "marker"][kind],
+        kind,
         owner: ["user", "library", "runtime"][owner],
     }));
 

@@ -71,7 +71,8 @@ export const Flame = (() => {
 
     function draw() {
         const context = Page.context(canvas, ROW * (1 + placed.reduce((most, { row }) => Math.max(most, row), 0)));
-        const colours = Object.fromEntries(["js", "python", "native", "marker", "match"].map((n) => [n, Page.colour(n)]));
+        const colours = Object.fromEntries(
+            [...new Set(Profile.frames.map((frame) => frame.kind)), "marker", "match"].map((n) => [n, Page.colour(n)]));
         for (const { box, x, width, row } of placed) {
             const frame = Profile.frames[box.frame];
             const isOwn = frame?.owner === "user" && frame.kind !== "marker";

@@ -1,4 +1,4 @@
-#include "symbolizer/profile/script_origin.h"
+#include "symbolizer/runtimes/node/script_origin.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,11 +7,11 @@
 #include "base/json_values.h"
 #include "common/hash.h"
 #include "common/source_map_text.h"
-#include "symbolizer/profile/script_files.h"
+#include "symbolizer/runtimes/node/script_files.h"
 
 /* One script's way through the files. */
 struct inquiry {
-    const struct profile *profile;
+    const struct run_scripts *run;
     char **search_paths;
     const char *file;
     const struct script *script;
@@ -51,9 +51,10 @@ static void drop_text(struct inquiry *inquiry) {
 static bool find_text(struct inquiry *inquiry) {
     const struct script *script = inquiry->script;
     take_text(inquiry, inquiry->file);
-    bool has_changed = inquiry->text && !(script && inquiry->fit == FIT_SAME_TEXT) &&
-                       script_file_is_newer(inquiry->profile, inquiry->file,
-                                            script ? script->ticks : inquiry->profile->last_metadata_ticks);
+    bool has_changed =
+        inquiry->text && !(script && inquiry->fit == FIT_SAME_TEXT) &&
+        script_file_is_newer(inquiry->run, inquiry->file,
+                             script ? script->ticks : inquiry->run->profile->last_metadata_ticks);
     if (has_changed) {
         g_autofree char *link = script_text_link(inquiry->text->str, inquiry->text->len);
         if (link && !script) inquiry->problem = ORIGIN_CHANGED;
@@ -61,7 +62,7 @@ static bool find_text(struct inquiry *inquiry) {
     }
     if (inquiry->text) return false;
     g_autoptr(GPtrArray) copies =
-        script_file_copies(inquiry->profile, inquiry->search_paths, inquiry->file, inquiry->file);
+        script_file_copies(inquiry->run, inquiry->search_paths, inquiry->file, inquiry->file);
     for (guint i = 0; i < copies->len && !inquiry->text; i++) {
         take_text(inquiry, copies->pdata[i]);
         if (inquiry->fit != FIT_SAME_TEXT && inquiry->fit != FIT_WRAPPED) drop_text(inquiry);
@@ -77,7 +78,7 @@ static void take_map(struct inquiry *inquiry, GString *map) {
 
 static bool search_for_map(struct inquiry *inquiry, const char *path) {
     g_autoptr(GPtrArray) copies =
-        script_file_copies(inquiry->profile, inquiry->search_paths, inquiry->file, path);
+        script_file_copies(inquiry->run, inquiry->search_paths, inquiry->file, path);
     GString *map = copies->len ? script_file_read(copies->pdata[0]) : NULL;
     if (map) take_map(inquiry, map);
     inquiry->used_search_path |= map != NULL;
@@ -90,7 +91,7 @@ static void follow_link(struct inquiry *inquiry, const char *link, bool script_h
     bool is_local = g_path_is_absolute(path);
     bool has_changed =
         script_has_changed ||
-        (is_local && script_file_is_newer(inquiry->profile, path, inquiry->profile->last_metadata_ticks));
+        (is_local && script_file_is_newer(inquiry->run, path, inquiry->run->profile->last_metadata_ticks));
     GString *map = is_local && !has_changed ? script_file_read(path) : NULL;
     if (map)
         take_map(inquiry, map);
@@ -135,7 +136,7 @@ static void find_map(struct inquiry *inquiry, bool script_has_changed) {
 static char *stored_path(const struct inquiry *inquiry) {
     uint64_t hash =
         inquiry->script ? inquiry->script->hash : hash_bytes(inquiry->file, strlen(inquiry->file));
-    return g_strdup_printf("%s/source-map-%016" PRIx64, inquiry->profile->folder, hash);
+    return g_strdup_printf("%s/source-map-%016" PRIx64, inquiry->run->profile->folder, hash);
 }
 
 static void store(const struct inquiry *inquiry) {
@@ -188,16 +189,15 @@ static void inquire(struct inquiry *inquiry) {
     if (needs_files && !inquiry->problem && !inquiry->used_search_path) store(inquiry);
 }
 
-void script_origin_harvest(const struct profile *profile, const struct script *script) {
-    struct inquiry inquiry = {.profile = profile, .file = script->file, .script = script};
+void script_origin_harvest(const struct run_scripts *run, const struct script *script) {
+    struct inquiry inquiry = {.run = run, .file = script->file, .script = script};
     inquire(&inquiry);
     inquiry_deinit(&inquiry);
 }
 
-struct script_origin *script_origin_new(const struct profile *profile, char **search_paths, const char *file,
+struct script_origin *script_origin_new(const struct run_scripts *run, char **search_paths, const char *file,
                                         const struct script *script) {
-    struct inquiry inquiry = {
-        .profile = profile, .search_paths = search_paths, .file = file, .script = script};
+    struct inquiry inquiry = {.run = run, .search_paths = search_paths, .file = file, .script = script};
     inquire(&inquiry);
     struct script_origin *origin = g_new(struct script_origin, 1);
     *origin = (struct script_origin){

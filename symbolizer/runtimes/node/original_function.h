@@ -1,8 +1,8 @@
 /* Gives a generated function its original file, line and name, from a source map. */
 #pragma once
 
-#include "symbolizer/jit/jit_name.h"
-#include "symbolizer/jit/source_map.h"
+#include "symbolizer/runtimes/node/jit_name.h"
+#include "symbolizer/runtimes/node/source_map.h"
 
 /*
  * Returns false, and changes nothing, where the map does not cover the function. It keeps its generated name

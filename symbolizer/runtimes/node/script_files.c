@@ -1,4 +1,4 @@
-#include "symbolizer/profile/script_files.h"
+#include "symbolizer/runtimes/node/script_files.h"
 
 enum { FILE_BYTES_MAX = 256 << 20, CLOCK_SLACK_NS = 50 * NS_PER_MS };
 
@@ -14,11 +14,11 @@ GString *script_file_read(const char *path) {
     return string;
 }
 
-bool script_file_is_newer(const struct profile *profile, const char *path, uint64_t ticks) {
-    uint64_t age = timebase_ns(&profile->timebase, ticks) - profile->control.origin.ns;
+bool script_file_is_newer(const struct run_scripts *run, const char *path, uint64_t ticks) {
+    uint64_t age = timebase_ns(&run->profile->timebase, ticks) - run->profile->control.origin.ns;
     struct stat status;
     return !stat(path, &status) &&
-           timespec_ns(status.st_mtim) > profile->control.started_wall_ns + age + CLOCK_SLACK_NS;
+           timespec_ns(status.st_mtim) > run->profile->control.started_wall_ns + age + CLOCK_SLACK_NS;
 }
 
 /* The last `count` parts of a path, from their slash on. */
@@ -28,10 +28,10 @@ static const char *last_parts(const char *path, size_t count) {
     return at;
 }
 
-static bool fits_another_script(const struct profile *profile, const char *script, size_t parts) {
+static bool fits_another_script(const struct run_scripts *run, const char *script, size_t parts) {
     const char *ending = last_parts(script, parts);
-    for (guint p = 0; p < profile->processes->len; p++) {
-        const struct scripts *scripts = ((struct profile_process *)profile->processes->pdata[p])->scripts;
+    for (guint p = 0; p < run->by_process->len; p++) {
+        const struct scripts *scripts = run->by_process->pdata[p];
         for (guint i = 0; scripts && i < scripts_all(scripts)->len; i++) {
             const char *other = ((const struct script *)scripts_all(scripts)->pdata[i])->file;
             if (g_str_has_suffix(other, ending) && strcmp(other, script) != 0) return true;
@@ -40,7 +40,7 @@ static bool fits_another_script(const struct profile *profile, const char *scrip
     return false;
 }
 
-GPtrArray *script_file_copies(const struct profile *profile, char **folders, const char *script,
+GPtrArray *script_file_copies(const struct run_scripts *run, char **folders, const char *script,
                               const char *path) {
     GPtrArray *copies = g_ptr_array_new_with_free_func(g_free);
     size_t parts = 0;
@@ -50,7 +50,7 @@ GPtrArray *script_file_copies(const struct profile *profile, char **folders, con
         for (char **folder = folders; *folder; folder++) {
             g_autofree char *copy = g_build_filename(*folder, ending, NULL);
             if (g_file_test(copy, G_FILE_TEST_IS_REGULAR) &&
-                (ending == path || !fits_another_script(profile, script, parts)))
+                (ending == path || !fits_another_script(run, script, parts)))
                 g_ptr_array_add(copies, g_steal_pointer(&copy));
         }
     }

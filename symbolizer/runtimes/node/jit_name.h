@@ -1,4 +1,4 @@
-/* Takes apart the names that V8 and Python give to generated code. */
+/* Takes apart the names that V8 gives to generated code. */
 #pragma once
 
 #include <stdint.h>
@@ -7,7 +7,6 @@ enum jit_kind {
     JIT_JS, /* a function or a script's top level; the tiers of one function get one name */
     JIT_WASM,
     JIT_REGEXP,
-    JIT_PYTHON,
     JIT_BUILTIN, /* V8's builtins, bytecode handlers and stubs */
     JIT_OTHER,   /* a name from another runtime, kept as it is */
 };

@@ -1,8 +1,8 @@
-#include "symbolizer/jit/scripts.h"
+#include "symbolizer/runtimes/node/scripts.h"
 
 #include "common/hash.h"
 #include "common/text.h"
-#include "symbolizer/jit/jit_name.h"
+#include "symbolizer/runtimes/node/jit_name.h"
 
 struct scripts {
     GHashTable *unfinished; /* a serial number to a GString */

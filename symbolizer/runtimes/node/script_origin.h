@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "symbolizer/jit/script_text.h"
-#include "symbolizer/jit/source_map.h"
-#include "symbolizer/profile/profile.h"
+#include "symbolizer/runtimes/node/run_scripts.h"
+#include "symbolizer/runtimes/node/script_text.h"
+#include "symbolizer/runtimes/node/source_map.h"
 
 /* Why a script is not mapped, or not wholly. */
 enum origin_problem {
@@ -31,9 +31,9 @@ struct script_origin {
  * `script` is NULL if the preload noted none for the file, which is then taken to be what V8 compiled.
  * `search_paths` ends in NULL, or is NULL.
  */
-struct script_origin *script_origin_new(const struct profile *profile, char **search_paths, const char *file,
+struct script_origin *script_origin_new(const struct run_scripts *run, char **search_paths, const char *file,
                                         const struct script *script);
 void script_origin_free(struct script_origin *origin);
 
 /* Only stores it. */
-void script_origin_harvest(const struct profile *profile, const struct script *script);
+void script_origin_harvest(const struct run_scripts *run, const struct script *script);

@@ -1,4 +1,4 @@
-#include "symbolizer/jit/jit_name.h"
+#include "symbolizer/runtimes/node/jit_name.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -114,20 +114,10 @@ static bool parse_regexp(struct jit_name *name, const char *text) {
     return true;
 }
 
-/* `Qualified.name:file`. Only the file can hold a colon. */
-static void parse_python(struct jit_name *name, const char *text) {
-    size_t length = strcspn(text, ":");
-    name->kind = JIT_PYTHON;
-    name->function = g_strndup(text, length);
-    if (text[length] && text[length + 1]) name->file = g_strdup(text + length + 1);
-}
-
 void jit_name_init(struct jit_name *name, const char *text) {
     *name = (struct jit_name){.kind = JIT_OTHER};
     const char *rest;
-    if ((rest = text_after(text, "py::"))) {
-        parse_python(name, rest);
-    } else if ((rest = AFTER_ANY(text, "JS:", "LazyCompile:", "Function:", "InterpretedFunction:"))) {
+    if ((rest = AFTER_ANY(text, "JS:", "LazyCompile:", "Function:", "InterpretedFunction:"))) {
         if (!parse_wasm(name, rest)) parse_javascript(name, rest, false);
     } else if ((rest = AFTER_ANY(text, "Script:", "Eval:"))) {
         parse_javascript(name, rest, true);

@@ -2,7 +2,7 @@
  * A name is a prefix, then each scope as `<length><name>_`, then the function's own name. A `def` function
  * has a counter before that name, which can look like a length: `3get_item` may be `get.item` or `get_item`.
  */
-#include "symbolizer/symbols/cython.h"
+#include "symbolizer/runtimes/python/cython.h"
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
-#include "symbolizer/jit/original_function.h"
+#include "symbolizer/runtimes/node/original_function.h"
 
-#include "symbolizer/jit/script_text.h"
+#include "symbolizer/runtimes/node/script_text.h"
 
 /* Whether a mapping starts just so far before the function. */
 static bool token_before(const struct source_map *map, const struct jit_name *name, size_t distance,

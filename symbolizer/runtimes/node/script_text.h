@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "symbolizer/jit/scripts.h"
+#include "symbolizer/runtimes/node/scripts.h"
 
 /* How what V8 compiled relates to the file. The numbers are stored in profiles. */
 enum script_fit {

@@ -1,4 +1,4 @@
-#include "symbolizer/jit/source_map.h"
+#include "symbolizer/runtimes/node/source_map.h"
 
 #include <glib.h>
 

@@ -1,13 +1,13 @@
-#include "symbolizer/profile/source_maps.h"
+#include "symbolizer/runtimes/node/source_maps.h"
 
 #include "base/error.h"
-#include "symbolizer/jit/original_function.h"
-#include "symbolizer/profile/script_origin.h"
+#include "symbolizer/runtimes/node/original_function.h"
+#include "symbolizer/runtimes/node/script_origin.h"
 
 enum { HARVEST_MS = 250, SCRIPTS_OF_FILE_MAX = 64 };
 
 struct source_maps {
-    const struct profile *profile;
+    const struct run_scripts *run;
     char **search_paths;
     GPtrArray *warnings;
     GHashTable *by_hash,
@@ -15,10 +15,10 @@ struct source_maps {
     bool has_warned[ORIGIN_PROBLEM_COUNT], has_warned_of_versions;
 };
 
-struct source_maps *source_maps_new(const struct profile *profile, char **search_paths, GPtrArray *warnings) {
+struct source_maps *source_maps_new(const struct run_scripts *run, char **search_paths, GPtrArray *warnings) {
     struct source_maps *maps = g_new(struct source_maps, 1);
     *maps = (struct source_maps){
-        .profile = profile,
+        .run = run,
         .search_paths = search_paths,
         .warnings = warnings,
         .by_hash =
@@ -62,7 +62,7 @@ static const struct script_origin *origin_of(struct source_maps *maps, const cha
     GHashTable *known = script ? maps->by_hash : maps->by_file;
     struct script_origin *origin = g_hash_table_lookup(known, script ? (const void *)&script->hash : file);
     if (origin) return origin;
-    origin = script_origin_new(maps->profile, maps->search_paths, file, script);
+    origin = script_origin_new(maps->run, maps->search_paths, file, script);
     g_hash_table_insert(known, script ? (void *)&script->hash : g_strdup(file), origin);
     warn_of(maps, origin->problem, file);
     return origin;
@@ -120,16 +120,16 @@ static enum urgency urgency_of(const struct script *script) {
     return !is_in_package(script->file) ? OWN_SCRIPT : script->link ? PACKAGE_WITH_LINK : PACKAGE;
 }
 
-void source_maps_harvest(const struct profile *profile) {
+void source_maps_harvest(const struct run_scripts *run) {
     int64_t deadline = g_get_monotonic_time() + HARVEST_MS * G_TIME_SPAN_MILLISECOND;
     g_autoptr(GHashTable) done = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (enum urgency urgency = 0; urgency < URGENCY_COUNT; urgency++) {
-        for (guint p = 0; p < profile->processes->len; p++) {
-            const struct scripts *scripts = ((struct profile_process *)profile->processes->pdata[p])->scripts;
+        for (guint p = 0; p < run->by_process->len; p++) {
+            const struct scripts *scripts = run->by_process->pdata[p];
             for (guint i = 0; scripts && i < scripts_all(scripts)->len; i++) {
                 struct script *script = scripts_all(scripts)->pdata[i];
                 if (urgency_of(script) != urgency || !g_hash_table_add(done, &script->hash)) continue;
-                script_origin_harvest(profile, script);
+                script_origin_harvest(run, script);
                 if (g_get_monotonic_time() > deadline) return;
             }
         }

@@ -1,4 +1,4 @@
-#include "symbolizer/jit/script_text.h"
+#include "symbolizer/runtimes/node/script_text.h"
 
 #include "common/hash.h"
 #include "common/text.h"

@@ -1,13 +1,13 @@
 /* Gives a run's JS functions their original files, lines and names. For one thread. */
 #pragma once
 
-#include "symbolizer/jit/jit_name.h"
-#include "symbolizer/profile/profile.h"
+#include "symbolizer/runtimes/node/jit_name.h"
+#include "symbolizer/runtimes/node/run_scripts.h"
 
 struct source_maps;
 
 /* `search_paths` ends in NULL, or is NULL. */
-struct source_maps *source_maps_new(const struct profile *profile, char **search_paths, GPtrArray *warnings);
+struct source_maps *source_maps_new(const struct run_scripts *run, char **search_paths, GPtrArray *warnings);
 void source_maps_free(struct source_maps *maps);
 
 /*
@@ -20,4 +20,4 @@ void source_maps_apply(struct source_maps *maps, const struct scripts *scripts, 
  * Stores the scripts' maps in the run's folder, the user's own before those of packages. It starts on no
  * script after a quarter of a second. The rest are stored when they are first needed.
  */
-void source_maps_harvest(const struct profile *profile);
+void source_maps_harvest(const struct run_scripts *run);

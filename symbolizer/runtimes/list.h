@@ -1,0 +1,6 @@
+/* The runtimes that the symbolizer knows. `NAME_runtime` is defined in the folder NAME. */
+#pragma once
+
+#define EACH_RUNTIME(X) \
+    X(node)             \
+    X(python)

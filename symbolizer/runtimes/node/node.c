@@ -1,0 +1,109 @@
+/* Node, with V8 and libuv. */
+#include "symbolizer/runtimes/node/deoptimizer.h"
+#include "symbolizer/runtimes/node/source_maps.h"
+#include "symbolizer/runtimes/runtime.h"
+
+#define PACKAGE_FOLDER "/node_modules/"
+
+static void *open_run(const struct profile *profile) { return run_scripts_new(profile); }
+static void close_run(void *run) { run_scripts_free(run); }
+static void harvest(void *run) { source_maps_harvest(run); }
+
+static void amend_code(void *state, const struct profile_process *process, struct jit_code *code) {
+    const GPtrArray *by_process = ((struct run_scripts *)state)->by_process;
+    const struct scripts *scripts =
+        process->index < by_process->len ? by_process->pdata[process->index] : NULL;
+    if (scripts) scripts_amend_code(scripts, code);
+}
+
+static void *naming_new(void *run, char **search_paths, GPtrArray *warnings) {
+    return source_maps_new(run, search_paths, warnings);
+}
+
+static void naming_free(void *maps) { source_maps_free(maps); }
+
+static enum frame_role script_role(const char *file) {
+    if (STARTS_WITH(file, "node:diagnostics_channel", "node:internal/main/run_main_module"))
+        return ROLE_PLUMBING;
+    return STARTS_WITH(file, "node:internal/modules/", "node:internal/bootstrap/realm") ? ROLE_IMPORT
+                                                                                        : ROLE_SHOWN;
+}
+
+static bool name_generated(void *maps, const struct jit_symbol *symbol, struct generated_frame *frame) {
+    struct jit_name name;
+    jit_name_init(&name, symbol->name);
+    if (name.kind == JIT_OTHER) {
+        jit_name_deinit(&name);
+        return false;
+    }
+    /* A package's map can name its sources as if they were not in a package. */
+    bool is_library = name.kind == JIT_WASM || CONTAINS(name.file, PACKAGE_FOLDER);
+    if (name.kind == JIT_JS) source_maps_apply(maps, symbol->context, &name);
+    if (name.file && !*name.file) g_clear_pointer(&name.file, g_free);
+    *frame = (struct generated_frame){
+        .function = name.function,
+        .file = name.file,
+        .line = name.line,
+        .is_script = name.kind != JIT_BUILTIN,
+        .owner = is_library                                      ? OWNER_LIBRARY
+                 : !name.file || STARTS_WITH(name.file, "node:") ? OWNER_RUNTIME
+                                                                 : OWNER_USER,
+        .role = name.kind == JIT_BUILTIN ? ROLE_PLUMBING : script_role(name.file),
+    };
+    return true;
+}
+
+static bool is_libuv(const char *path) { return STARTS_WITH(file_name_of(path), "libuv."); }
+
+static enum frame_role native_role(const char *module_name, bool is_own_file, const char *function) {
+    if (is_own_file || is_libuv(module_name)) {
+        if (!strcmp(function, "worker")) return ROLE_POOL_THREAD;
+        if (strstr(function, "PlatformWorkerThread")) return ROLE_ENGINE_THREAD;
+    }
+    bool dispatches =
+        STARTS_WITH(function, "Builtins_", "v8::internal::Builtin_HandleApi",
+                    "v8::internal::FunctionCallbackArguments::Call",
+                    "v8::internal::Execution::", "v8::internal::(anonymous namespace)::Invoke") ||
+        CONTAINS(function, "HandleApiCallHelper");
+    return dispatches ? ROLE_PLUMBING : ROLE_SHOWN;
+}
+
+static const char *pool_work_root(const char *function) {
+    if (CONTAINS(function, "uv__queue_work", "ScheduleWork")) return NULL;
+    if (CONTAINS(function, "Zlib", "Brotli", "Zstd", "Compression")) return "[thread pool: zlib]";
+    if (CONTAINS(function, "crypto::")) return "[thread pool: crypto]";
+    if (STARTS_WITH(function, "uv__fs_")) return "[thread pool: file system]";
+    if (STARTS_WITH(function, "uv__getaddrinfo", "uv__getnameinfo")) return "[thread pool: DNS]";
+    return STARTS_WITH(function, "node::") ? "[thread pool: other work]" : "[thread pool: native addon]";
+}
+
+const struct language js_language = {
+    .id = "js",
+    .title = "JS",
+    .page_colour = "#e69f00",
+    .svg_colour = "#f8dc9c",
+    .svg_user_colour = "#e69f00",
+    .source_endings = STRINGS(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
+};
+
+const struct runtime node_runtime = {
+    .name = "V8",
+    .language = &js_language,
+    /* These serve where the preload did not point out the file, as for a libnode that came by `dlopen`. */
+    .file_names = STRINGS("libnode.*", "node", "nodejs"),
+    .open = open_run,
+    .close = close_run,
+    .amend_code = amend_code,
+    .harvest = harvest,
+    .keeps_frame_pointers = true, /* V8's builtins have no CFI */
+    .deoptimizer = &v8_deoptimizer,
+    .naming_new = naming_new,
+    .naming_free = naming_free,
+    .name_generated = name_generated,
+    .package_folders = STRINGS(PACKAGE_FOLDER),
+    .allocator_wrappers = STRINGS("uv__malloc", "uv__calloc", "uv__realloc"),
+    .bundles_module = is_libuv,
+    .native_role = native_role,
+    .background_root = "[V8 background threads]",
+    .pool_work_root = pool_work_root,
+};

@@ -1,0 +1,48 @@
+/* Asks the runtimes of `list.h` about one profile. Read-only, and so thread-safe, once its code is amended.
+ */
+#pragma once
+
+#include "symbolizer/runtimes/list.h"
+#include "symbolizer/runtimes/runtime.h"
+
+#define RUNTIME_INDEX(name) RUNTIME_INDEX_##name,
+enum { EACH_RUNTIME(RUNTIME_INDEX) RUNTIME_COUNT };
+
+extern const struct runtime *const runtime_list[RUNTIME_COUNT];
+
+struct runtimes;
+
+struct runtimes *runtimes_open(const struct profile *profile);
+void runtimes_close(struct runtimes *runtimes);
+
+void runtimes_amend_code(struct runtimes *runtimes, const struct profile_process *process,
+                         struct jit_code *code);
+void runtimes_harvest(const struct profile *profile);
+
+/* The runtime whose own file this is, or NULL. */
+const struct runtime *runtime_of_file(const struct runtimes *runtimes, const struct placement *placement);
+
+bool runtimes_have_trampoline(const struct jit_symbol *symbol);
+
+/* NULL unless the process runs a runtime that has one. `process` may be NULL. */
+const struct deoptimizer *runtimes_deoptimizer(const struct profile_process *process);
+const char *runtimes_deoptimizer_reason(void);
+
+/* Adds each runtime's caveat once, for the processes with this pid, or for all if it is 0. */
+void runtimes_add_caveats(const struct profile *profile, uint32_t pid, GPtrArray *warnings);
+
+/* Names frames, for one thread. */
+struct runtime_naming {
+    void *of[RUNTIME_COUNT];
+};
+
+void runtime_naming_init(struct runtime_naming *naming, const struct runtimes *runtimes, char **search_paths,
+                         GPtrArray *warnings);
+void runtime_naming_deinit(struct runtime_naming *naming);
+
+/* Returns the symbol's runtime, or NULL if none knows it. It then keeps its name. */
+const struct runtime *runtimes_name_generated(struct runtime_naming *naming, const struct jit_symbol *symbol,
+                                              struct generated_frame *frame);
+
+/* A new string, or NULL if the name stays. */
+char *runtimes_rename_native(const char *function);
