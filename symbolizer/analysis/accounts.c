@@ -52,3 +52,39 @@ void accounts_end_window(struct accounts *accounts) {
 void accounts_close(struct accounts *accounts) {
     for (guint i = 0; i < accounts->sites->len; i++) account_save_share(accounts, account_at(accounts, i));
 }
+
+static void checkpoint_site(struct accounts *accounts, struct checkpoint *checkpoint, uint32_t index) {
+    struct account account = checkpoint->restoring ? (struct account){0} : *account_at(accounts, index);
+    struct site *site = &account.site;
+    site->node = checkpoint_index(checkpoint, NUMBER_OF_STACK, site->node);
+    site->thread = checkpoint_index(checkpoint, NUMBER_OF_THREAD, site->thread);
+    account.process = checkpoint_index(checkpoint, NUMBER_OF_PROCESS, account.process);
+    CHECKPOINT_FIELD(checkpoint, site->memory);
+    for (int metric = 0; metric < METRIC_COUNT; metric++) CHECKPOINT_FIELD(checkpoint, site->value[metric]);
+    CHECKPOINT_FIELD(checkpoint, account.in_window);
+    CHECKPOINT_FIELD(checkpoint, account.live);
+    CHECKPOINT_FIELD(checkpoint, account.peak_serial);
+    if (!checkpoint->restoring || !checkpoint_require(checkpoint, site->memory < MEMORY_KIND_COUNT)) return;
+    uint32_t added = accounts_site(accounts, site->node, site->thread, account.process, site->memory);
+    if (!checkpoint_require(checkpoint, added == index)) return;
+    *account_at(accounts, index) = account;
+    if (account.in_window) g_array_append_val(accounts->in_window, index);
+}
+
+void accounts_checkpoint(struct accounts *accounts, struct checkpoint *checkpoint) {
+    for (uint32_t i = 0, count = checkpoint_count(checkpoint, accounts->sites->len); i < count; i++)
+        checkpoint_site(accounts, checkpoint, i);
+    checkpoint->site_count = accounts->sites->len;
+    for (uint32_t i = 0, count = checkpoint_count(checkpoint, accounts->processes->len); i < count; i++) {
+        uint32_t index = checkpoint_index(checkpoint, NUMBER_OF_PROCESS, i);
+        if (index >= accounts->processes->len) g_array_set_size(accounts->processes, index + 1);
+        struct process_account *process = &g_array_index(accounts->processes, struct process_account, index);
+        CHECKPOINT_FIELD(checkpoint, process->live);
+        CHECKPOINT_FIELD(checkpoint, process->peak);
+    }
+    CHECKPOINT_FIELD(checkpoint, accounts->live);
+    CHECKPOINT_FIELD(checkpoint, accounts->peak);
+    CHECKPOINT_FIELD(checkpoint, accounts->peak_serial);
+    CHECKPOINT_FIELD(checkpoint, accounts->window);
+    CHECKPOINT_FIELD(checkpoint, accounts->older_freed);
+}

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "symbolizer/analysis/charge.h"
+#include "symbolizer/analysis/checkpoint.h"
 #include "symbolizer/analysis/result.h"
 
 struct account {
@@ -32,6 +33,7 @@ struct accounts {
 
 void accounts_init(struct accounts *accounts);
 void accounts_deinit(struct accounts *accounts);
+void accounts_checkpoint(struct accounts *accounts, struct checkpoint *checkpoint);
 
 uint32_t accounts_add_site(struct accounts *accounts, uint32_t stack, uint32_t thread, uint32_t process,
                            enum memory_kind memory);

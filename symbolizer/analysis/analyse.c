@@ -1,5 +1,7 @@
 #include "symbolizer/analysis/analyse.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "symbolizer/analysis/call_tree.h"
 #include "symbolizer/analysis/caveats.h"
@@ -20,7 +22,7 @@ static bool takes_thread(const struct profile_thread *thread, const struct analy
 
 struct scope {
     const struct analysis_options *options;
-    const bool *in_region; /* for the first so many processes; or NULL */
+    bool *in_region; /* for the first so many processes; or NULL */
     guint process_count;
 };
 
@@ -70,11 +72,11 @@ static bool check_filters(const struct profile *profile, const struct analysis_o
 }
 
 /* Lists the selected processes, and all threads. Returns each process's index in the result. */
-static uint32_t *list_processes(struct result *result, const struct profile *profile,
+static uint32_t *list_processes(struct result *result, const struct roster *roster,
                                 const struct accounts *accounts, const struct analysis_options *options) {
-    uint32_t *index_of = g_new0(uint32_t, profile->processes->len + 1);
-    for (guint i = 0; i < profile->processes->len; i++) {
-        const struct profile_process *process = profile->processes->pdata[i];
+    uint32_t *index_of = g_new0(uint32_t, roster->processes->len + 1);
+    for (guint i = 0; i < roster->processes->len; i++) {
+        const struct profile_process *process = roster->processes->pdata[i];
         if (!takes_process(process, options)) continue;
         struct result_process entry = {
             process->pid, g_string_chunk_insert_const(result->strings, process->command), {0}};
@@ -83,8 +85,8 @@ static uint32_t *list_processes(struct result *result, const struct profile *pro
         if (!result->processes->len) result->command = entry.command;
         index_of[i] = g_array_append_val(result->processes, entry)->len - 1;
     }
-    for (guint i = 0; i < profile->threads->len; i++) {
-        const struct profile_thread *thread = profile->threads->pdata[i];
+    for (guint i = 0; i < roster->threads->len; i++) {
+        const struct profile_thread *thread = roster->threads->pdata[i];
         struct result_thread entry = {index_of[thread->process->index], thread->tid,
                                       g_string_chunk_insert_const(result->strings, thread->name)};
         g_array_append_val(result->threads, entry);
@@ -92,9 +94,9 @@ static uint32_t *list_processes(struct result *result, const struct profile *pro
     return index_of;
 }
 
-static void take_accounts(struct result *result, const struct profile *profile,
-                          const struct accounts *accounts, const struct analysis_options *options) {
-    g_autofree uint32_t *index_of = list_processes(result, profile, accounts, options);
+static void take_accounts(struct result *result, const struct roster *roster, const struct accounts *accounts,
+                          const struct analysis_options *options) {
+    g_autofree uint32_t *index_of = list_processes(result, roster, accounts, options);
     g_array_set_size(result->sites, accounts->sites->len);
     for (guint i = 0; i < accounts->sites->len; i++) {
         const struct account *account = account_at(accounts, i);
@@ -121,59 +123,87 @@ static uint64_t ticks_after_start(const struct profile *profile, uint64_t ns, ui
     return ns ? timebase_ticks(&profile->timebase, profile->control.origin.ns + ns) : otherwise;
 }
 
-static void count_events(struct result *result, struct profile *profile, struct code_table *code,
-                         struct stack_table *stacks, const struct analysis_options *options) {
-    struct window bounds = {ticks_after_start(profile, options->from_ns, 0),
-                            ticks_after_start(profile, options->to_ns, UINT64_MAX)};
+struct analysis {
+    const struct profile *profile;
+    struct analysis_options options;
+    struct result *result;
+    struct code_table *code;
+    struct stack_table *stacks;
+    GArray *windows;
+    struct window span; /* from the first window to the last */
+    struct scope scope;
+    struct roster roster;
+    struct accounts accounts;
+    struct history_builder *history_builder; /* or NULL */
+    struct live_memory *live_memory;
+    struct batches *batches;
+    struct replay *replay; /* NULL once the counting has stopped */
+};
+
+static void find_windows(struct analysis *analysis) {
+    const struct analysis_options *options = &analysis->options;
+    struct window bounds = {ticks_after_start(analysis->profile, options->from_ns, 0),
+                            ticks_after_start(analysis->profile, options->to_ns, UINT64_MAX)};
     /* `--to` itself belongs to the next window, as each edge of the history's steps does. */
     if (options->to_ns) bounds.to--;
-    g_autoptr(GArray) windows = windows_find(profile, options->region, bounds);
-    g_autofree bool *in_region = options->region ? region_processes(profile, options->region) : NULL;
-    struct selection selection = {
-        .memory = {!options->without_memory[MEMORY_HEAP], !options->without_memory[MEMORY_MAPPED]},
-        .windows = windows,
-        .above_start = options->region != NULL,
-        .takes_thread = is_in_scope,
-        .context = &(struct scope){options, in_region, profile->processes->len},
-    };
-    uint64_t from_ticks = windows->len ? g_array_index(windows, struct window, 0).from : 0;
-    uint64_t to_ticks = windows->len ? g_array_index(windows, struct window, windows->len - 1).to : 0;
-    struct accounts accounts;
-    accounts_init(&accounts);
+    GArray *windows = analysis->windows = windows_find(analysis->profile, options->region, bounds);
+    if (!windows->len) return;
+    analysis->span = (struct window){g_array_index(windows, struct window, 0).from,
+                                     g_array_index(windows, struct window, windows->len - 1).to};
+}
+
+static struct history_builder *new_history(const struct profile *profile,
+                                           const struct analysis_options *options) {
     /* The last events come soon after the last metadata, as the clock is noted while there are any. */
     uint64_t end_ns =
         timebase_ns(&profile->timebase, MAX(profile->last_metadata_ticks, profile->control.origin.ticks)) -
         profile->control.origin.ns;
-    struct history_builder *history_builder =
-        options->with_history ? history_builder_new(profile, options->from_ns,
-                                                    options->to_ns ? MIN(options->to_ns, end_ns) : end_ns)
-                              : NULL;
-    struct live_memory *live_memory =
-        live_memory_new(&accounts, history_builder, &selection, result->sample_bytes);
-    struct replay_listener listener = live_memory_listener(live_memory);
-    listener.progress = options->progress;
-
-    struct walker_options walker = options->walker;
-    walker.mode = profile->control.unwind;
-    walker.sampled = result->sample_bytes != 0;
-    struct batches *batches = batches_new(profile, code, stacks, walker);
-    struct replay_summary summary = replay(profile, batches, to_ticks, &listener);
-    batches_free(batches);
-    live_memory_finish(live_memory);
-    take_accounts(result, profile, &accounts, options);
-    accounts_deinit(&accounts);
-    if (history_builder) history_builder_finish(history_builder, options->pid, result);
-
-    uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_metadata_ticks));
-    result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
-    result->peak_rss = rss_peak(profile, options->pid, from_ticks, to_ticks);
-    caveats_of_recording(result, profile, &summary);
-    if (options->from_ns > result->duration_ns)
-        warn(result->warnings, "Nothing is counted, because --from is after the end of the run.");
+    return history_builder_new(profile, options->from_ns,
+                               options->to_ns ? MIN(options->to_ns, end_ns) : end_ns);
 }
 
-struct result *analyse(struct profile *profile, struct module_store *store,
-                       const struct analysis_options *options, GError **error) {
+static void start_counting(struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    const struct analysis_options *options = &analysis->options;
+    find_windows(analysis);
+    analysis->scope =
+        (struct scope){options, options->region ? region_processes(profile, options->region) : NULL,
+                       profile->processes->len};
+    struct selection selection = {
+        .memory = {!options->without_memory[MEMORY_HEAP], !options->without_memory[MEMORY_MAPPED]},
+        .windows = analysis->windows,
+        .above_start = options->region != NULL,
+        .takes_thread = is_in_scope,
+        .context = &analysis->scope,
+    };
+    roster_init(&analysis->roster, profile);
+    accounts_init(&analysis->accounts);
+    if (options->with_history) analysis->history_builder = new_history(profile, options);
+    analysis->live_memory = live_memory_new(&analysis->accounts, analysis->history_builder, &selection,
+                                            profile->control.sample_bytes);
+
+    struct replay_listener listener = live_memory_listener(analysis->live_memory);
+    listener.progress = options->progress;
+    struct walker_options walker = options->walker;
+    walker.mode = profile->control.unwind;
+    walker.sampled = profile->control.sample_bytes != 0;
+    analysis->batches = batches_new(profile, analysis->code, analysis->stacks, walker);
+    analysis->replay = replay_new(&analysis->roster, analysis->batches, listener);
+}
+
+static void stop_counting(struct analysis *analysis) {
+    g_clear_pointer(&analysis->replay, replay_free);
+    g_clear_pointer(&analysis->batches, batches_free);
+    live_memory_free(analysis->live_memory);
+    g_clear_pointer(&analysis->history_builder, history_builder_free);
+    accounts_deinit(&analysis->accounts);
+    roster_deinit(&analysis->roster);
+    g_free(analysis->scope.in_region);
+    g_array_unref(analysis->windows);
+}
+
+struct analysis *analysis_new(const struct profile *profile, struct module_store *store,
+                              const struct analysis_options *options, GError **error) {
     if (!code_check_machine(profile, error) || !check_filters(profile, options, error) ||
         !check_region(profile, options->region, error))
         return NULL;
@@ -182,9 +212,97 @@ struct result *analyse(struct profile *profile, struct module_store *store,
     result->started_wall_ns = profile->control.started_wall_ns;
     result->sample_bytes = profile->control.sample_bytes;
 
-    struct code_table *code = code_table_new(profile, store, result->warnings);
-    struct stack_table *stacks = stack_table_new();
-    count_events(result, profile, code, stacks, options);
+    struct analysis *analysis = g_new(struct analysis, 1);
+    *analysis = (struct analysis){.profile = profile,
+                                  .options = *options,
+                                  .result = result,
+                                  .code = code_table_new(profile, store, result->warnings),
+                                  .stacks = stack_table_new()};
+    start_counting(analysis);
+    return analysis;
+}
+
+void analysis_free(struct analysis *analysis) {
+    if (analysis->replay) stop_counting(analysis);
+    stack_table_free(analysis->stacks);
+    code_table_free(analysis->code);
+    result_free(analysis->result);
+    g_free(analysis);
+}
+
+void analysis_advance(struct analysis *analysis, uint64_t until) {
+    replay_advance(analysis->replay, MIN(until, analysis->span.to));
+}
+
+/* The run, and the options that change what is counted. */
+static char *subject_of(const struct analysis *analysis) {
+    const struct run_control *control = &analysis->profile->control;
+    const struct analysis_options *options = &analysis->options;
+    GString *subject = g_string_new(NULL);
+    const uint64_t numbers[] = {control->started_wall_ns, control->origin.ticks, options->pid,
+                                options->from_ns,         options->to_ns,        options->with_history};
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        g_string_append_printf(subject, "%" PRIu64 " ", numbers[i]);
+    for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++)
+        g_string_append_c(subject, options->without_memory[memory] ? '-' : '+');
+    if (options->thread) g_string_append_printf(subject, "\nthread %s", options->thread);
+    if (options->region) g_string_append_printf(subject, "\nregion %s", options->region);
+    return g_string_free(subject, FALSE);
+}
+
+static void checkpoint_parts(struct analysis *analysis, struct checkpoint *checkpoint) {
+    checkpoint_roster(checkpoint, &analysis->roster);
+    checkpoint_stacks(checkpoint, analysis->profile, analysis->code, analysis->stacks);
+    accounts_checkpoint(&analysis->accounts, checkpoint);
+    if (analysis->history_builder) history_builder_checkpoint(analysis->history_builder, checkpoint);
+    live_memory_checkpoint(analysis->live_memory, checkpoint);
+    replay_checkpoint(analysis->replay, checkpoint);
+}
+
+GBytes *analysis_save(struct analysis *analysis) {
+    g_autofree char *subject = subject_of(analysis);
+    struct checkpoint checkpoint;
+    checkpoint_begin_saving(&checkpoint, subject);
+    checkpoint_parts(analysis, &checkpoint);
+    return checkpoint_end_saving(&checkpoint);
+}
+
+struct analysis *analysis_restore(const struct profile *profile, struct module_store *store,
+                                  const struct analysis_options *options, GBytes *saved, GError **error) {
+    struct analysis *analysis = analysis_new(profile, store, options, error);
+    if (!analysis) return NULL;
+    g_autofree char *subject = subject_of(analysis);
+    struct checkpoint checkpoint;
+    if (checkpoint_begin_restoring(&checkpoint, subject, saved, error)) {
+        checkpoint_parts(analysis, &checkpoint);
+        if (checkpoint_end_restoring(&checkpoint, error)) return analysis;
+    }
+    analysis_free(analysis);
+    return NULL;
+}
+
+static void finish_counting(struct analysis *analysis) {
+    const struct profile *profile = analysis->profile;
+    const struct analysis_options *options = &analysis->options;
+    struct result *result = analysis->result;
+    struct replay_summary summary = *replay_summary(analysis->replay);
+    /* The decoders' caches are large, and the result is about to grow. */
+    g_clear_pointer(&analysis->batches, batches_free);
+    live_memory_finish(analysis->live_memory);
+    take_accounts(result, &analysis->roster, &analysis->accounts, options);
+    if (analysis->history_builder) history_builder_finish(analysis->history_builder, options->pid, result);
+    stop_counting(analysis);
+
+    uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_metadata_ticks));
+    result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
+    result->peak_rss = rss_peak(profile, options->pid, analysis->span.from, analysis->span.to);
+    caveats_of_recording(result, profile, &summary);
+    if (options->from_ns > result->duration_ns)
+        warn(result->warnings, "Nothing is counted, because --from is after the end of the run.");
+}
+
+static void name_stacks(struct result *result, const struct profile *profile, struct code_table *code,
+                        struct stack_table *stacks, const struct analysis_options *options) {
     caveats_of_stacks(result, stacks);
 
     if (options->progress) options->progress("naming", -1);
@@ -198,7 +316,20 @@ struct result *analyse(struct profile *profile, struct module_store *store,
     for (guint i = 0; i < result->omissions->len; i++)
         g_ptr_array_insert(result->warnings, (int)i, g_strdup(result->omissions->pdata[i]));
     namer_free(namer);
-    stack_table_free(stacks);
-    code_table_free(code);
+}
+
+struct result *analysis_finish(struct analysis *analysis) {
+    finish_counting(analysis);
+    struct result *result = g_steal_pointer(&analysis->result);
+    name_stacks(result, analysis->profile, analysis->code, analysis->stacks, &analysis->options);
+    analysis_free(analysis);
     return result;
+}
+
+struct result *analyse(const struct profile *profile, struct module_store *store,
+                       const struct analysis_options *options, GError **error) {
+    struct analysis *analysis = analysis_new(profile, store, options, error);
+    if (!analysis) return NULL;
+    analysis_advance(analysis, UINT64_MAX);
+    return analysis_finish(analysis);
 }

@@ -17,5 +17,26 @@ struct analysis_options {
     void (*progress)(const char *stage, double fraction);
 };
 
-struct result *analyse(struct profile *profile, struct module_store *store,
+/* All at once. */
+struct result *analyse(const struct profile *profile, struct module_store *store,
                        const struct analysis_options *options, GError **error);
+
+/*
+ * The same in steps. An analysis belongs to one thread. The profile, the store and the strings of the options
+ * must outlast it.
+ */
+struct analysis;
+
+struct analysis *analysis_new(const struct profile *profile, struct module_store *store,
+                              const struct analysis_options *options, GError **error);
+/* Goes on from what `analysis_save` returned, for the same run and options. The run may have grown since, but
+ * then not with a history, whose steps depend on its length. */
+struct analysis *analysis_restore(const struct profile *profile, struct module_store *store,
+                                  const struct analysis_options *options, GBytes *saved, GError **error);
+void analysis_free(struct analysis *analysis);
+
+/* Takes the events up to and including `until`, in ticks, but none that the options leave out at the end. */
+void analysis_advance(struct analysis *analysis, uint64_t until);
+GBytes *analysis_save(struct analysis *analysis);
+/* Counts what is live now as leaked, names the stacks, and frees the analysis. */
+struct result *analysis_finish(struct analysis *analysis);

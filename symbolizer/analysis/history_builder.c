@@ -45,6 +45,12 @@ struct history_builder *history_builder_new(const struct profile *profile, uint6
     return history_builder;
 }
 
+void history_builder_free(struct history_builder *history_builder) {
+    history_free(history_builder->history);
+    g_hash_table_unref(history_builder->cohorts);
+    g_free(history_builder);
+}
+
 void history_builder_move_to(struct history_builder *history_builder, uint64_t ticks) {
     history_builder->ticks = ticks = MAX(ticks, history_builder->ticks);
     while (history_builder->step < HISTORY_STEPS - 1 &&
@@ -80,6 +86,18 @@ void history_builder_allocated(struct history_builder *history_builder, struct c
     history_builder->peak_ticks = history_builder->ticks;
 }
 
+static void add_to_cohort(struct history_builder *history_builder, struct cohort cohort) {
+    GArray *all = history_builder->history->cohorts;
+    void *key = (void *)((uint64_t)cohort.site << 32 |
+                         (unsigned)(cohort.born << 16 | cohort.died << 8 | cohort.leaked));
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(history_builder->cohorts, key));
+    if (number)
+        g_array_index(all, struct cohort, number - 1).bytes += cohort.bytes;
+    else
+        g_hash_table_insert(history_builder->cohorts, key,
+                            GUINT_TO_POINTER(g_array_append_val(all, cohort)->len));
+}
+
 void history_builder_released(struct history_builder *history_builder, struct charge charge,
                               enum memory_kind memory, uint64_t bytes, bool leaked) {
     struct history *history = history_builder->history;
@@ -90,16 +108,54 @@ void history_builder_released(struct history_builder *history_builder, struct ch
         details->lifetimes_ns +=
             (double)(history_builder->now - charge.born) * (double)history->step_ns / (1 << STEP_SHIFT);
 
-    struct cohort cohort = {0, charge.site, charge.born >> STEP_SHIFT, history_builder->now >> STEP_SHIFT,
+    struct cohort cohort = {bytes, charge.site, charge.born >> STEP_SHIFT, history_builder->now >> STEP_SHIFT,
                             leaked};
     if ((cohort.born == cohort.died && !leaked) || !bytes) return;
-    void *key =
-        (void *)((uint64_t)cohort.site << 32 | (unsigned)(cohort.born << 16 | cohort.died << 8 | leaked));
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(history_builder->cohorts, key));
-    if (!number)
-        g_hash_table_insert(history_builder->cohorts, key,
-                            GUINT_TO_POINTER(number = g_array_append_val(history->cohorts, cohort)->len));
-    g_array_index(history->cohorts, struct cohort, number - 1).bytes += bytes;
+    add_to_cohort(history_builder, cohort);
+}
+
+static void checkpoint_details(GArray *all, struct checkpoint *checkpoint) {
+    g_array_set_size(all, checkpoint_count(checkpoint, all->len));
+    for (guint i = 0; i < all->len; i++) {
+        struct site_details *details = &g_array_index(all, struct site_details, i);
+        CHECKPOINT_FIELD(checkpoint, details->smallest);
+        CHECKPOINT_FIELD(checkpoint, details->largest);
+        CHECKPOINT_FIELD(checkpoint, details->freed);
+        checkpoint_double(checkpoint, &details->lifetimes_ns);
+    }
+    checkpoint_require(checkpoint, all->len <= checkpoint->site_count);
+}
+
+static void checkpoint_cohorts(struct history_builder *history_builder, struct checkpoint *checkpoint) {
+    const GArray *all = history_builder->history->cohorts;
+    for (uint32_t i = 0, count = checkpoint_count(checkpoint, all->len); i < count; i++) {
+        struct cohort cohort =
+            checkpoint->restoring ? (struct cohort){0} : g_array_index(all, struct cohort, i);
+        CHECKPOINT_FIELD(checkpoint, cohort.bytes);
+        CHECKPOINT_FIELD(checkpoint, cohort.site);
+        CHECKPOINT_FIELD(checkpoint, cohort.born);
+        CHECKPOINT_FIELD(checkpoint, cohort.died);
+        CHECKPOINT_FIELD(checkpoint, cohort.leaked);
+        if (checkpoint->restoring) add_to_cohort(history_builder, cohort);
+    }
+}
+
+void history_builder_checkpoint(struct history_builder *history_builder, struct checkpoint *checkpoint) {
+    struct history *history = history_builder->history;
+    checkpoint_require(checkpoint, checkpoint_number(checkpoint, history->step_ns) == history->step_ns);
+    uint64_t step = checkpoint_number(checkpoint, history_builder->step);
+    if (!checkpoint_require(checkpoint, step < HISTORY_STEPS)) return;
+    if (checkpoint->restoring) begin_step(history_builder, (uint32_t)step);
+    CHECKPOINT_FIELD(checkpoint, history_builder->now);
+    CHECKPOINT_FIELD(checkpoint, history_builder->ticks);
+    CHECKPOINT_FIELD(checkpoint, history_builder->peak);
+    CHECKPOINT_FIELD(checkpoint, history_builder->peak_ticks);
+    for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++) {
+        CHECKPOINT_FIELD(checkpoint, history_builder->live[memory]);
+        for (uint64_t i = 0; i <= step; i++) CHECKPOINT_FIELD(checkpoint, history->moments[i].live[memory]);
+    }
+    checkpoint_details(history->details, checkpoint);
+    checkpoint_cohorts(history_builder, checkpoint);
 }
 
 static uint64_t since_start(const struct profile *profile, uint64_t ticks) {
@@ -125,7 +181,6 @@ DEFINE_ORDER(by_site, struct cohort, site)
 void history_builder_finish(struct history_builder *history_builder, uint32_t pid, struct result *result) {
     const struct profile *profile = history_builder->profile;
     struct history *history = result->history = history_builder->history;
-    g_hash_table_unref(history_builder->cohorts);
     g_array_sort(history->cohorts, by_site);
     g_array_set_size(history->details, result->sites->len);
     history->peak_ns = since_start(profile, history_builder->peak_ticks);
@@ -137,5 +192,5 @@ void history_builder_finish(struct history_builder *history_builder, uint32_t pi
             MIN(since_start(profile, turn->end), history->start_ns + HISTORY_STEPS * history->step_ns)};
         if (region.from_ns <= region.to_ns) g_array_append_val(history->regions, region);
     }
-    g_free(history_builder);
+    history_builder->history = NULL;
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "symbolizer/analysis/charge.h"
+#include "symbolizer/analysis/checkpoint.h"
 #include "symbolizer/analysis/result.h"
 #include "symbolizer/profile/profile.h"
 
@@ -10,6 +10,9 @@ struct history_builder;
 
 /* The steps divide [from_ns, to_ns), counted from the start of the run. */
 struct history_builder *history_builder_new(const struct profile *profile, uint64_t from_ns, uint64_t to_ns);
+void history_builder_free(struct history_builder *history_builder);
+/* Restores only into a builder with the same steps. */
+void history_builder_checkpoint(struct history_builder *history_builder, struct checkpoint *checkpoint);
 
 /* Call before each change, in order of time. */
 void history_builder_move_to(struct history_builder *history_builder, uint64_t ticks);
@@ -22,5 +25,5 @@ void history_builder_released(struct history_builder *history_builder, struct ch
 
 /* What is released after this was live at the end. */
 void history_builder_pass_end(struct history_builder *history_builder);
-/* Gives the history to the result, which has its sites by now, and frees the builder. */
+/* Gives the history to the result, which has its sites by now. */
 void history_builder_finish(struct history_builder *history_builder, uint32_t pid, struct result *result);

@@ -1,6 +1,6 @@
 #include "symbolizer/analysis/live_blocks.h"
 
-enum { FIRST_BITS = 8 };
+enum { FIRST_BITS = 8, BITS_MAX = 33 };
 
 void live_blocks_deinit(struct live_blocks *blocks) {
     g_free(blocks->slots);
@@ -34,5 +34,27 @@ void live_blocks_list(const struct live_blocks *blocks, uint64_t start, uint64_t
             uint64_t address = blocks->slots[(home + i) & blocks->mask].address;
             if (address >> STRETCH_BITS == stretch) list_if_inside(address, start, size, out);
         }
+    }
+}
+
+/* Each block goes back into the slot that it had, so that they are later freed in the same order. */
+void live_blocks_checkpoint(struct live_blocks *blocks, struct checkpoint *checkpoint) {
+    uint64_t bits = checkpoint_number(checkpoint, blocks->bits),
+             count = checkpoint_count(checkpoint, blocks->count);
+    if (!bits || !checkpoint_require(checkpoint, bits <= BITS_MAX && count <= UINT64_C(1) << (bits - 1)))
+        return;
+    if (checkpoint->restoring) {
+        g_free(blocks->slots);
+        size_t slots = (size_t)1 << bits;
+        *blocks = (struct live_blocks){g_new0(struct live_block, slots), count, slots - 1, (unsigned)bits};
+    }
+    for (size_t index = 0; count--; index++) {
+        size_t gap = 0;
+        while (!checkpoint->restoring && !blocks->slots[index + gap].address) gap++;
+        index += CHECKPOINT_FIELD(checkpoint, gap);
+        if (!checkpoint_require(checkpoint, index <= blocks->mask)) return;
+        CHECKPOINT_FIELD(checkpoint, blocks->slots[index].address);
+        CHECKPOINT_FIELD(checkpoint, blocks->slots[index].size);
+        checkpoint_charge(checkpoint, &blocks->slots[index].charge);
     }
 }

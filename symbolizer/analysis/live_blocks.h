@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #include "common/hash.h"
-#include "symbolizer/analysis/charge.h"
+#include "symbolizer/analysis/checkpoint.h"
 
 struct live_block {
     uint64_t address; /* 0 in an empty slot */
@@ -26,6 +26,7 @@ struct live_blocks {
 };
 
 void live_blocks_deinit(struct live_blocks *blocks);
+void live_blocks_checkpoint(struct live_blocks *blocks, struct checkpoint *checkpoint);
 void live_blocks_grow(struct live_blocks *blocks);
 /* Appends the addresses in [start, start + size) to `out`, an array of uint64_t. */
 void live_blocks_list(const struct live_blocks *blocks, uint64_t start, uint64_t size, GArray *out);

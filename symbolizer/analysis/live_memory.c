@@ -59,6 +59,24 @@ struct live_memory *live_memory_new(struct accounts *accounts, struct history_bu
     return live_memory;
 }
 
+void live_memory_free(struct live_memory *live_memory) {
+    for (guint i = 0; i < live_memory->processes->len; i++) {
+        struct process_memory *memory = &g_array_index(live_memory->processes, struct process_memory, i);
+        live_blocks_deinit(&memory->blocks);
+        g_clear_pointer(&memory->pages, g_tree_unref);
+    }
+    g_array_unref(live_memory->processes);
+    g_array_unref(live_memory->threads);
+    g_array_unref(live_memory->pieces);
+    g_hash_table_unref(live_memory->shared);
+    g_free(live_memory);
+}
+
+static struct thread_history *history_of(struct live_memory *live_memory, uint32_t thread) {
+    if (thread >= live_memory->threads->len) g_array_set_size(live_memory->threads, thread + 1);
+    return &g_array_index(live_memory->threads, struct thread_history, thread);
+}
+
 static struct process_memory *memory_of(struct live_memory *live_memory, uint32_t process) {
     if (process >= live_memory->processes->len) g_array_set_size(live_memory->processes, process + 1);
     struct process_memory *memory = &g_array_index(live_memory->processes, struct process_memory, process);
@@ -302,10 +320,8 @@ static void apply_page_event(struct live_memory *live_memory, const struct actor
 static void on_events(void *context, const struct profile_thread *thread, const struct decoded_event *events,
                       size_t count) {
     struct live_memory *live_memory = context;
-    if (thread->index >= live_memory->threads->len) g_array_set_size(live_memory->threads, thread->index + 1);
     struct actor actor = {memory_of(live_memory, thread->process->index),
-                          &g_array_index(live_memory->threads, struct thread_history, thread->index),
-                          thread->index, thread->process->index};
+                          history_of(live_memory, thread->index), thread->index, thread->process->index};
     if (!actor.history->known)
         actor.history->selected = live_memory->selection.takes_thread(thread, live_memory->selection.context);
     actor.history->known = true;
@@ -371,9 +387,35 @@ void live_memory_finish(struct live_memory *live_memory) {
         /* The allocations in between were not seen. */
         site->value[METRIC_TEMPORARY] = 0;
     }
-    g_array_unref(live_memory->processes);
-    g_array_unref(live_memory->threads);
-    g_array_unref(live_memory->pieces);
-    g_hash_table_unref(live_memory->shared);
-    g_free(live_memory);
+}
+
+static void checkpoint_source(struct mapping_source *source, struct checkpoint *checkpoint) {
+    CHECKPOINT_FIELD(checkpoint, source->use);
+    CHECKPOINT_FIELD(checkpoint, source->object);
+    CHECKPOINT_FIELD(checkpoint, source->offset);
+}
+
+static void checkpoint_thread(struct thread_history *history, struct checkpoint *checkpoint) {
+    for (int i = 0; i < 2; i++) {
+        for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++)
+            CHECKPOINT_FIELD(checkpoint, history->recent[memory][i]);
+        CHECKPOINT_FIELD(checkpoint, history->recent_pages_end[i]);
+    }
+    checkpoint_source(&history->remapped, checkpoint);
+    checkpoint_source(&history->shared, checkpoint);
+}
+
+void live_memory_checkpoint(struct live_memory *live_memory, struct checkpoint *checkpoint) {
+    for (uint32_t i = 0, count = checkpoint_count(checkpoint, live_memory->processes->len); i < count; i++) {
+        struct process_memory *memory =
+            memory_of(live_memory, checkpoint_index(checkpoint, NUMBER_OF_PROCESS, i));
+        live_blocks_checkpoint(&memory->blocks, checkpoint);
+        page_ranges_checkpoint(memory->pages, checkpoint);
+    }
+    for (uint32_t i = 0, count = checkpoint_count(checkpoint, live_memory->threads->len); i < count; i++)
+        checkpoint_thread(history_of(live_memory, checkpoint_index(checkpoint, NUMBER_OF_THREAD, i)),
+                          checkpoint);
+    shared_memory_checkpoint(live_memory->shared, checkpoint);
+    CHECKPOINT_FIELD(checkpoint, live_memory->in_window);
+    CHECKPOINT_FIELD(checkpoint, live_memory->next_edge);
 }

@@ -20,6 +20,10 @@ struct live_memory;
 /* `history_builder` may be NULL. */
 struct live_memory *live_memory_new(struct accounts *accounts, struct history_builder *history_builder,
                                     const struct selection *selection, uint64_t sample_bytes);
+void live_memory_free(struct live_memory *live_memory);
+/* Its accounts and its history must have come before. */
+void live_memory_checkpoint(struct live_memory *live_memory, struct checkpoint *checkpoint);
+
 struct replay_listener live_memory_listener(struct live_memory *live_memory);
-/* Counts what is still live as leaked, closes the accounts, and frees it. */
+/* Counts what is still live as leaked, and closes the accounts. */
 void live_memory_finish(struct live_memory *live_memory);

@@ -46,3 +46,21 @@ void page_ranges_take(GTree *ranges, uint64_t start, uint64_t end, GArray *out) 
         g_array_append_val(out, piece);
     }
 }
+
+void page_ranges_checkpoint(GTree *ranges, struct checkpoint *checkpoint) {
+    GTreeNode *node = checkpoint->restoring ? NULL : g_tree_node_first(ranges);
+    for (uint32_t left = checkpoint_count(checkpoint, (size_t)g_tree_nnodes(ranges)); left; left--) {
+        struct page_range range = node ? *(struct page_range *)g_tree_node_key(node) : (struct page_range){0};
+        CHECKPOINT_FIELD(checkpoint, range.start);
+        CHECKPOINT_FIELD(checkpoint, range.end);
+        checkpoint_charge(checkpoint, &range.charge);
+        CHECKPOINT_FIELD(checkpoint, range.is_writable);
+        CHECKPOINT_FIELD(checkpoint, range.object);
+        CHECKPOINT_FIELD(checkpoint, range.to_offset);
+        CHECKPOINT_FIELD(checkpoint, range.holders);
+        if (node)
+            node = g_tree_node_next(node);
+        else
+            page_ranges_add(ranges, range);
+    }
+}

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "symbolizer/analysis/charge.h"
+#include "symbolizer/analysis/checkpoint.h"
 
 struct page_range {
     uint64_t start, end;
@@ -20,6 +20,7 @@ struct page_range {
 GTree *page_ranges_new(void);
 /* A forked child has its parent's ranges, but they count only in the parent. */
 GTree *page_ranges_inherit(GTree *parent);
+void page_ranges_checkpoint(GTree *ranges, struct checkpoint *checkpoint);
 
 /* The range must be free. */
 void page_ranges_add(GTree *ranges, struct page_range range);

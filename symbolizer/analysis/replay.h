@@ -1,6 +1,11 @@
-/* Merges the events of all threads and processes into one order of time, with each fork and each end. */
+/*
+ * Merges the events of all threads and processes into one order of time, with each fork and each end. At the
+ * same time, the stream with the lower number goes first, and forks and ends go last. So the order does not
+ * depend on where a replay stops. It belongs to one thread, and borrows all that it is given.
+ */
 #pragma once
 
+#include "symbolizer/analysis/checkpoint.h"
 #include "symbolizer/unwind/batches.h"
 
 struct replay_listener {
@@ -19,6 +24,14 @@ struct replay_summary {
     bool too_many_streams;
 };
 
-/* Stops at `until`. Adds stand-ins to the profile for processes and threads whose metadata is lost. */
-struct replay_summary replay(struct profile *profile, struct batches *batches, uint64_t until,
-                             const struct replay_listener *listener);
+struct replay;
+
+struct replay *replay_new(struct roster *roster, struct batches *batches, struct replay_listener listener);
+void replay_free(struct replay *replay);
+
+/* Passes on what is left up to and including `until`, and then pauses the batches. */
+void replay_advance(struct replay *replay, uint64_t until);
+const struct replay_summary *replay_summary(const struct replay *replay);
+
+/* Saves or restores how far each stream has come. The roster must have come before. */
+void replay_checkpoint(struct replay *replay, struct checkpoint *checkpoint);

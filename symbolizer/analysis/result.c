@@ -16,14 +16,17 @@ struct result *result_new(void) {
     return result;
 }
 
+void history_free(struct history *history) {
+    if (!history) return;
+    g_array_unref(history->details);
+    g_array_unref(history->cohorts);
+    g_array_unref(history->regions);
+    g_free(history);
+}
+
 void result_free(struct result *result) {
     if (!result) return;
-    if (result->history) {
-        g_array_unref(result->history->details);
-        g_array_unref(result->history->cohorts);
-        g_array_unref(result->history->regions);
-        g_free(result->history);
-    }
+    history_free(result->history);
     g_array_unref(result->frames);
     g_array_unref(result->nodes);
     g_array_unref(result->sites);

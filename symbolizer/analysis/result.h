@@ -130,3 +130,4 @@ struct result {
 /* A result with only the root node. */
 struct result *result_new(void);
 void result_free(struct result *result);
+void history_free(struct history *history);

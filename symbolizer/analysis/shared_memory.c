@@ -6,6 +6,20 @@ GHashTable *shared_memory_new(void) {
     return g_hash_table_new_full(wide_key_hash, NULL, NULL, (GDestroyNotify)g_tree_unref);
 }
 
+static GTree *ensure_object(GHashTable *objects, uint64_t number) {
+    GTree *object = g_hash_table_lookup(objects, (void *)number);
+    if (!object) g_hash_table_insert(objects, (void *)number, object = page_ranges_new());
+    return object;
+}
+
+void shared_memory_checkpoint(GHashTable *objects, struct checkpoint *checkpoint) {
+    g_autofree void **numbers = g_hash_table_get_keys_as_array(objects, NULL);
+    for (uint32_t i = 0, count = checkpoint_count(checkpoint, g_hash_table_size(objects)); i < count; i++) {
+        uint64_t number = checkpoint_number(checkpoint, checkpoint->restoring ? 0 : (uint64_t)numbers[i]);
+        page_ranges_checkpoint(ensure_object(objects, number), checkpoint);
+    }
+}
+
 static GArray *take_parts(GTree *object, const struct page_range *mapping) {
     GArray *parts = g_array_new(FALSE, FALSE, sizeof(struct page_range));
     page_ranges_take(object, mapping->start + mapping->to_offset, mapping->end + mapping->to_offset, parts);
@@ -14,9 +28,7 @@ static GArray *take_parts(GTree *object, const struct page_range *mapping) {
 
 void shared_memory_hold(GHashTable *objects, const struct page_range *mapping,
                         void (*charge)(struct page_range *part, void *context), void *context) {
-    GTree *object = g_hash_table_lookup(objects, (void *)mapping->object);
-    if (!object) g_hash_table_insert(objects, (void *)mapping->object, object = page_ranges_new());
-
+    GTree *object = ensure_object(objects, mapping->object);
     g_autoptr(GArray) parts = take_parts(object, mapping);
     uint64_t at = mapping->start + mapping->to_offset, end = mapping->end + mapping->to_offset;
     for (guint i = 0; at < end;) {

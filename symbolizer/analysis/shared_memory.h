@@ -8,6 +8,7 @@
 
 /* Maps an object's number to its ranges, by offset. */
 GHashTable *shared_memory_new(void);
+void shared_memory_checkpoint(GHashTable *objects, struct checkpoint *checkpoint);
 
 /* Adds a writable mapping. `charge` is called for each part that nobody is charged for yet, and may fill it
  * in. */

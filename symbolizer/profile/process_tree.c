@@ -30,13 +30,14 @@ static void process_free(void *data) {
     g_free(process);
 }
 
-struct profile_process *process_tree_ensure_process(struct profile *profile, uint32_t id) {
+/* The record that announced it can be lost. */
+static struct profile_process *ensure_process(struct profile *profile, uint32_t id) {
     struct profile_process *process = profile_process(profile, id);
     if (process) return process;
     process = g_new0(struct profile_process, 1);
     process->id = id;
     process->index = profile->processes->len;
-    process->command = "[unknown]";
+    process->command = UNKNOWN_COMMAND;
     process->threads = g_hash_table_new(NULL, NULL);
     placements_init(&process->placements);
     process->jit_sources = g_array_new(FALSE, FALSE, sizeof(struct jit_source));
@@ -49,12 +50,12 @@ struct profile_process *process_tree_ensure_process(struct profile *profile, uin
     return process;
 }
 
-struct profile_thread *process_tree_ensure_thread(struct profile *profile, struct profile_process *process,
-                                                  uint32_t serial) {
+static struct profile_thread *ensure_thread(struct profile *profile, struct profile_process *process,
+                                            uint32_t serial) {
     struct profile_thread *thread = profile_thread(process, serial);
     if (thread) return thread;
     thread = g_new(struct profile_thread, 1);
-    *thread = (struct profile_thread){process, profile->threads->len, 0, ""};
+    *thread = (struct profile_thread){process, profile->threads->len, serial, 0, ""};
     g_ptr_array_add(profile->threads, thread);
     g_hash_table_insert(process->threads, GUINT_TO_POINTER(serial), thread);
     return thread;
@@ -142,7 +143,7 @@ static void read_thread_metadata(struct builder *builder, struct profile_process
     void *tid = GUINT_TO_POINTER(metadata->thread.tid);
     struct profile_thread *thread = g_hash_table_lookup(by_tid, tid);
     if (metadata->kind == METADATA_THREAD) {
-        thread = process_tree_ensure_thread(builder->profile, process, (uint32_t)metadata->thread.serial);
+        thread = ensure_thread(builder->profile, process, (uint32_t)metadata->thread.serial);
         thread->tid = (uint32_t)metadata->thread.tid;
         g_hash_table_insert(by_tid, tid, thread);
         process->ended_at = MAX(process->ended_at, metadata->ticks);
@@ -208,7 +209,7 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         return;
     }
     if (metadata->kind == METADATA_RSS && !profile_process(profile, metadata->process)) return;
-    struct profile_process *process = process_tree_ensure_process(profile, metadata->process);
+    struct profile_process *process = ensure_process(profile, metadata->process);
     switch (metadata->kind) {
     case METADATA_PROCESS:
         start_process(builder, process, metadata);

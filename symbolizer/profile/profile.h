@@ -10,6 +10,9 @@
 #include "symbolizer/profile/placements.h"
 #include "symbolizer/profile/timebase.h"
 
+/* Of a process whose metadata is lost. */
+#define UNKNOWN_COMMAND "[unknown]"
+
 enum process_end {
     END_UNSEEN, /* it is taken to have ended at its last event */
     END_RUNNING,
@@ -19,8 +22,9 @@ enum process_end {
 };
 
 struct profile_thread {
-    struct profile_process *process;
-    uint32_t index; /* in the profile */
+    const struct profile_process *process;
+    uint32_t index;  /* in the profile */
+    uint32_t serial; /* in its process */
     uint32_t tid;
     const char *name;
 };

@@ -8,7 +8,6 @@ enum { WORKERS_MAX = 7, AHEAD_FOR_EACH_THREAD = 8 };
 
 struct batches {
     const struct profile *profile;
-    GHashTable *processes; /* a copy, since the taker adds stand-ins to the profile's */
     struct code_table *code;
     struct stack_table *stacks;
     struct walker_options options;
@@ -20,12 +19,12 @@ struct batches {
     GMutex lock;
     GCond changed;
     size_t next, limit; /* into `by_need` */
+    unsigned running;
     bool stopping;
 };
 
 static struct decoder *new_decoder(struct batches *batches) {
-    return decoder_new(batches->profile, batches->processes, batches->code, batches->stacks,
-                       batches->options);
+    return decoder_new(batches->profile, batches->code, batches->stacks, batches->options);
 }
 
 /* Both are called with the lock held. */
@@ -43,10 +42,12 @@ static void run_or_wait(struct batches *batches, struct decoder *decoder, struct
         return;
     }
     job->state = JOB_RUNNING;
+    batches->running++;
     g_mutex_unlock(&batches->lock);
     decoder_run(decoder, job->first, job->end, &job->batch);
     g_mutex_lock(&batches->lock);
     job->state = JOB_DONE;
+    batches->running--;
     g_cond_broadcast(&batches->changed);
 }
 
@@ -67,6 +68,19 @@ void batches_await(struct batches *batches, struct job *job) {
     g_cond_broadcast(&batches->changed);
     while (job->state != JOB_DONE)
         run_or_wait(batches, batches->own_decoder, job->state == JOB_WAITING ? job : next_job(batches));
+    g_mutex_unlock(&batches->lock);
+}
+
+void batches_skip(struct batches *batches, struct job *job) {
+    g_mutex_lock(&batches->lock);
+    if (job->state == JOB_WAITING) job->state = JOB_DONE;
+    g_mutex_unlock(&batches->lock);
+}
+
+void batches_pause(struct batches *batches) {
+    g_mutex_lock(&batches->lock);
+    batches->limit = 0;
+    while (batches->running) g_cond_wait(&batches->changed, &batches->lock);
     g_mutex_unlock(&batches->lock);
 }
 
@@ -103,17 +117,12 @@ struct batches *batches_new(const struct profile *profile, struct code_table *co
                             struct stack_table *stacks, struct walker_options options) {
     struct batches *batches = g_new(struct batches, 1);
     *batches = (struct batches){.profile = profile,
-                                .processes = g_hash_table_new(NULL, NULL),
                                 .code = code,
                                 .stacks = stacks,
                                 .options = options,
                                 .jobs = make_jobs(profile->index.chunks),
                                 .by_need = g_ptr_array_new(),
                                 .workers = g_ptr_array_new()};
-    for (guint i = 0; i < profile->processes->len; i++) {
-        struct profile_process *process = profile->processes->pdata[i];
-        g_hash_table_insert(batches->processes, GUINT_TO_POINTER(process->id), process);
-    }
     for (guint i = 0; i < batches->jobs->len; i++) {
         struct job *job = &g_array_index(batches->jobs, struct job, i);
         if (!job->starts_stream) job[-1].next_in_stream = job;
@@ -146,7 +155,6 @@ void batches_free(struct batches *batches) {
     g_ptr_array_unref(batches->workers);
     g_ptr_array_unref(batches->by_need);
     g_array_unref(batches->jobs);
-    g_hash_table_unref(batches->processes);
     g_free(batches);
 }
 

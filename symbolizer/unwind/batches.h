@@ -26,3 +26,7 @@ GArray *batches_jobs(struct batches *batches);
 
 /* Returns when the job's batch is ready, and decodes in the meantime. The caller may deinit the batch. */
 void batches_await(struct batches *batches, struct job *job);
+/* Says that the job will never be awaited. */
+void batches_skip(struct batches *batches, struct job *job);
+/* Returns when no thread is adding to the tables of code and stacks. None does until the next await. */
+void batches_pause(struct batches *batches);

@@ -163,10 +163,11 @@ static const struct location *intern(struct code_table *table, struct location *
 }
 
 static const struct location *in_file(struct code_table *table, const struct placement *placement,
-                                      uint64_t address) {
+                                      struct sighting sighting) {
     struct location wanted = {.path = placement->path,
+                              .sighting = sighting,
                               .is_memtrack = placement->is_memtrack,
-                              .address = address - placement->start + placement->file_offset};
+                              .address = sighting.address - placement->start + placement->file_offset};
     if (placement->identity)
         wanted.module = module_store_get(table->store, placement->path, placement->identity);
     wanted.runtime = runtime_of_file(table->runtimes, placement);
@@ -179,6 +180,7 @@ const struct location *code_table_find(struct code_table *table, const struct pr
     const struct timebase *timebase = &table->profile->timebase;
     *from = 0;
     *until = UINT64_MAX;
+    struct sighting sighting = {process, address, ticks};
     bool unmapped = false;
     /* What a forked child has not changed is as its parent had it at the fork, for good. */
     uint64_t ignored_from = 0, ignored_until = UINT64_MAX;
@@ -186,7 +188,7 @@ const struct location *code_table_find(struct code_table *table, const struct pr
         const struct placement *placement =
             unmapped ? NULL : placements_find(&process->placements, address, ticks, until);
         if (placement) *from = MAX(*from, placement->ticks);
-        if (placement && placement->path) return in_file(table, placement, address);
+        if (placement && placement->path) return in_file(table, placement, sighting);
         unmapped |= placement != NULL;
 
         struct jit_code *jit = (struct jit_code *)code_table_jit(table, process);
@@ -195,13 +197,15 @@ const struct location *code_table_find(struct code_table *table, const struct pr
             *from = MAX(*from, timebase_ticks(timebase, found.from));
             *until = MIN(*until, timebase_ticks(timebase, found.until));
             if (found.symbol)
-                return intern(table, &(struct location){.symbol = found.symbol, .address = address}, jit,
-                              true);
+                return intern(
+                    table,
+                    &(struct location){.symbol = found.symbol, .address = address, .sighting = sighting}, jit,
+                    true);
         }
         ticks = process->forked_at;
         process = process->forked_from;
         from = &ignored_from;
         until = &ignored_until;
     }
-    return intern(table, &(struct location){.address = address}, NULL, true);
+    return intern(table, &(struct location){.address = address, .sighting = sighting}, NULL, true);
 }

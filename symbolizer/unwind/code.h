@@ -27,6 +27,12 @@ enum step_method {
     STEP_UNREADABLE,      /* the module could not be read */
 };
 
+/* The arguments of `code_table_find` that first gave a location. They give it in any other table too. */
+struct sighting {
+    const struct profile_process *process;
+    uint64_t address, ticks;
+};
+
 struct location {
     struct unwind_rule rule;
     uint32_t id;
@@ -39,6 +45,7 @@ struct location {
     const char *path;                /* of the module, even one that could not be identified */
     const struct jit_symbol *symbol; /* or NULL */
     uint64_t address; /* in the module's ELF file, or its offset there if unreadable; or in the process */
+    struct sighting sighting;
 };
 
 static inline bool location_is_in(const struct location *location, const char *file_prefix) {

@@ -6,7 +6,6 @@ enum { BATCH_EVENTS_MAX = 1 << 22, EVENT_BYTES_MIN = 3 };
 
 struct decoder {
     const struct profile *profile;
-    GHashTable *processes;
     struct chunk_reader *reader;
     struct walker *walker;
     struct stack_image image;
@@ -16,11 +15,10 @@ struct decoder {
     bool has_thread;
 };
 
-struct decoder *decoder_new(const struct profile *profile, GHashTable *processes, struct code_table *code,
+struct decoder *decoder_new(const struct profile *profile, struct code_table *code,
                             struct stack_table *stacks, struct walker_options options) {
     struct decoder *decoder = g_new0(struct decoder, 1);
     decoder->profile = profile;
-    decoder->processes = processes;
     decoder->reader = chunk_reader_new();
     decoder->walker = walker_new(code, stacks, options);
     stack_image_init(&decoder->image, profile->control.stack_size);
@@ -49,7 +47,7 @@ static void end_span(const struct decoder *decoder, struct batch *batch) {
 static void start_thread(struct decoder *decoder, struct cursor *cursor, struct batch *batch) {
     end_span(decoder, batch);
     decoder->thread = thread_record_read(cursor, &decoder->context);
-    decoder->process = g_hash_table_lookup(decoder->processes, GUINT_TO_POINTER(decoder->thread.process));
+    decoder->process = profile_process(decoder->profile, decoder->thread.process);
     decoder->has_thread = true;
     stack_image_reset(&decoder->image);
 }

@@ -26,8 +26,7 @@ struct batch {
 
 struct decoder;
 
-/* `processes` is by id, and is not changed while the decoder works. */
-struct decoder *decoder_new(const struct profile *profile, GHashTable *processes, struct code_table *code,
+struct decoder *decoder_new(const struct profile *profile, struct code_table *code,
                             struct stack_table *stacks, struct walker_options options);
 void decoder_free(struct decoder *decoder);
 

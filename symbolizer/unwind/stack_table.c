@@ -32,6 +32,8 @@ void stack_table_free(struct stack_table *table) {
 
 uint64_t stack_table_refused(const struct stack_table *table) { return table->refused; }
 
+void stack_table_add_refused(struct stack_table *table, uint64_t count) { table->refused += count; }
+
 uint32_t stack_table_count(const struct stack_table *table) { return table->nodes->len; }
 
 const struct stack_node *stack_table_nodes(const struct stack_table *table) {

@@ -50,6 +50,8 @@ void stack_table_free(struct stack_table *table);
 uint32_t stack_table_add(struct stack_table *table, struct stack_node node);
 
 uint64_t stack_table_refused(const struct stack_table *table);
+/* For those that an earlier table refused. */
+void stack_table_add_refused(struct stack_table *table, uint64_t count);
 uint32_t stack_table_count(const struct stack_table *table);
 const struct stack_node *stack_table_nodes(const struct stack_table *table);
 

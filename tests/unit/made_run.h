@@ -9,7 +9,7 @@
 #include "symbolizer/profile/open.h"
 #include "tests/unit/suite.h"
 
-enum { MADE_STREAMS = 8, MADE_CHUNK_BYTES = 1 << 14, MADE_STACK_TOP = 0x7000000, MADE_FRAMES_MAX = 8 };
+enum { MADE_STREAMS = 8, MADE_CHUNK_BYTES = 1 << 14, MADE_STACK_TOP = 0x7000000 };
 
 struct made_stream {
     uint8_t bytes[MADE_CHUNK_BYTES], *at;
@@ -110,7 +110,7 @@ static inline void made_event(struct made_stream *stream, struct event event) {
     stream->events++;
 }
 
-/* Writes what is left, once, and opens the run. */
+/* Writes what is left, and opens the run. More events can follow, but no more metadata. */
 static inline struct profile *made_run_open(struct made_run *made) {
     for (int i = 0; i < MADE_STREAMS; i++) made_chunk(made, &made->streams[i]);
     struct segment_view view = {.state = SEGMENT_SEALED,
