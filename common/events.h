@@ -182,8 +182,8 @@ enum {
 #define ENTRY_VALUE_MAX ((UINT64_C(1) << 48) - 1)
 
 /*
- * The running line of a Python frame is kept on the stack as this tag plus the number. That looks like an
- * address in a part of the address space that the kernel does not hand out by itself, and is recorded like
+ * The running line of an interpreted frame is kept on the stack as this tag plus the number. That looks like
+ * an address in a part of the address space that the kernel does not hand out by itself, and is recorded like
  * one.
  */
 #define LINE_WORD_TAG UINT64_C(0xc1fe00000000)

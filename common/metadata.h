@@ -29,13 +29,11 @@ enum metadata_kind {
     METADATA_RUNTIME,      /* its name and version */
     METADATA_MALLOC_AHEAD, /* the name of a file whose malloc comes before memtrack's; a warning goes with it
                             */
-    METADATA_SCRIPT,       /* the next piece of a record of `script_record.h` */
+    METADATA_SCRIPT,       /* the next piece of a record whose text only its runtime reads */
     METADATA_CODE_PLACES,  /* the right address, line and column of each function that was there at `clock.ns`
                             */
     METADATA_KIND_COUNT,
 };
-
-#define RUNTIME_V8 "V8"
 
 enum { METADATA_TEXT_MAX = 4096, METADATA_BYTES_MAX = METADATA_TEXT_MAX + 256, METADATA_FIELDS_MAX = 8 };
 
@@ -80,7 +78,7 @@ struct metadata {
             uint64_t bytes;
         } rss;
         struct {
-            uint64_t code; /* an address in V8's file, or 0 */
+            uint64_t code; /* an address in the runtime's file, or 0 */
         } runtime;
         struct {
             uint64_t serial, size; /* of the whole record */

@@ -1,4 +1,4 @@
-/* Takes the calls of memtrack.h and of the Python and Node modules. */
+/* Takes the calls of memtrack.h and of its modules for other languages. */
 #include "preload/hooks/next.h"
 #include "preload/hooks/pools.h"
 #include "preload/record/start.h"

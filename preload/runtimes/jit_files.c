@@ -32,7 +32,7 @@ static COLD int open_in_profile(enum jit_file_kind kind) {
         record_metadata(&metadata);
         return fd;
     }
-    /* Node aborts if it cannot open its jitdump. */
+    /* A runtime can abort if it cannot open its jitdump. */
     record_warning("A runtime could not write its symbols into the profile, so some frames are unnamed.");
     return nowhere();
 }

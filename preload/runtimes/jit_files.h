@@ -6,12 +6,13 @@
 
 #include <stdbool.h>
 
-/* V8 needs a log file as soon as any code is logged. Opening this name gives one that nobody sees. */
-#define DISCARDED_LOG_NAME "memtrack-discarded-v8.log"
+/* A runtime can need a log file as soon as any code is logged. Opening this name gives one that nobody sees.
+ */
+#define DISCARDED_LOG_NAME "memtrack-discarded.log"
 
 struct jit_diversions {
-    bool perf_map_stream; /* a map opened with fopen, as V8 does */
-    bool perf_map;        /* a map opened with open, as Python does */
+    bool perf_map_stream; /* a map opened with fopen */
+    bool perf_map;        /* a map opened with open */
     bool jitdump, log;
 };
 

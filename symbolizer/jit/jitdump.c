@@ -22,7 +22,7 @@ void jitdump_reader_init(struct jitdump_reader *reader, const void *data, size_t
     }
     uint32_t version = cursor_u32(&header);
     uint32_t header_size = cursor_u32(&header);
-    uint32_t written_for = cursor_u32(&header); /* EM_NONE from Python 3.13.0 */
+    uint32_t written_for = cursor_u32(&header); /* some writers give EM_NONE */
     cursor_take(&header, 16);                   /* padding, pid, wall-clock time */
     uint64_t flags = cursor_u64(&header);
     reader->has_times = !(flags & FLAG_ARCH_TIMESTAMP);
@@ -42,7 +42,7 @@ void jitdump_reader_init(struct jitdump_reader *reader, const void *data, size_t
 
 /*
  * The data is an `.eh_frame` and then its `.eh_frame_hdr`. The specification has them the other way round,
- * but V8, Python and perf agree on this. V8's empty stub is the latter alone.
+ * but the runtimes and perf agree on this. An empty stub is the latter alone.
  */
 static struct cursor read_unwinding_info(struct cursor *body) {
     uint64_t size = cursor_u64(body);
@@ -53,7 +53,7 @@ static struct cursor read_unwinding_info(struct cursor *body) {
     return cursor_over(body->failed ? NULL : data, size - header_size);
 }
 
-/* The code's bytes follow the name. They are left unread: Python 3.15.1 writes garbage there. */
+/* The code's bytes follow the name. They are left unread: some writers put garbage there. */
 static void read_load(struct cursor *body, struct jitdump_record *record) {
     cursor_take(body, 16); /* pid, tid, vma */
     record->kind = JITDUMP_LOAD;

@@ -1,5 +1,5 @@
 /*
- * A reader of perf's jitdump format, as V8 and Python write it. It yields the records that place code, each
+ * A reader of perf's jitdump format. It yields the records that place code, each
  * with the unwind data that came before it. They point into the input.
  */
 #pragma once

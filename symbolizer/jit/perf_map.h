@@ -1,6 +1,6 @@
 /*
- * A reader of perf maps: lines of `START SIZE name`, the numbers in hexadecimal. V8 does not escape newlines,
- * so a line of any other form continues the name before it. Entries point into the input.
+ * A reader of perf maps: lines of `START SIZE name`, the numbers in hexadecimal. Runtimes do not escape
+ * newlines, so a line of any other form continues the name before it. Entries point into the input.
  */
 #pragma once
 

@@ -29,7 +29,7 @@ struct branch {
     int depth;
 };
 
-/* `#` would start a comment, and JavaScript's private methods have one. */
+/* `#` would start a comment, and the names of private methods can have one. */
 static void write_text(const char *text, FILE *out) {
     g_autofree char *line = escape_terminal(text ? text : "", ESCAPE_WHOLE);
     for (const char *next = line; *next; next++) {

@@ -1,6 +1,6 @@
 /*
  * The places in the code with the most of a metric. A stack is charged to the one frame that its reader can
- * best act on: a JS or Python frame before a native one; of those, the user's before a library's before the
+ * best act on: a script's frame before a native one; of those, the user's before a library's before the
  * runtime's; and of those, the innermost.
  */
 #pragma once

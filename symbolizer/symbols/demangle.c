@@ -24,7 +24,7 @@ static bool is_clone_word(const char *word, size_t length) {
     return false;
 }
 
-/* Other dots stay, because Go, OpenMP and Rust's older mangling use them inside names. */
+/* Other dots stay, because several compilers, and OpenMP, use them inside names. */
 static size_t length_without_clone_suffixes(const char *name) {
     size_t length = strlen(name);
     for (size_t end = length;;) {

@@ -2,7 +2,7 @@
 #pragma once
 
 /*
- * Demangles C++, Rust and Cython, and removes what toolchains add: clone suffixes such as `.cold`, Rust's
+ * Demangles C++ and Rust, and removes what toolchains add: clone suffixes such as `.cold`, Rust's
  * hash and glibc's `__GI_`. Any bytes may be given. The caller frees the result.
  */
 char *demangle(const char *symbol);

@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdio.h>
 
-#include "common/source_map_text.h"
+#include "common/runtimes/node/source_map_text.h"
 
 int main(int count, char **words) {
     g_autofree char *text = NULL;

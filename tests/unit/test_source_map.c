@@ -1,7 +1,7 @@
 /* Source maps: what is kept of their text, how they decode, and the names that they give. */
 #include <glib.h>
 
-#include "common/source_map_text.h"
+#include "common/runtimes/node/source_map_text.h"
 #include "symbolizer/runtimes/node/original_function.h"
 #include "tests/unit/suite.h"
 

@@ -1,6 +1,7 @@
 /* Switches on V8's perf map and jitdump, and has its scripts recorded. */
 #include <stdlib.h>
 
+#include "common/runtimes/node/script_record.h"
 #include "preload/process/log.h"
 #include "preload/process/symbols.h"
 #include "preload/record/start.h"

@@ -1,8 +1,8 @@
 #include "preload/runtimes/node/v8_scripts.h"
 
 #include "common/hash.h"
-#include "common/script_record.h"
-#include "common/source_map_text.h"
+#include "common/runtimes/node/script_record.h"
+#include "common/runtimes/node/source_map_text.h"
 #include "preload/record/recorder.h"
 
 enum {

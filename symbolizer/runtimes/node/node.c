@@ -87,7 +87,7 @@ const struct language js_language = {
 };
 
 const struct runtime node_runtime = {
-    .name = "V8",
+    .name = RUNTIME_V8,
     .language = &js_language,
     /* These serve where the preload did not point out the file, as for a libnode that came by `dlopen`. */
     .file_names = STRINGS("libnode.*", "node", "nodejs"),

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/json_values.h"
 #include "common/hash.h"
-#include "common/source_map_text.h"
+#include "common/runtimes/node/source_map_text.h"
 #include "symbolizer/runtimes/node/script_files.h"
 
 /* One script's way through the files. */

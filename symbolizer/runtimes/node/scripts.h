@@ -7,9 +7,9 @@
 #include <glib.h>
 
 #include "common/metadata.h"
-#include "common/script_record.h"
+#include "common/runtimes/node/script_record.h"
 
-/* See `common/script_record.h`. */
+/* See `common/runtimes/node/script_record.h`. */
 struct script {
     char *file;     /* as in its functions' `jit_name` */
     uint64_t hash;  /* of its record, and so the same in every process */

@@ -3,7 +3,7 @@
 #include <glib.h>
 
 #include "base/order.h"
-#include "common/source_map_text.h"
+#include "common/runtimes/node/source_map_text.h"
 
 enum field { COLUMN, SOURCE, SOURCE_LINE, SOURCE_COLUMN, NAME, FIELD_COUNT };
 

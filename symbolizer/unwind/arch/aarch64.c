@@ -29,7 +29,8 @@ const struct machine machine_aarch64 = {
     .number = {X29, NO_REGISTER, NO_REGISTER, NO_REGISTER, NO_REGISTER, NO_REGISTER, SP, X30},
     .has_link_register = true,
     .frame_records_float = true,
-    /* V8 gives its frame pointer as the CFA. All generated code keeps a frame record, which says enough. */
+    /* A jitdump can give its frame pointer as the CFA. All generated code keeps a frame record, which says
+       enough. */
     .jitdump_cfi_is_sound = false,
     .signal_frame = {{[REGISTER_FP] = SAVED(X29), [REGISTER_SP] = SAVED(SP), [REGISTER_PC] = SAVED(PC)},
                      SAVED(X30)},

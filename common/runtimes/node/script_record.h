@@ -25,3 +25,6 @@ enum { SCRIPT_SAMPLES = 32 };
 static inline uint32_t script_sample_offset(uint32_t length, unsigned sample) {
     return (uint32_t)((uint64_t)length * sample / (SCRIPT_SAMPLES - 1));
 }
+
+/* The name under which the preload announces the runtime. */
+#define RUNTIME_V8 "V8"

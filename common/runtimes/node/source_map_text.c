@@ -1,4 +1,4 @@
-#include "common/source_map_text.h"
+#include "common/runtimes/node/source_map_text.h"
 
 #include <stdbool.h>
 #include <stdint.h>
