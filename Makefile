@@ -121,7 +121,7 @@ test:
 	@MEMTRACK_BUILD=$(call quote,$(abspath $(BUILD))) $(PYTHON) -m pytest $(TESTS)
 
 test-extended:
-	@scripts/install-runtimes
+	@scripts/install-runtimes --extended
 	@$(MAKE) test TESTS='-m extended $(subst ','\'',$(TESTS))'
 
 # Recording is left to the usual build. The fuzz targets need no coverage counters to replay their corpus.

@@ -36,6 +36,7 @@ const struct metadata_layout metadata_layouts[METADATA_KIND_COUNT] = {
     [METADATA_MALLOC_AHEAD] = {1, {BYTES(text)}},
     [METADATA_SCRIPT] = {3, {BYTES(text), NUMBER(script.serial), NUMBER(script.size)}},
     [METADATA_CODE_PLACES] = {2, {BYTES(text), NUMBER(clock.ns)}},
+    [METADATA_CODE] = {4, {BYTES(text), NUMBER(code.start), NUMBER(code.size), NUMBER(code.since_ns)}},
 };
 
 struct metadata_bytes metadata_string(const char *string) {

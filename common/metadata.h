@@ -32,6 +32,7 @@ enum metadata_kind {
     METADATA_SCRIPT,       /* the next piece of a record whose text only its runtime reads */
     METADATA_CODE_PLACES,  /* the right address, line and column of each function that was there at `clock.ns`
                             */
+    METADATA_CODE,         /* the name of generated code, as a runtime announced it to the preload */
     METADATA_KIND_COUNT,
 };
 
@@ -83,6 +84,10 @@ struct metadata {
         struct {
             uint64_t serial, size; /* of the whole record */
         } script;
+        struct {
+            uint64_t start, size;
+            uint64_t since_ns; /* of CLOCK_MONOTONIC */
+        } code;
     };
 };
 

@@ -122,6 +122,13 @@ const char *jit_code_add_perf_map(struct jit_code *code, const void *data, size_
     return reader.damage;
 }
 
+const char *jit_code_add_load(struct jit_code *code, struct jit_symbol symbol, uint64_t time) {
+    if (code->dumped->len >= JIT_MAX_SYMBOLS) return TOO_MANY_SYMBOLS;
+    symbol.name = intern_name(code, symbol.name, strlen(symbol.name));
+    if (symbol.size && symbol.size <= UINT64_MAX - symbol.start) add_load(code->dumped, symbol, time);
+    return NULL;
+}
+
 bool jit_code_lacks_tail(const struct jit_code *code) {
     return code->map_torn || (code->dump_torn && !code->mapped->len);
 }

@@ -45,6 +45,9 @@ void jit_code_free(struct jit_code *code);
  */
 const char *jit_code_add_jitdump(struct jit_code *code, const void *data, size_t size);
 const char *jit_code_add_perf_map(struct jit_code *code, const void *data, size_t size);
+/* Adds one symbol, as if a jitdump had loaded it. One with an impossible range is left out. */
+const char *jit_code_add_load(struct jit_code *code, struct jit_symbol symbol, uint64_t time);
+
 void jit_code_finish(struct jit_code *code);
 /* A runtime may call these straight after that. The context must outlast the table. */
 void jit_code_rename(struct jit_code *code, const struct jit_symbol *symbol, const char *name);

@@ -74,7 +74,7 @@ void jit_files_harvest(const struct profile *profile) {
 
 struct jit_code *jit_files_load(const struct profile *profile, const struct profile_process *process,
                                 GPtrArray *warnings) {
-    if (!process->jit_sources->len && !process->perf_map->len) return NULL;
+    if (!process->jit_sources->len && !process->perf_map->len && !process->announced_code->len) return NULL;
     struct jit_code *code = jit_code_new(profile->control.machine);
     for (guint i = 0; i < process->jit_sources->len; i++) {
         const struct jit_source *source = &g_array_index(process->jit_sources, struct jit_source, i);
@@ -86,6 +86,14 @@ struct jit_code *jit_files_load(const struct profile *profile, const struct prof
         if (damage)
             warn(warnings, "In the %s of process %u: %s", is_dump ? "jitdump" : "perf map", process->pid,
                  damage);
+    }
+    for (guint i = 0; i < process->announced_code->len; i++) {
+        const struct announced_code *load = &g_array_index(process->announced_code, struct announced_code, i);
+        const char *damage = jit_code_add_load(
+            code, (struct jit_symbol){load->start, load->size, load->name, NULL}, load->since_ns);
+        if (!damage) continue;
+        warn(warnings, "In process %u: %s", process->pid, damage);
+        break;
     }
     jit_code_add_perf_map(code, process->perf_map->str, process->perf_map->len);
     /* A torn end is normal while the process runs, and after a kill. */

@@ -23,6 +23,7 @@ static void process_free(void *data) {
     g_hash_table_unref(process->threads);
     placements_deinit(&process->placements);
     g_array_unref(process->jit_sources);
+    g_array_unref(process->announced_code);
     g_string_free(process->perf_map, TRUE);
     g_array_unref(process->runtimes);
     g_array_unref(process->script_records);
@@ -41,6 +42,7 @@ static struct profile_process *ensure_process(struct profile *profile, uint32_t 
     process->threads = g_hash_table_new(NULL, NULL);
     placements_init(&process->placements);
     process->jit_sources = g_array_new(FALSE, FALSE, sizeof(struct jit_source));
+    process->announced_code = g_array_new(FALSE, FALSE, sizeof(struct announced_code));
     process->perf_map = g_string_new(NULL);
     process->runtimes = g_array_new(FALSE, FALSE, sizeof(struct process_runtime));
     process->script_records = g_array_new(FALSE, FALSE, sizeof(struct metadata));
@@ -230,6 +232,12 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
                                     metadata->jit.inode,
                                     metadata->jit.offset};
         g_array_append_val(process->jit_sources, source);
+        break;
+    }
+    case METADATA_CODE: {
+        struct announced_code code = {metadata->text.data, metadata->code.start, metadata->code.size,
+                                      metadata->code.since_ns};
+        g_array_append_val(process->announced_code, code);
         break;
     }
     case METADATA_PERF_MAP_LINE:

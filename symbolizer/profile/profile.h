@@ -36,6 +36,11 @@ struct jit_source {
     uint64_t uid, inode, offset;
 };
 
+struct announced_code {
+    const char *name;
+    uint64_t start, size, since_ns;
+};
+
 struct rss_sample {
     uint64_t ticks, bytes;
 };
@@ -58,6 +63,7 @@ struct profile_process {
     GHashTable *threads; /* by serial number */
     struct placements placements;
     GArray *jit_sources;
+    GArray *announced_code;
     GString *perf_map;      /* the lines that memtrack wrote itself */
     GArray *runtimes;       /* struct process_runtime */
     GArray *script_records; /* struct metadata, which only their runtime can read */

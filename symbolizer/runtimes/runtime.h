@@ -56,6 +56,10 @@ struct runtime {
     bool keeps_frame_pointers;     /* where its own files have no CFI */
     const char *trampoline_prefix; /* of the symbols whose frames have the layout of a trampoline */
     const struct deoptimizer *deoptimizer;
+    /* A frame of this symbol has a word, so many bytes from its frame pointer, whose own symbol is the
+     * function that it interprets. */
+    const char *interpreter_symbol;
+    int8_t interpreted_function_offset;
 
     /* Naming, on one thread. `search_paths` ends in NULL, or is NULL. */
     void *(*naming_new)(void *state, char **search_paths, GPtrArray *warnings);

@@ -63,6 +63,13 @@ bool runtimes_have_trampoline(const struct jit_symbol *symbol) {
     return false;
 }
 
+int8_t runtimes_interpreted_function_offset(const struct jit_symbol *symbol) {
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (!g_strcmp0(symbol->name, runtime_list[i]->interpreter_symbol))
+            return runtime_list[i]->interpreted_function_offset;
+    return 0;
+}
+
 const struct deoptimizer *runtimes_deoptimizer(const struct profile_process *process) {
     for (int i = 0; process && i < RUNTIME_COUNT; i++)
         if (runtime_list[i]->deoptimizer && process_runtime(process, runtime_list[i]->name))

@@ -24,6 +24,9 @@ const struct runtime *runtime_of_file(const struct runtimes *runtimes, const str
 
 bool runtimes_have_trampoline(const struct jit_symbol *symbol);
 
+/* 0 unless the symbol is an interpreter. */
+int8_t runtimes_interpreted_function_offset(const struct jit_symbol *symbol);
+
 /* NULL unless the process runs a runtime that has one. `process` may be NULL. */
 const struct deoptimizer *runtimes_deoptimizer(const struct profile_process *process);
 const char *runtimes_deoptimizer_reason(void);

@@ -38,7 +38,8 @@ struct location {
     uint32_t id;
     uint8_t method; /* enum step_method */
     bool is_trampoline, is_memtrack;
-    const struct runtime *runtime; /* whose own file it is in, or NULL */
+    int8_t interpreted_function_offset; /* see `struct runtime`; 0 outside an interpreter */
+    const struct runtime *runtime;      /* whose own file it is in, or NULL */
     struct cfi_table *cfi;
 
     struct module *module;           /* or NULL */

@@ -332,6 +332,16 @@ static uint32_t adopt_steps(struct walker *walker, uint32_t outcome) {
     return outer.stack;
 }
 
+/* Puts the interpreted function in its interpreter's place, if the frame tells which it is. */
+static G_GNUC_NO_INLINE void find_interpreted_function(struct walker *walker, struct step *step) {
+    uint64_t word =
+        word_or_zero(walker, step->frame.fp + (uint64_t)step->location->interpreted_function_offset);
+    if (!word) return;
+    const struct cached_code *code = code_at(&walker->code, word);
+    step->frame.until = MIN(step->frame.until, code->until);
+    if (code->location->symbol && code->location->symbol->start == word) step->location = code->location;
+}
+
 static uint32_t walk_image(struct walker *walker) {
     const struct stack_image *image = walker->image;
     uint64_t sp = image->recorded.slot[REGISTER_SP], fp = image->recorded.slot[REGISTER_FP];
@@ -362,6 +372,7 @@ static uint32_t walk_image(struct walker *walker) {
             uint64_t word = word_or_zero(walker, frame.sp + TRAMPOLINE_LINE);
             step->line = is_line_word(word) ? (uint32_t)word : 0;
         }
+        if (G_UNLIKELY(step->location->interpreted_function_offset)) find_interpreted_function(walker, step);
         outcome = step_out(walker, step, &frame);
     } while (outcome == STEPPED && walker->step_count < STACK_DEPTH_MAX);
     walker->known_count = 0;

@@ -13,6 +13,8 @@ def _locate(name):
         return shutil.which(name)
     if (RUNTIMES / name).is_dir():
         return shutil.which("node" if name.startswith("node") else "python", path=RUNTIMES / name / "bin")
+    if (RUNTIMES / name).is_file():
+        return str(RUNTIMES / name)
     if (package := ROOT / "node_modules" / name).exists():
         return str(package)
     return shutil.which(name) or shutil.which(name, path=RUNTIMES / "tools/bin")
