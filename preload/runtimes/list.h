@@ -2,5 +2,6 @@
 
 RUNTIME(node)
 RUNTIME(python)
+RUNTIME(jvm)
 
 #undef RUNTIME

@@ -3,4 +3,5 @@
 
 #define EACH_RUNTIME(X) \
     X(node)             \
-    X(python)
+    X(python)           \
+    X(jvm)
