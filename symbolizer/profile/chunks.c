@@ -35,7 +35,7 @@ static uint64_t search_header(int fd, uint64_t offset, uint64_t size) {
         off_t data = lseek(fd, (off_t)offset, SEEK_DATA);
         if (data < 0 && errno == ENXIO) break;
         if (data > 0) offset = (uint64_t)data;
-        ssize_t count = pread(fd, window, SEARCH_BYTES + HEADER_BYTES, (off_t)offset);
+        ssize_t count = pread(fd, window, MIN(SEARCH_BYTES, size - offset) + HEADER_BYTES, (off_t)offset);
         if (count <= 0) break;
         const uint8_t *end = window + count;
         for (const uint8_t *at = window; (at = memmem(at, (size_t)(end - at), CHUNK_MAGIC, CHUNK_MAGIC_SIZE));
@@ -72,6 +72,25 @@ static void index_file(struct chunk_index *index, const char *path, GPtrArray *w
     close(fd);
 }
 
+/*
+ * What was appended after a chunk that a kill cut short can happen to end just where that chunk would have.
+ * The headers then look sound, and skip it. Finding it means reading every frame.
+ */
+static void index_hidden_chunks(struct chunk_index *index) {
+    for (guint i = 0, count = index->chunks->len; i < count; i++) {
+        struct chunk chunk = g_array_index(index->chunks, struct chunk, i);
+        uint64_t size;
+        int fd = chunk.path ? open_regular(chunk.path, &size) : -1;
+        if (fd < 0) continue;
+        uint64_t at = chunk.offset - HEADER_BYTES, end = MIN(size, chunk.offset + chunk.header.stored_size);
+        while ((at = search_header(fd, at + 1, end)) < end && header_at(fd, at, &chunk.header)) {
+            chunk.offset = at + HEADER_BYTES;
+            g_array_append_val(index->chunks, chunk);
+        }
+        close(fd);
+    }
+}
+
 #define COMPARE(a, b) \
     if ((a) != (b)) return ORDER(a, b)
 
@@ -97,6 +116,7 @@ static void group_copies(struct chunk_index *index, const struct run_control *co
     uint64_t from_rings = 0;
     for (guint i = 0; i < index->chunks->len; i++) {
         struct chunk *chunk = &g_array_index(index->chunks, struct chunk, i);
+        chunk->copies = 0;
         if (!first || compare_segments(first, chunk)) {
             bool same_lane = first && first->header.kind == chunk->header.kind &&
                              first->header.stream == chunk->header.stream;
@@ -151,6 +171,11 @@ void chunk_index_init(struct chunk_index *index, const char *run_folder, const s
         for (guint i = 0; i < files->len; i++) index_file(index, files->pdata[i], warnings);
     }
     if (is_live) index->damaged_bytes = 0;
+    uint64_t missing_from_rings = index->missing_chunks;
+    group_copies(index, control);
+    if (index->missing_chunks == missing_from_rings) return;
+    index_hidden_chunks(index);
+    index->missing_chunks = missing_from_rings;
     group_copies(index, control);
 }
 
