@@ -5,7 +5,7 @@
 # make test-extended    runs the soaks and the full matrix of runtimes, which `make test` leaves out
 # make bench   compares with heaptrack and memray; BENCH='--only tsc' passes options
 # make lint    runs all linters
-# make test-sanitized   runs the symbolizer's tests and the fuzz corpus under ASan and UBSan
+# make test-sanitized   runs the collector, the symbolizer and the fuzz corpus under ASan, UBSan and TSan
 # make fuzz    builds the fuzz targets, for scripts/fuzz
 # demo, deb, the tests and lint first install the packages that are missing. CI adds WERROR=1.
 BUILD ?= build
@@ -61,6 +61,7 @@ include preload/build.mk
 include symbolizer/report/build.mk
 include bindings/build.mk
 include tests/fuzz/build.mk
+include tests/sanitized/build.mk
 include tests/tools/build.mk
 include packaging/install.mk
 
@@ -75,7 +76,7 @@ $(BUILD)/%.pb-c.c $(BUILD)/%.pb-c.h: %.proto
 	$(PROTOC_C) --c_out=$(BUILD) $<
 
 PPROF_CODE := $(BUILD)/symbolizer/report/pprof.pb-c
-$(BUILD)/obj/symbolizer/report/pprof.o: $(PPROF_CODE).h
+$(call objects,symbolizer/report/pprof.c tests/fuzz/fuzz_report.c): $(PPROF_CODE).h
 $(BUILD)/obj/pprof.pb-c.o: $(PPROF_CODE).c $(FLAG_RECORDS)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
@@ -94,6 +95,8 @@ unit-tests: $(UNIT_TESTS)
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBSYMBOLIZER)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBSYMBOLIZER) $(TOOL_LIBS) $(shell $(PKG_CONFIG) --libs check)
+
+$(BUILD)/tests/test_sampler $(BUILD)/tests/test_writer: $(BUILD)/tests/test_%: $(BUILD)/obj/preload/record/%.o
 
 samples: $(SAMPLES)
 
@@ -126,16 +129,19 @@ test-extended:
 
 # Recording is left to the usual build. The fuzz targets need no coverage counters to replay their corpus.
 SANITIZED := $(BUILD)/sanitized
-SANITIZED_TESTS := tests/unit tests/fuzz $(patsubst %,tests/e2e/test_%.py,damage native_samples symbolize_command)
+SANITIZED_TESTS := tests/unit tests/fuzz tests/sanitized \
+	$(patsubst %,tests/e2e/test_%.py,damage native_samples symbolize_command)
 test-sanitized:
 	@$(PACKAGE_TOOL) install build demo test
 	@$(MAKE) all samples
 	@$(MAKE) BUILD=$(SANITIZED) CC=clang CFLAGS='$(SANITIZE)' sanitized-programs
-	@cp -R $(BUILD)/libmemtrack.so $(BUILD)/memtrack $(BUILD)/samples $(SANITIZED)
+	@$(MAKE) BUILD=$(SANITIZED)/threads CC=clang CFLAGS='$(SANITIZE_THREADS)' commands
+	@cp -R $(BUILD)/libmemtrack.so $(BUILD)/samples $(SANITIZED)
 	@G_SLICE=always-malloc MEMTRACK_BUILD=$(call quote,$(abspath $(SANITIZED))) $(PYTHON) -m pytest $(SANITIZED_TESTS) $(TESTS)
 
-.PHONY: sanitized-programs
-sanitized-programs: $(BUILD)/memtrack-symbolize unit-tests $(FUZZERS)
+.PHONY: commands sanitized-programs
+commands: $(BUILD)/memtrack-symbolize $(BUILD)/memtrack
+sanitized-programs: commands unit-tests $(FUZZERS)
 
 bench:
 	@$(PACKAGE_TOOL) install build demo test bench

@@ -37,7 +37,7 @@ struct ring_file_geometry {
 };
 
 struct ring_file_header {
-    _Atomic uint64_t geometry; /* struct pool_geometry, set by the first to open the file */
+    _Atomic uint64_t geometry; /* struct ring_file_geometry, set by the first to open the file */
     _Atomic uint32_t ready;    /* rings that have their disk space */
     _Atomic uint32_t used;     /* rings that have ever been handed out */
     _Atomic uint32_t probe;    /* where the search for an ended owner goes on */
