@@ -3,5 +3,8 @@
 RUNTIME(node)
 RUNTIME(python)
 RUNTIME(jvm)
+RUNTIME(bun)
+RUNTIME(ruby)
+RUNTIME(go)
 
 #undef RUNTIME

@@ -4,4 +4,9 @@
 #define EACH_RUNTIME(X) \
     X(node)             \
     X(python)           \
-    X(jvm)
+    X(jvm)              \
+    X(bun)              \
+    X(deno)             \
+    X(ruby)             \
+    X(go)               \
+    X(dotnet)

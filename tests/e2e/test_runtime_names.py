@@ -29,6 +29,8 @@ EXCEPTIONS = {
     # Where installed files lie is a fact about folders, needed before any runtime is detected.
     "preload/process/module_files.c": {"node"},
 }
+# The advice for these two is to run the program with Node.
+EXCEPTIONS |= {f"symbolizer/runtimes/{name}/{name}.c": {"node"} for name in ("bun", "deno")}
 
 
 def strays(root):

@@ -1,7 +1,7 @@
 /* What people type (sizes, durations, settings), the names of functions, and source maps. */
 #include "base/escape.h"
-#include "common/settings.h"
 #include "common/runtimes/node/source_map_text.h"
+#include "common/settings.h"
 #include "common/units.h"
 #include "symbolizer/runtimes/node/original_function.h"
 #include "symbolizer/runtimes/node/script_text.h"

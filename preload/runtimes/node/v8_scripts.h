@@ -1,6 +1,7 @@
 /*
  * Notes each script as V8 compiled it, which a loader such as tsx makes differ from the file. See
- * `common/runtimes/node/script_record.h`. Of an inline source map, the sources' text never leaves the process. Thread-safe.
+ * `common/runtimes/node/script_record.h`. Of an inline source map, the sources' text never leaves the
+ * process. Thread-safe.
  */
 #pragma once
 
