@@ -15,7 +15,7 @@ MAIN, COLD, HOT = (f"Leak.{method} (Leak.java)" for method in ("main", "cold", "
 @pytest.fixture(scope="module")
 def classes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("classes")
-    run([runtime("javac"), "-d", folder, ROOT / "tests/programs/java/Leak.java"])
+    run([runtime("javac"), "-d", folder, *(ROOT / "tests/programs/java").glob("*.java")])
     return folder
 
 
@@ -23,10 +23,10 @@ def leak(classes, *flags, java="java"):
     return [runtime(java), *flags, "-cp", classes, "Leak"]
 
 
-def buffers(profile):
+def buffers(profile, metric="leaked"):
     """The bytes of direct buffers, by the program's own frames."""
     found = {}
-    for stack, size in profile.stacks("leaked", "--memory", "heap").items():
+    for stack, size in profile.stacks(metric, "--memory", "heap").items():
         callers = [frame for frame in stack if not frame.startswith("os::malloc")]
         if "allocatememory0" in callers[-1].lower():
             own = tuple(
@@ -51,6 +51,15 @@ def test_direct_buffers_are_named_by_their_method(classes, java, flags):
     site = profile.json("--memory", "heap")["top_sites"][0]
     assert (site["name"], site["kind"], site["file"]) == ("Leak.hot", "java", "Leak.java")
     assert not Path(f"/tmp/perf-{profile.process.pid}.map").exists()
+
+
+@pytest.mark.extended
+@every_version
+def test_unloaded_classes_keep_their_names(classes, java):
+    flags = ["-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=4m"]
+    found = buffers(record([runtime(java), *flags, "-cp", classes, "Churn", classes]), "allocated")
+    for name, size in (("Small", 1000), ("Large", 2008)):
+        assert found["Churn.main (Churn.java)", f"Churn${name}.run (Churn.java)"] == 60 * 600 * size
 
 
 def test_names_survive_a_kill(classes):
