@@ -8,7 +8,7 @@ from support import ROOT
 
 SIDES = ["preload", "symbolizer"]
 CHECKED = [*SIDES, "common", "base"]
-# By the name of a runtime's folders. A node of a tree or of the DOM, and the verb "go" are no runtimes.
+# By the name of the folders. A node of a tree or of the DOM, and the verb "go", are no runtimes.
 NAMES = {
     "node": r"(?i:v8|javascript|nodejs|libnode|libuv|node_modules)|(?<!\| )\bNode\b(?! \d\b)|\bJS\b|_JS\b|\buv_"
     r"|\"(node|js)\b|\bnode::|\b(is|runs)_node\b",
