@@ -22,7 +22,7 @@ enum {
 static void write_metadata(struct made_run *made) {
     static const char functions[] = "5000 9 f0\n5010 9 f1\n5020 9 f2\n5030 9 f3";
     const struct metadata all[] = {
-        {METADATA_PROCESS, PARENT, 2, metadata_string("parent"), .start = {10, 1, 9}},
+        {METADATA_PROCESS, PARENT, 2, metadata_string("parent"), .start = {10, 1, 9, 0, 0}},
         {METADATA_PERF_MAP_LINE, PARENT, 3, .text = metadata_string(functions)},
         {METADATA_THREAD, PARENT, 4, metadata_string("main"), .thread = {1, 10}},
         {METADATA_THREAD, PARENT, 150, metadata_string("worker"), .thread = {2, 12}},

@@ -10,8 +10,8 @@ static struct result *result;
 
 static void start(void) {
     made = made_run_new();
-    made_metadata(made,
-                  (struct metadata){METADATA_PROCESS, 1, 2, metadata_string("app"), .start = {10, 1, 9}});
+    made_metadata(
+        made, (struct metadata){METADATA_PROCESS, 1, 2, metadata_string("app"), .start = {10, 1, 9, 0, 0}});
     made_metadata(
         made,
         (struct metadata){METADATA_PERF_MAP_LINE, 1, 3,
