@@ -78,7 +78,10 @@ def test_every_variable_has_a_flag():
         "v8-flags": "--expose-gc",
         "output": "out",
     }
-    known = set(re.findall(r"MEMTRACK_[A-Z0-9_]+", LIBRARY.read_bytes().decode("latin1"))) - {"MEMTRACK_RUN"}
+    set_by_the_library = {"MEMTRACK_RUN", "MEMTRACK_SECCOMP"}
+    known = (
+        set(re.findall(r"MEMTRACK_[A-Z0-9_]+", LIBRARY.read_bytes().decode("latin1"))) - set_by_the_library
+    )
     expected = {f"MEMTRACK_{flag.upper().replace('-', '_')}": value for flag, value in settings.items()}
     assert known == set(expected)
     lines = run(
