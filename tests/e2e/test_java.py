@@ -94,7 +94,8 @@ def test_a_jvm_without_the_flag_starts_as_it_does_alone():
     Path("jvm.c").write_text("int JNI_CreateJavaVM(void) { return 42; }")
     Path("jli.c").write_text(
         "#include <dlfcn.h>\nint JLI_Launch(void) {"
-        ' return ((int (*)(void))dlsym(dlopen("./libjvm.so", RTLD_NOW), "JNI_CreateJavaVM"))() + !!dlerror(); }'
+        ' int (*create)(void) = dlsym(dlopen("./libjvm.so", RTLD_NOW), "JNI_CreateJavaVM");'
+        " return create() + !!dlerror(); }"
     )
     Path("main.c").write_text("int JLI_Launch(void); int main(void) { return JLI_Launch(); }")
     for name in ("jvm", "jli"):

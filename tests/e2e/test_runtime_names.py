@@ -10,8 +10,8 @@ SIDES = ["preload", "symbolizer"]
 CHECKED = [*SIDES, "common", "base"]
 # By the name of the folders. A node of a tree or of the DOM, and the verb "go", are no runtimes.
 NAMES = {
-    "node": r"(?i:v8|javascript|nodejs|libnode|libuv|node_modules)|(?<!\| )\bNode\b(?! \d\b)|\bJS\b|_JS\b|\buv_"
-    r"|\"(node|js)\b|\bnode::|\b(is|runs)_node\b",
+    "node": r"(?i:v8|javascript|nodejs|libnode|libuv|node_modules)|(?<!\| )\bNode\b(?! \d\b)|\bJS\b|_JS\b"
+    r"|\buv_|\"(node|js)\b|\bnode::|\b(is|runs)_node\b",
     "python": r"(?i:[pc]ython)|\b_?Py[A-Z_]|\bpy::|-packages\b",
     "jvm": r"(?i:jvm|hotspot|java(?!script))|\bJNI",
     "bun": r"(?i:(?<![a-z])bun(?![a-z]))",

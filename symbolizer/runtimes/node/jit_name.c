@@ -11,7 +11,7 @@
 
 static const char *after_any(const char *text, const char *const *prefixes) {
     for (; *prefixes; prefixes++)
-        if (g_str_has_prefix(text, *prefixes)) return text + strlen(*prefixes);
+        if (text_after(text, *prefixes)) return text + strlen(*prefixes);
     return NULL;
 }
 
