@@ -28,6 +28,12 @@ enum record_type {
     RECORD_SHARE,      /* object, offset, with no use; what the thread's next shared mapping maps */
     RECORD_MAP_SHARED, /* address, size, enum page_use */
     RECORD_DETACH,     /* address, with no size or use; unmaps the shared memory that was mapped there */
+    /* A runtime's sampled objects. Each belongs to its thread's heap, and has a number that is unique while
+       it lives. */
+    RECORD_OBJECT,       /* number, size, with no use */
+    RECORD_OBJECT_FREED, /* number, with no size or use */
+    RECORD_COLLECTION,   /* no address or size, enum collection_kind; the objects that it frees follow */
+    RECORD_HEAP_GONE,    /* no address, size or use; the thread's objects have gone with their heap */
     RECORD_TYPE_END,
     RECORD_FIRST_FRAMED = RECORD_SHARE,
 };
@@ -41,6 +47,12 @@ enum page_use {
     PAGES_COUNTED,  /* memory that is writable, and not executable */
 };
 
+enum collection_kind {
+    COLLECTION_YOUNG,   /* tests the objects that have survived fewer than two */
+    COLLECTION_MARKING, /* the next full one begins; it will not test what is born from now on */
+    COLLECTION_FULL,
+};
+
 enum {
     EVENT_BYTES_MAX = 48,
     ALIGNED_BITS = 3,           /* of a heap address; they are nearly always 0, and are rotated to the top */
@@ -51,7 +63,7 @@ enum {
 
 struct event {
     uint64_t ticks, address, size;
-    uint64_t use; /* enum page_use */
+    uint64_t use; /* enum page_use, or enum collection_kind */
     enum record_type type;
 };
 

@@ -33,6 +33,9 @@ enum metadata_kind {
     METADATA_CODE_PLACES,  /* the right address, line and column of each function that was there at `clock.ns`
                             */
     METADATA_CODE,         /* the name of generated code, as a runtime announced it to the preload */
+    METADATA_OBJECTS,      /* the process samples objects */
+    METADATA_EXIT_BEGUN,   /* before its destructors and its runtime's tear-down */
+    METADATA_FATAL_ERROR,  /* a sentence that says why its runtime is ending the process */
     METADATA_KIND_COUNT,
 };
 
@@ -78,6 +81,9 @@ struct metadata {
         struct {
             uint64_t bytes;
         } rss;
+        struct {
+            uint64_t sample_bytes;
+        } objects;
         struct {
             uint64_t code; /* an address in the runtime's file, or 0 */
         } runtime;

@@ -3,6 +3,8 @@
 #include "common/text.h"
 #include "common/units.h"
 
+enum { OBJECT_SAMPLE_BYTES = 64 << 10, OBJECT_SAMPLE_BYTES_MAX = 1 << 30 };
+
 /* Returns the index of `value` among the words, ignoring case and surrounding spaces, or -1. */
 static int choose(const char *value, const char *const *words) {
     value += strspn(value, " \t");
@@ -47,6 +49,14 @@ static bool parse_sample(const char *value, struct settings *settings) {
     return parse_size(value, &settings->sample_bytes);
 }
 
+static bool parse_objects(const char *value, struct settings *settings) {
+    uint64_t bytes = 0;
+    bool is_valid = !choose(value, (const char *const[]){"off", NULL}) ||
+                    (parse_size(value, &bytes) && bytes <= OBJECT_SAMPLE_BYTES_MAX);
+    if (is_valid) settings->object_sample_bytes = bytes;
+    return is_valid;
+}
+
 static bool parse_runtimes(const char *value, struct settings *settings) {
     return parse_switch(value, &settings->runtimes);
 }
@@ -69,6 +79,8 @@ const struct setting setting_table[] = {
      "a size such as 64k", "the whole stack", parse_stack_size},
     {"MEMTRACK_SAMPLE", "sample", "SIZE", "Mean bytes between sampled allocations", "a size such as 512k",
      "0, every allocation", parse_sample},
+    {"MEMTRACK_OBJECTS", "objects", "SIZE|off", "Mean bytes between sampled objects in a runtime's heap",
+     "off or a size up to 1g, such as 16k", "64k", parse_objects},
     {"MEMTRACK_RUNTIMES", "runtimes", "0|1", "0 leaves the settings of language runtimes alone", "0 or 1",
      "1", parse_runtimes},
     {"MEMTRACK_PYTHON_OBJECTS", "python-objects", "0|1", "1 also tracks each small Python object", "0 or 1",
@@ -83,7 +95,7 @@ const struct setting setting_table[] = {
 
 struct settings settings_read(char *const *environment,
                               void (*complain)(const struct setting *setting, const char *value)) {
-    struct settings settings = {.runtimes = true};
+    struct settings settings = {.runtimes = true, .object_sample_bytes = OBJECT_SAMPLE_BYTES};
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
         const char *value = environment_get(environment, setting->variable);
         if (value && *value && !setting->parse(value, &settings) && complain) complain(setting, value);

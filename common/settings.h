@@ -13,8 +13,9 @@ struct settings {
     const char *output;   /* NULL: the default */
     const char *v8_flags; /* or NULL */
     enum unwind_mode unwind;
-    uint64_t stack_size;   /* 0: the whole stack */
-    uint64_t sample_bytes; /* 0: every allocation */
+    uint64_t stack_size;          /* 0: the whole stack */
+    uint64_t sample_bytes;        /* 0: every allocation */
+    uint64_t object_sample_bytes; /* 0: objects are not sampled */
     bool runtimes, python_objects, debug;
 };
 

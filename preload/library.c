@@ -16,6 +16,7 @@ __attribute__((constructor)) static void library_start(void) {
     blind_spots_record();
     process_follow_forks(runtimes_after_fork);
     life_cycle_watch_end();
+    life_cycle_watch_main();
     environment_publish();
     if (process.started_the_run) collector_start();
     runtimes_start();

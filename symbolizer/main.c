@@ -8,7 +8,7 @@
 #include "symbolizer/symbolize.h"
 
 struct arguments {
-    char *format, *output, *metric, *memory, *run, *pid, *thread, *region, *from, *to;
+    char *format, *output, *metric, *memory, *run, *pid, *thread, *region, *from, *to, *at;
     char **search_paths, **rest;
     gboolean debuginfod, all_frames, no_source, version;
 };
@@ -16,7 +16,7 @@ struct arguments {
 static void arguments_deinit(struct arguments *arguments) {
     char *texts[] = {arguments->region, arguments->format, arguments->output, arguments->metric,
                      arguments->memory, arguments->run,    arguments->pid,    arguments->thread,
-                     arguments->from,   arguments->to};
+                     arguments->from,   arguments->to,     arguments->at};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
     g_strfreev(arguments->search_paths);
     g_strfreev(arguments->rest);
@@ -40,7 +40,7 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
         {"metric", 0, 0, G_OPTION_ARG_FILENAME, &out->metric, "What to rank and draw (default: peak)",
          "peak|leaked|allocated|allocations|temporary"},
         {"memory", 0, 0, G_OPTION_ARG_FILENAME, &out->memory, "Which memory to count (default: all)",
-         "all|heap|mapped"},
+         "all|heap|mapped|objects"},
         {"run", 0, 0, G_OPTION_ARG_FILENAME, &out->run, "Which run to read (default: the newest)", "ID"},
         {"pid", 0, 0, G_OPTION_ARG_FILENAME, &out->pid, "Only this process", "PID"},
         {"thread", 0, 0, G_OPTION_ARG_FILENAME, &out->thread, "Only what this thread allocated", "TID|NAME"},
@@ -49,6 +49,8 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &out->from,
          "Only what was allocated from then on, such as 1.5s", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &out->to, "Stop at that time since the start of the run", "TIME"},
+        {"at", 0, 0, G_OPTION_ARG_FILENAME, &out->at,
+         "Show what was live then as the peak; -30s counts back from the end", "TIME|end"},
         {"all-frames", 0, 0, G_OPTION_ARG_NONE, &out->all_frames, "Show the interpreter's plumbing too",
          NULL},
         SEARCH_OPTIONS(&out->search_paths, &out->debuginfod),
@@ -91,10 +93,15 @@ static bool make_request(const struct arguments *arguments, struct symbolize_req
         {.thread = arguments->thread, .region = arguments->region, .all_frames = arguments->all_frames}};
     struct analysis_options *options = &request->analysis;
     const char *memory = arguments->memory ? arguments->memory : "all";
-    options->without_memory[MEMORY_HEAP] = !strcmp(memory, "mapped");
-    options->without_memory[MEMORY_MAPPED] = !strcmp(memory, "heap");
-    if (!g_strv_contains((const char *const[]){"all", "heap", "mapped", NULL}, memory))
-        return fail(error, "--memory %s is not all, heap or mapped", memory);
+    static const char *const kinds[] = {
+        [COUNT_ALL] = "all", [COUNT_HEAP] = "heap", [COUNT_MAPPED] = "mapped", [COUNT_OBJECTS] = "objects"};
+    while (strcmp(memory, kinds[options->memory]) != 0)
+        if (++options->memory == G_N_ELEMENTS(kinds))
+            return fail(error, "--memory %s is not all, heap, mapped or objects", memory);
+    if (arguments->at && !instant_parse(arguments->at, &options->at))
+        return fail(error, "--at %s is not `end`, a time such as 1.5s, or a time before the end such as -30s",
+                    arguments->at);
+
     guint64 pid = 0;
     if (arguments->pid && !g_ascii_string_to_unsigned(arguments->pid, 10, 1, INT32_MAX, &pid, NULL))
         return fail(error, "--pid %s is not a process id", arguments->pid);

@@ -6,8 +6,30 @@
 
 #include "preload/arch/stubs.h"
 #include "preload/hooks/next.h"
+#include "preload/process/allocator_libraries.h"
+#include "preload/process/symbols.h"
 #include "preload/record/ending.h"
 #include "preload/record/start.h"
+#include "preload/runtimes/runtimes.h"
+
+static void record_exit_begun(void *unused) {
+    (void)unused;
+    if (recording() && !process_is_vfork_child())
+        record_metadata(&(struct metadata){.kind = METADATA_EXIT_BEGUN, .ticks = runtimes_torn_down_since()});
+}
+
+BEFORE(exit);
+void *before_exit(void) {
+    record_exit_begun(NULL);
+    return next_function(HOOK_exit);
+}
+
+void life_cycle_watch_main(void) {
+    int (*at_thread_exit)(void (*)(void *), void *, void *) = symbol_find("__cxa_thread_atexit_impl");
+    /* It allocates, and an allocator in the program may not be ready for that. */
+    if (at_thread_exit && !allocator_libraries.bypass_hooks)
+        at_thread_exit(record_exit_begun, NULL, &process);
+}
 
 void life_cycle_watch_end(void) {
     static atomic_bool is_watched;

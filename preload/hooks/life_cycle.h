@@ -3,3 +3,5 @@
 
 /* Call before main. Only the first call does anything. */
 void life_cycle_watch_end(void);
+/* Call on the main thread. A return from main passes no hook, but runs that thread's destructors first. */
+void life_cycle_watch_main(void);

@@ -49,6 +49,7 @@ HOOK(popen)
 
 HOOK(on_exit)
 HOOK(__cxa_atexit)
+HOOK(exit)
 HOOK(_exit)
 HOOK(_Exit)
 HOOK(wait)

@@ -14,6 +14,7 @@ THREAD_LOCAL int64_t sampler_bytes_left;
 _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
 static THREAD_LOCAL uint64_t random_state;
+static THREAD_LOCAL bool has_drawn; /* its first interval for blocks */
 /* Hash tables that never move. An address whose bucket is full goes to the next, which is four times larger.
  */
 static struct bucket *_Atomic levels[LEVELS];
@@ -38,7 +39,11 @@ static double next_exponential(void) {
     return zeros * 0.6931471805599453 + 2 * sum;
 }
 
-static int64_t next_interval(uint64_t mean) {
+int64_t sampler_draw_interval(uint64_t mean) {
+    if (!random_state) {
+        random_state = ticks_now() << 22 ^ thread_id_of(pthread_self());
+        random_state = next_random();
+    }
     double bytes = next_exponential() * (double)mean;
     return bytes < 0x1p62 ? (int64_t)bytes : INT64_C(1) << 62;
 }
@@ -101,16 +106,16 @@ void sampler_forget_range(const void *start, size_t size) {
 }
 
 bool sampler_pick(uint64_t mean) {
-    if (!random_state) {
-        random_state = ticks_now() << 22 ^ thread_id_of(pthread_self());
-        random_state = next_random();
-        if ((sampler_bytes_left += next_interval(mean)) >= 0) return false;
+    if (!has_drawn) {
+        has_drawn = true;
+        if ((sampler_bytes_left += sampler_draw_interval(mean)) >= 0) return false;
     }
-    sampler_bytes_left = next_interval(mean);
+    sampler_bytes_left = sampler_draw_interval(mean);
     return true;
 }
 
 void sampler_after_fork(void) {
     random_state = 0;
+    has_drawn = false;
     sampler_bytes_left = 0;
 }

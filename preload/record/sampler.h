@@ -14,6 +14,8 @@ extern THREAD_LOCAL int64_t sampler_bytes_left;
 /* How many remembered addresses have each hash. Nearly every free stops at a zero here. */
 extern HIDDEN _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
+/* The bytes from one pick to the next. */
+int64_t sampler_draw_interval(uint64_t mean);
 /* Call when `sampler_bytes_left` has gone below zero. */
 bool sampler_pick(uint64_t mean);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* All but `detect` may be NULL, and are called only in a process that has the runtime. */
 struct runtime {
@@ -13,6 +14,8 @@ struct runtime {
     /* After the program's call, for a path that the kernel could read. */
     void (*saw_open)(const char *path);
     void (*saw_readlink)(const char *path);
+    /* As `exit` is called: the ticks at which the runtime began its own tear-down, or 0 if it has not. */
+    uint64_t (*torn_down_since)(void);
     void (*before_unmap)(void);
     /* Whether a large writable reservation is the runtime's own. It warns of what that hides. */
     bool (*explains_reservation)(void);

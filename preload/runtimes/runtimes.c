@@ -37,3 +37,9 @@ bool runtimes_explain_reservation(void) {
     EACH_WITH(explains_reservation) explained |= (*each)->explains_reservation();
     return explained;
 }
+
+uint64_t runtimes_torn_down_since(void) {
+    uint64_t ticks = 0;
+    EACH_WITH(torn_down_since) ticks = ticks ? ticks : (*each)->torn_down_since();
+    return ticks;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Call once, before main. */
 void runtimes_start(void);
@@ -10,3 +11,4 @@ void runtimes_saw_open(const char *path);
 void runtimes_saw_readlink(const char *path);
 void runtimes_before_unmap(void);
 bool runtimes_explain_reservation(void);
+uint64_t runtimes_torn_down_since(void);

@@ -25,7 +25,7 @@ uint32_t accounts_add_site(struct accounts *accounts, uint32_t stack, uint32_t t
     if (stack >= accounts->first_of_stack->len) g_array_set_size(accounts->first_of_stack, stack + 1024);
     uint32_t *first = &g_array_index(accounts->first_of_stack, uint32_t, stack), site = accounts->sites->len;
     if (*first) {
-        void *key = (void *)((uint64_t)thread << 32 | stack << 1 | memory), *known;
+        void *key = (void *)((uint64_t)thread << 32 | stack << 2 | memory), *known;
         if (g_hash_table_lookup_extended(accounts->index, key, NULL, &known)) return GPOINTER_TO_UINT(known);
         g_hash_table_insert(accounts->index, key, GUINT_TO_POINTER(site));
     } else {
@@ -43,10 +43,23 @@ void accounts_end_window(struct accounts *accounts) {
         struct account *account = account_at(accounts, g_array_index(accounts->in_window, uint32_t, i));
         account->site.value[METRIC_LEAKED] += account->live;
         account->in_window = false;
-        accounts_release(accounts, account, account->live);
+        if (is_inner(accounts, account))
+            accounts_release_inner(accounts, account, account->live);
+        else
+            accounts_release(accounts, account, account->live);
     }
     g_array_set_size(accounts->in_window, 0);
     accounts->window++;
+}
+
+void accounts_fix_peak(struct accounts *accounts) {
+    accounts->peak_serial++;
+    accounts->peak = accounts->live - MIN(accounts->live, accounts->older_freed);
+    accounts->peak_to_beat = UINT64_MAX;
+    for (guint i = 0; i < accounts->processes->len; i++) {
+        struct process_account *process = &g_array_index(accounts->processes, struct process_account, i);
+        process->fixed_peak = process->live;
+    }
 }
 
 void accounts_close(struct accounts *accounts) {
@@ -81,9 +94,11 @@ void accounts_checkpoint(struct accounts *accounts, struct checkpoint *checkpoin
         struct process_account *process = &g_array_index(accounts->processes, struct process_account, index);
         CHECKPOINT_FIELD(checkpoint, process->live);
         CHECKPOINT_FIELD(checkpoint, process->peak);
+        CHECKPOINT_FIELD(checkpoint, process->fixed_peak);
     }
     CHECKPOINT_FIELD(checkpoint, accounts->live);
     CHECKPOINT_FIELD(checkpoint, accounts->peak);
+    CHECKPOINT_FIELD(checkpoint, accounts->peak_to_beat);
     CHECKPOINT_FIELD(checkpoint, accounts->peak_serial);
     CHECKPOINT_FIELD(checkpoint, accounts->window);
     CHECKPOINT_FIELD(checkpoint, accounts->older_freed);

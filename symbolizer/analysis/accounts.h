@@ -17,7 +17,7 @@ struct account {
 };
 
 struct process_account {
-    uint64_t live, peak;
+    uint64_t live, peak, fixed_peak;
 };
 
 struct accounts {
@@ -26,6 +26,8 @@ struct accounts {
     GHashTable *index; /* the sites that are not the first of their stack */
     GArray *first_of_stack;
     uint64_t live, peak, peak_serial;
+    uint64_t peak_to_beat;  /* the peak, or UINT64_MAX once it is fixed */
+    bool objects_are_inner; /* their sites have a share of the peak, but do not add to it */
     uint32_t window;
     GArray *in_window;    /* sites */
     uint64_t older_freed; /* in this window, of what was live at its start; the peak is counted above that */
@@ -39,6 +41,8 @@ uint32_t accounts_add_site(struct accounts *accounts, uint32_t stack, uint32_t t
                            enum memory_kind memory);
 /* Counts what the window allocated and left live as leaked, and goes on to the next. */
 void accounts_end_window(struct accounts *accounts);
+/* Makes what is live now the peak, for good. */
+void accounts_fix_peak(struct accounts *accounts);
 /* Brings every site's share of the peak up to date. */
 void accounts_close(struct accounts *accounts);
 
@@ -61,9 +65,22 @@ static inline void account_save_share(const struct accounts *accounts, struct ac
     account->site.value[METRIC_PEAK] = account->live;
 }
 
-static inline void accounts_release(struct accounts *accounts, struct account *account, uint64_t bytes) {
+static inline bool accounts_peak_is_fixed(const struct accounts *accounts) {
+    return accounts->peak_to_beat == UINT64_MAX;
+}
+
+static inline bool is_inner(const struct accounts *accounts, const struct account *account) {
+    return accounts->objects_are_inner && account->site.memory == MEMORY_OBJECTS;
+}
+
+static inline void accounts_release_inner(struct accounts *accounts, struct account *account,
+                                          uint64_t bytes) {
     account_save_share(accounts, account);
     account->live -= bytes;
+}
+
+static inline void accounts_release(struct accounts *accounts, struct account *account, uint64_t bytes) {
+    accounts_release_inner(accounts, account, bytes);
     accounts->live -= bytes;
     g_array_index(accounts->processes, struct process_account, account->process).live -= bytes;
 }
@@ -78,12 +95,18 @@ static inline struct account *accounts_free(struct accounts *accounts, struct ch
     return account_at(accounts, charge.site);
 }
 
-static inline void accounts_allocate(struct accounts *accounts, uint32_t site, uint64_t bytes) {
+static inline struct account *accounts_allocate_inner(struct accounts *accounts, uint32_t site,
+                                                      uint64_t bytes) {
     struct account *account = account_at(accounts, site);
     if (G_UNLIKELY(!account->in_window)) g_array_append_val(accounts->in_window, site);
     account->in_window = true;
     account_save_share(accounts, account);
     account->live += bytes;
+    return account;
+}
+
+static inline void accounts_allocate(struct accounts *accounts, uint32_t site, uint64_t bytes) {
+    struct account *account = accounts_allocate_inner(accounts, site, bytes);
     account->site.value[METRIC_ALLOCATED] += bytes;
     struct process_account *process =
         &g_array_index(accounts->processes, struct process_account, account->process);
@@ -92,6 +115,7 @@ static inline void accounts_allocate(struct accounts *accounts, uint32_t site, u
     accounts->live += bytes;
     uint64_t above_start =
         accounts->live > accounts->older_freed ? accounts->live - accounts->older_freed : 0;
-    accounts->peak_serial += above_start > accounts->peak;
-    accounts->peak = MAX(accounts->peak, above_start);
+    if (above_start <= accounts->peak_to_beat) return;
+    accounts->peak_serial++;
+    accounts->peak = accounts->peak_to_beat = above_start;
 }

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "symbolizer/analysis/call_tree.h"
 #include "symbolizer/analysis/caveats.h"
+#include "symbolizer/analysis/heap_pages.h"
 #include "symbolizer/analysis/live_memory.h"
 #include "symbolizer/analysis/module_gaps.h"
 #include "symbolizer/analysis/rss.h"
@@ -80,8 +81,15 @@ static uint32_t *list_processes(struct result *result, const struct roster *rost
         if (!takes_process(process, options)) continue;
         struct result_process entry = {
             process->pid, g_string_chunk_insert_const(result->strings, process->command), {0}};
-        if (i < accounts->processes->len)
-            entry.total[METRIC_PEAK] = g_array_index(accounts->processes, struct process_account, i).peak;
+        if (i < accounts->processes->len) {
+            const struct process_account *account =
+                &g_array_index(accounts->processes, struct process_account, i);
+            entry.total[METRIC_PEAK] = accounts_peak_is_fixed(accounts) ? account->fixed_peak : account->peak;
+        }
+        if (options->memory != COUNT_HEAP)
+            result->object_sample_bytes = MAX(result->object_sample_bytes, process->object_sample_bytes);
+        if (process->fatal_error)
+            result->fatal_error = g_string_chunk_insert_const(result->strings, process->fatal_error);
         if (!result->processes->len) result->command = entry.command;
         index_of[i] = g_array_append_val(result->processes, entry)->len - 1;
     }
@@ -100,6 +108,8 @@ static void take_accounts(struct result *result, const struct roster *roster, co
     g_array_set_size(result->sites, accounts->sites->len);
     for (guint i = 0; i < accounts->sites->len; i++) {
         const struct account *account = account_at(accounts, i);
+        g_array_index(result->sites, struct site, i) = account->site;
+        if (is_inner(accounts, account)) continue;
         struct result_process *process =
             &g_array_index(result->processes, struct result_process, index_of[account->process]);
         for (int metric = 0; metric < METRIC_COUNT; metric++) {
@@ -107,7 +117,6 @@ static void take_accounts(struct result *result, const struct roster *roster, co
             if (metric != METRIC_PEAK) process->total[metric] += account->site.value[metric];
         }
         result->peak_of[account->site.memory] += account->site.value[METRIC_PEAK];
-        g_array_index(result->sites, struct site, i) = account->site;
     }
     uint64_t older_freed = result->total[METRIC_PEAK] - accounts->peak;
     if (older_freed)
@@ -131,6 +140,7 @@ struct analysis {
     struct stack_table *stacks;
     GArray *windows;
     struct window span; /* from the first window to the last */
+    uint64_t instant;   /* the ticks of `options.at` */
     struct scope scope;
     struct roster roster;
     struct accounts accounts;
@@ -170,7 +180,9 @@ static void start_counting(struct analysis *analysis) {
         (struct scope){options, options->region ? region_processes(profile, options->region) : NULL,
                        profile->processes->len};
     struct selection selection = {
-        .memory = {!options->without_memory[MEMORY_HEAP], !options->without_memory[MEMORY_MAPPED]},
+        .memory = {[MEMORY_HEAP] = options->memory == COUNT_ALL || options->memory == COUNT_HEAP,
+                   [MEMORY_MAPPED] = options->memory == COUNT_ALL || options->memory == COUNT_MAPPED,
+                   [MEMORY_OBJECTS] = options->memory != COUNT_HEAP},
         .windows = analysis->windows,
         .above_start = options->region != NULL,
         .takes_thread = is_in_scope,
@@ -178,6 +190,9 @@ static void start_counting(struct analysis *analysis) {
     };
     roster_init(&analysis->roster, profile);
     accounts_init(&analysis->accounts);
+    analysis->accounts.objects_are_inner = options->memory != COUNT_OBJECTS;
+    if (options->at.kind)
+        analysis->instant = MIN(instant_ticks(options->at, profile, options->pid), analysis->span.to);
     if (options->with_history) analysis->history_builder = new_history(profile, options);
     analysis->live_memory = live_memory_new(&analysis->accounts, analysis->history_builder, &selection,
                                             profile->control.sample_bytes);
@@ -210,7 +225,8 @@ struct analysis *analysis_new(const struct profile *profile, struct module_store
     struct result *result = result_new();
     result->run_id = g_string_chunk_insert(result->strings, profile->run_id);
     result->started_wall_ns = profile->control.started_wall_ns;
-    result->sample_bytes = profile->control.sample_bytes;
+    result->only_objects = options->memory == COUNT_OBJECTS;
+    result->sample_bytes = result->only_objects ? 0 : profile->control.sample_bytes;
 
     struct analysis *analysis = g_new(struct analysis, 1);
     *analysis = (struct analysis){.profile = profile,
@@ -231,6 +247,13 @@ void analysis_free(struct analysis *analysis) {
 }
 
 void analysis_advance(struct analysis *analysis, uint64_t until) {
+    if (analysis->options.at.kind && until >= analysis->instant &&
+        !accounts_peak_is_fixed(&analysis->accounts)) {
+        replay_advance(analysis->replay, analysis->instant);
+        live_memory_fix_peak(analysis->live_memory,
+                             MIN(analysis->instant, MAX(replay_summary(analysis->replay)->last_ticks,
+                                                        analysis->profile->last_metadata_ticks)));
+    }
     replay_advance(analysis->replay, MIN(until, analysis->span.to));
 }
 
@@ -240,11 +263,10 @@ static char *subject_of(const struct analysis *analysis) {
     const struct analysis_options *options = &analysis->options;
     GString *subject = g_string_new(NULL);
     const uint64_t numbers[] = {control->started_wall_ns, control->origin.ticks, options->pid,
-                                options->from_ns,         options->to_ns,        options->with_history};
+                                options->from_ns,         options->to_ns,        options->with_history,
+                                options->memory,          options->at.kind,      options->at.ns};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         g_string_append_printf(subject, "%" PRIu64 " ", numbers[i]);
-    for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++)
-        g_string_append_c(subject, options->without_memory[memory] ? '-' : '+');
     if (options->thread) g_string_append_printf(subject, "\nthread %s", options->thread);
     if (options->region) g_string_append_printf(subject, "\nregion %s", options->region);
     return g_string_free(subject, FALSE);
@@ -297,6 +319,18 @@ static void finish_counting(struct analysis *analysis) {
     result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
     result->peak_rss = rss_peak(profile, options->pid, analysis->span.from, analysis->span.to);
     caveats_of_recording(result, profile, &summary);
+    result->has_instant = options->at.kind != INSTANT_NONE;
+    if (result->has_instant && analysis->instant > profile->control.origin.ticks)
+        result->instant_ns =
+            timebase_ns(&profile->timebase,
+                        MIN(analysis->instant, MAX(summary.last_ticks, profile->last_metadata_ticks))) -
+            profile->control.origin.ns;
+    if (options->at.kind == INSTANT_AFTER_START && options->at.ns > result->duration_ns)
+        warn(result->warnings, "--at is after the end of the run. `--at end` shows its last moment.");
+    if (result->only_objects && !result->object_sample_bytes)
+        warn(result->warnings,
+             "No objects were sampled in this run: it had no runtime whose objects memtrack sees, or "
+             "MEMTRACK_OBJECTS was off.");
     if (options->from_ns > result->duration_ns)
         warn(result->warnings, "Nothing is counted, because --from is after the end of the run.");
 }
@@ -310,7 +344,7 @@ static void name_stacks(struct result *result, const struct profile *profile, st
     g_autofree uint64_t *bytes = allocated_below(result, stacks);
     call_tree_build(result, stacks, namer, options->all_frames);
     module_gaps_find(result, stacks, bytes, code, namer);
-    caveats_of_heap_pages(result);
+    heap_pages_divide(result, namer);
     runtimes_add_caveats(profile, options->pid, result->warnings);
     caveats_of_allocators(result, profile);
     for (guint i = 0; i < result->omissions->len; i++)

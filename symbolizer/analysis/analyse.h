@@ -1,16 +1,18 @@
 /* The whole way from an open profile to a result. */
 #pragma once
 
+#include "symbolizer/analysis/instant.h"
 #include "symbolizer/analysis/result.h"
 #include "symbolizer/unwind/walker.h"
 
 /* A zeroed one asks for everything. */
 struct analysis_options {
-    bool without_memory[MEMORY_KIND_COUNT];
+    enum { COUNT_ALL, COUNT_HEAP, COUNT_MAPPED, COUNT_OBJECTS } memory;
     uint32_t pid;
     const char *thread; /* a tid or a name */
     const char *region;
     uint64_t from_ns, to_ns; /* since the start of the run */
+    struct instant at;       /* that stands for the peak */
     bool all_frames, with_history;
     char **search_paths; /* for source maps */
     struct walker_options walker;

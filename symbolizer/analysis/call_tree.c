@@ -73,8 +73,10 @@ static uint8_t *find_needs(const struct result *result, const struct stack_table
                            struct namer *namer) {
     const struct stack_node *nodes = stack_table_nodes(stacks);
     uint8_t *needs = g_new0(uint8_t, stack_table_count(stacks));
-    for (guint i = 0; i < result->sites->len; i++)
-        needs[g_array_index(result->sites, struct site, i).node] = AS_END;
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = &g_array_index(result->sites, struct site, i);
+        needs[site->node] |= site->memory == MEMORY_OBJECTS ? AS_CALLER : AS_END;
+    }
     for (uint32_t id = stack_table_count(stacks); --id > 0;)
         if (needs[id]) needs[nodes[id].parent] |= namer_is_script(namer, &nodes[id]) ? AS_CALLER : needs[id];
     return needs;
@@ -108,7 +110,13 @@ void call_tree_build(struct result *result, const struct stack_table *stacks, st
     }
     for (guint i = 0; i < result->sites->len; i++) {
         struct site *site = &g_array_index(result->sites, struct site, i);
-        site->node = places[site->node].as_end;
+        struct place place = places[site->node];
+        site->node = place.as_end;
+        if (site->memory != MEMORY_OBJECTS) continue;
+        /* How the runtime found room for an object says nothing about it. */
+        uint32_t maker = all_frames ? place.as_end : place.as_caller;
+        site->node =
+            child(&builder, maker, namer_marker(namer, maker ? OBJECTS_MARKER : RUNTIMES_OBJECTS_MARKER));
     }
     g_free(places);
     take_nodes(result, builder.tree);

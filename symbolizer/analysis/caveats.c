@@ -150,21 +150,6 @@ void caveats_of_stacks(struct result *result, const struct stack_table *stacks) 
              quality->stacks_with_gaps);
 }
 
-void caveats_of_heap_pages(struct result *result) {
-    for (guint i = 0; i < result->sites->len; i++) {
-        const struct site *site = &g_array_index(result->sites, struct site, i);
-        if (site->memory != MEMORY_MAPPED || !site->node || !site->value[METRIC_ALLOCATIONS]) continue;
-        uint32_t frame = g_array_index(result->nodes, struct call_node, site->node).frame;
-        const struct frame *leaf = &g_array_index(result->frames, struct frame, frame);
-        uint64_t size = site->value[METRIC_ALLOCATED] / site->value[METRIC_ALLOCATIONS];
-        for (int r = 0; r < RUNTIME_COUNT; r++) {
-            const struct heap_pages *pages = runtime_list[r]->heap_pages;
-            if (pages && pages->recognise(leaf, size))
-                result->peak_in_heap_pages[r] += site->value[METRIC_PEAK];
-        }
-    }
-}
-
 /* By its file's name, or by the functions through which it takes pages from the kernel. */
 static const char *allocator_of(const struct frame *frame) {
     static const struct {

@@ -11,9 +11,6 @@ const char *loss_reason(const struct run_control *control);
 void caveats_of_recording(struct result *result, const struct profile *profile,
                           const struct replay_summary *summary);
 
-/* Sums the pages that runtimes took for their objects. Call it once the result has its tree. */
-void caveats_of_heap_pages(struct result *result);
-
 /* Warns of allocators that show only by their mappings. Call it once the result has its tree. */
 void caveats_of_allocators(struct result *result, const struct profile *profile);
 

@@ -13,7 +13,7 @@ struct history_builder {
     double scale;                      /* from ticks in this step to the low bits of `now` */
     uint32_t step, now;
     uint64_t ticks, live[MEMORY_KIND_COUNT], peak, peak_ticks;
-    GHashTable *cohorts; /* site, born, died and leaked in one key, to the cohort's index */
+    GHashTable *cohorts; /* site, born, died, fate and leaked in one key, to the cohort's index */
 };
 
 static uint64_t sum(const uint64_t live[MEMORY_KIND_COUNT]) {
@@ -89,7 +89,7 @@ void history_builder_allocated(struct history_builder *history_builder, struct c
 static void add_to_cohort(struct history_builder *history_builder, struct cohort cohort) {
     GArray *all = history_builder->history->cohorts;
     void *key = (void *)((uint64_t)cohort.site << 32 |
-                         (unsigned)(cohort.born << 16 | cohort.died << 8 | cohort.leaked));
+                         (unsigned)(cohort.born << 16 | cohort.died << 8 | cohort.fate << 1 | cohort.leaked));
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(history_builder->cohorts, key));
     if (number)
         g_array_index(all, struct cohort, number - 1).bytes += cohort.bytes;
@@ -99,7 +99,7 @@ static void add_to_cohort(struct history_builder *history_builder, struct cohort
 }
 
 void history_builder_released(struct history_builder *history_builder, struct charge charge,
-                              enum memory_kind memory, uint64_t bytes, bool leaked) {
+                              enum memory_kind memory, uint64_t bytes, bool leaked, enum fate fate) {
     struct history *history = history_builder->history;
     history_builder->live[memory] -= bytes;
     struct site_details *details = &g_array_index(history->details, struct site_details, charge.site);
@@ -108,9 +108,9 @@ void history_builder_released(struct history_builder *history_builder, struct ch
         details->lifetimes_ns +=
             (double)(history_builder->now - charge.born) * (double)history->step_ns / (1 << STEP_SHIFT);
 
-    struct cohort cohort = {bytes, charge.site, charge.born >> STEP_SHIFT, history_builder->now >> STEP_SHIFT,
-                            leaked};
-    if ((cohort.born == cohort.died && !leaked) || !bytes) return;
+    struct cohort cohort = {
+        bytes, charge.site, charge.born >> STEP_SHIFT, history_builder->now >> STEP_SHIFT, leaked, fate};
+    if ((cohort.born == cohort.died && !leaked && fate == FATE_EXACT) || !bytes) return;
     add_to_cohort(history_builder, cohort);
 }
 
@@ -136,7 +136,9 @@ static void checkpoint_cohorts(struct history_builder *history_builder, struct c
         CHECKPOINT_FIELD(checkpoint, cohort.born);
         CHECKPOINT_FIELD(checkpoint, cohort.died);
         CHECKPOINT_FIELD(checkpoint, cohort.leaked);
-        if (checkpoint->restoring) add_to_cohort(history_builder, cohort);
+        CHECKPOINT_FIELD(checkpoint, cohort.fate);
+        if (checkpoint->restoring && checkpoint_require(checkpoint, cohort.fate < FATE_COUNT))
+            add_to_cohort(history_builder, cohort);
     }
 }
 

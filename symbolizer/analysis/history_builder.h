@@ -21,7 +21,7 @@ void history_builder_move_to(struct history_builder *history_builder, uint64_t t
 void history_builder_allocated(struct history_builder *history_builder, struct charge *charge,
                                enum memory_kind memory, uint64_t bytes);
 void history_builder_released(struct history_builder *history_builder, struct charge charge,
-                              enum memory_kind memory, uint64_t bytes, bool leaked);
+                              enum memory_kind memory, uint64_t bytes, bool leaked, enum fate fate);
 
 /* What is released after this was live at the end. */
 void history_builder_pass_end(struct history_builder *history_builder);

@@ -1,13 +1,12 @@
 #include "symbolizer/analysis/live_memory.h"
 
-#include <math.h>
-
+#include "symbolizer/analysis/estimate.h"
 #include "symbolizer/analysis/live_blocks.h"
+#include "symbolizer/analysis/live_objects.h"
 #include "symbolizer/analysis/page_ranges.h"
 #include "symbolizer/analysis/shared_memory.h"
 
-/* An estimated count is kept in these parts of one, so that rounding each sample adds no bias. */
-enum { COUNT_PARTS = 1024, PREFETCH_AHEAD = 8 };
+enum { PREFETCH_AHEAD = 8 };
 
 struct process_memory {
     struct live_blocks blocks;
@@ -32,6 +31,7 @@ struct live_memory {
     double sample_bytes;
     GArray *processes, *threads, *pieces;
     GHashTable *shared;
+    struct live_objects *objects;
     bool in_window;
     uint64_t next_edge; /* the ticks at which that changes */
 };
@@ -54,6 +54,7 @@ struct live_memory *live_memory_new(struct accounts *accounts, struct history_bu
                                         g_array_new(FALSE, TRUE, sizeof(struct thread_history)),
                                         g_array_new(FALSE, FALSE, sizeof(struct page_range)),
                                         shared_memory_new(),
+                                        live_objects_new(accounts, history_builder),
                                         false,
                                         0};
     return live_memory;
@@ -69,6 +70,7 @@ void live_memory_free(struct live_memory *live_memory) {
     g_array_unref(live_memory->threads);
     g_array_unref(live_memory->pieces);
     g_hash_table_unref(live_memory->shared);
+    live_objects_free(live_memory->objects);
     g_free(live_memory);
 }
 
@@ -117,7 +119,8 @@ static inline struct account *give_back(struct live_memory *live_memory, struct 
                                         bool leaked) {
     if (live_memory->history_builder && charge.site < OUTSIDE_SITE)
         history_builder_released(live_memory->history_builder, charge,
-                                 account_at(live_memory->accounts, charge.site)->site.memory, bytes, leaked);
+                                 account_at(live_memory->accounts, charge.site)->site.memory, bytes, leaked,
+                                 FATE_EXACT);
     struct account *account = accounts_free(live_memory->accounts, charge, bytes);
     if (account && leaked) account->site.value[METRIC_LEAKED] += bytes;
     return account;
@@ -144,9 +147,9 @@ static inline void allocate_block(struct live_memory *live_memory, const struct 
     if (block.charge.site == NO_SITE || !block.address) return;
     uint64_t count = 1;
     if (G_UNLIKELY(live_memory->sample_bytes)) {
-        double size = (double)MAX(block.size, 1), chance = -expm1(-size / live_memory->sample_bytes);
-        block.size = (uint64_t)fmin(round(size / chance), 0x1p62);
-        count = (uint64_t)fmin(round(COUNT_PARTS / chance), 0x1p62);
+        struct estimate estimate = estimate_from_sample(block.size, live_memory->sample_bytes);
+        block.size = estimate.bytes;
+        count = estimate.count_parts;
     }
     /* A block at the same address: its free was lost, or bypassed the hooks. */
     struct live_block *slot = live_blocks_place(&actor->memory->blocks, block.address);
@@ -336,6 +339,11 @@ static void on_events(void *context, const struct profile_thread *thread, const 
             free_block(live_memory, &actor, events[i].address);
         else if (events[i].type == RECORD_FREE_RANGE)
             free_range(live_memory, &actor, &events[i]);
+        else if (events[i].type == RECORD_OBJECT)
+            live_objects_add(live_memory->objects, thread, &events[i],
+                             charge_for(live_memory, &actor, &events[i], MEMORY_OBJECTS));
+        else if (events[i].type > RECORD_OBJECT && events[i].type <= RECORD_HEAP_GONE)
+            live_objects_apply(live_memory->objects, thread, &events[i]);
         else
             apply_page_event(live_memory, &actor, &events[i]);
     }
@@ -354,7 +362,9 @@ static void on_forked(void *context, const struct profile_process *child) {
     }
 }
 
-static void drop_all(struct live_memory *live_memory, struct process_memory *memory, bool leaked) {
+static void drop_all(struct live_memory *live_memory, uint32_t process, bool leaked) {
+    struct process_memory *memory = memory_of(live_memory, process);
+    live_objects_end_process(live_memory->objects, process, leaked);
     for (size_t i = 0; memory->blocks.count && i <= memory->blocks.mask; i++)
         if (memory->blocks.slots[i].address)
             give_back(live_memory, memory->blocks.slots[i].charge, memory->blocks.slots[i].size, leaked);
@@ -367,7 +377,7 @@ static void drop_all(struct live_memory *live_memory, struct process_memory *mem
 
 static void on_ended(void *context, const struct profile_process *process) {
     move_to(context, process->ended_at);
-    drop_all(context, memory_of(context, process->index), process->end != END_EXEC);
+    drop_all(context, process->index, process->end != END_EXEC);
 }
 
 struct replay_listener live_memory_listener(struct live_memory *live_memory) {
@@ -375,14 +385,19 @@ struct replay_listener live_memory_listener(struct live_memory *live_memory) {
         .events = on_events, .forked = on_forked, .ended = on_ended, .context = live_memory};
 }
 
+void live_memory_fix_peak(struct live_memory *live_memory, uint64_t ticks) {
+    move_to(live_memory, ticks);
+    accounts_fix_peak(live_memory->accounts);
+}
+
 void live_memory_finish(struct live_memory *live_memory) {
     if (live_memory->history_builder) history_builder_pass_end(live_memory->history_builder);
-    for (guint i = 0; i < live_memory->processes->len; i++)
-        drop_all(live_memory, &g_array_index(live_memory->processes, struct process_memory, i), true);
+    for (guint i = 0; i < live_memory->processes->len; i++) drop_all(live_memory, i, true);
     accounts_close(live_memory->accounts);
-    for (guint i = 0; live_memory->sample_bytes && i < live_memory->accounts->sites->len; i++) {
+    for (guint i = 0; i < live_memory->accounts->sites->len; i++) {
         struct site *site = &account_at(live_memory->accounts, i)->site;
-        if (site->memory != MEMORY_HEAP) continue;
+        if (site->memory == MEMORY_MAPPED || (site->memory == MEMORY_HEAP && !live_memory->sample_bytes))
+            continue;
         site->value[METRIC_ALLOCATIONS] = (site->value[METRIC_ALLOCATIONS] + COUNT_PARTS / 2) / COUNT_PARTS;
         /* The allocations in between were not seen. */
         site->value[METRIC_TEMPORARY] = 0;
@@ -416,6 +431,7 @@ void live_memory_checkpoint(struct live_memory *live_memory, struct checkpoint *
         checkpoint_thread(history_of(live_memory, checkpoint_index(checkpoint, NUMBER_OF_THREAD, i)),
                           checkpoint);
     shared_memory_checkpoint(live_memory->shared, checkpoint);
+    live_objects_checkpoint(live_memory->objects, checkpoint);
     CHECKPOINT_FIELD(checkpoint, live_memory->in_window);
     CHECKPOINT_FIELD(checkpoint, live_memory->next_edge);
 }

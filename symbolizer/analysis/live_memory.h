@@ -25,5 +25,7 @@ void live_memory_free(struct live_memory *live_memory);
 void live_memory_checkpoint(struct live_memory *live_memory, struct checkpoint *checkpoint);
 
 struct replay_listener live_memory_listener(struct live_memory *live_memory);
+/* Makes what is live the peak, once the events up to `ticks` have been applied. */
+void live_memory_fix_peak(struct live_memory *live_memory, uint64_t ticks);
 /* Counts what is still live as leaked, and closes the accounts. */
 void live_memory_finish(struct live_memory *live_memory);

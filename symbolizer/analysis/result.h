@@ -14,7 +14,9 @@
 #include "symbolizer/symbols/frame.h"
 #include "symbolizer/unwind/stack_table.h"
 
-enum memory_kind { MEMORY_HEAP, MEMORY_MAPPED, MEMORY_KIND_COUNT };
+/* Objects lie inside mapped memory. Unless they are all that is counted, they only take a share of its bytes.
+ */
+enum memory_kind { MEMORY_HEAP, MEMORY_MAPPED, MEMORY_OBJECTS, MEMORY_KIND_COUNT };
 
 /*
  * Node 0 is the root and has no frame; a parent comes before its children. Calls from two lines of one native
@@ -30,8 +32,15 @@ struct site {
     uint32_t node;
     uint32_t thread; /* index into `threads` */
     enum memory_kind memory;
+    bool
+        holds_objects; /* pages whose live bytes have gone to the sites of their objects and to a remainder */
     uint64_t value[METRIC_COUNT];
 };
+
+/* The last frame of every stack of objects, so that each format shows what is an estimate. */
+#define OBJECTS_MARKER "[objects, estimated]"
+/* The whole stack of those that a runtime made with no script running. */
+#define RUNTIMES_OBJECTS_MARKER "[the runtime's own objects, estimated]"
 
 enum { HISTORY_STEPS = 100 };
 
@@ -42,16 +51,29 @@ struct site_details {
     double lifetimes_ns;        /* their sum, over those */
 };
 
+/* What a collector has shown about an object by its death, or by the end. */
+enum fate {
+    FATE_EXACT, /* it is freed as soon as it is not needed, as blocks are */
+    FATE_DIED_YOUNG,
+    FATE_DIED_OLD,    /* at the first full collection that tested it */
+    FATE_DIED_PROVEN, /* it had survived a full one */
+    FATE_PROVEN,
+    FATE_PROMOTED, /* it has survived the young ones, but no full one has tested it */
+    FATE_UNTESTED,
+    FATE_COUNT,
+};
+
 /*
  * Bytes of a site that were allocated in one step and went in another. They are live at the end of the steps
  * in [born, died). For the steps [from, to), `--from` and `--to` count as leaked those with from <= born <
- * to, and died >= to or `leaked`. What is freed within its own step is in no cohort.
+ * to, and died >= to or `leaked`. An exact block that is freed within its own step is in no cohort.
  */
 struct cohort {
     uint64_t bytes;
     uint32_t site;      /* index into `sites` */
     uint8_t born, died; /* `died` is HISTORY_STEPS for what was live at the end */
     bool leaked;        /* it went with its process, or not at all */
+    uint8_t fate;       /* enum fate */
 };
 
 /* The instant of one step at which the most was live. */
@@ -107,11 +129,17 @@ struct result {
     const char *command;
     uint64_t started_wall_ns; /* since the epoch */
     uint64_t duration_ns;
-    uint64_t sample_bytes; /* not 0: every figure is an estimate, from one sample in so many bytes */
+    uint64_t sample_bytes;        /* not 0: every figure is an estimate, from one sample in so many bytes */
+    uint64_t object_sample_bytes; /* the same for objects; 0 if none were sampled */
+    bool only_objects;
+    bool has_instant; /* the peak is what was live at `instant_ns`, and not the most */
+    uint64_t instant_ns;
+    const char *fatal_error; /* why a runtime ended its process, or NULL */
     uint64_t total[METRIC_COUNT];
     uint64_t peak_of[MEMORY_KIND_COUNT];        /* the parts of the peak */
     uint64_t peak_in_heap_pages[RUNTIME_COUNT]; /* for each of `runtime_list` */
-    uint64_t peak_rss;                          /* 0 if it was not sampled */
+    bool has_divided_pages[RUNTIME_COUNT];
+    uint64_t peak_rss; /* 0 if it was not sampled */
     struct quality quality;
     uint64_t truncated_by[TRUNCATION_CAUSES]; /* counted in allocations */
 
@@ -126,6 +154,13 @@ struct result {
     struct history *history; /* NULL unless it was asked for */
     GStringChunk *strings;
 };
+
+/* 0 if the site's figures are exact. */
+static inline uint64_t site_sample_bytes(const struct result *result, const struct site *site) {
+    return site->memory == MEMORY_HEAP      ? result->sample_bytes
+           : site->memory == MEMORY_OBJECTS ? result->object_sample_bytes
+                                            : 0;
+}
 
 /* A result with only the root node. */
 struct result *result_new(void);

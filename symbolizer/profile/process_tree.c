@@ -246,6 +246,15 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
     case METADATA_EXIT:
         end_process(process, END_EXIT, metadata->ticks);
         break;
+    case METADATA_EXIT_BEGUN:
+        if (!process->exit_began_at) process->exit_began_at = metadata->ticks;
+        break;
+    case METADATA_FATAL_ERROR:
+        process->fatal_error = metadata->text.data;
+        break;
+    case METADATA_OBJECTS:
+        process->object_sample_bytes = metadata->objects.sample_bytes;
+        break;
     case METADATA_RSS: {
         struct rss_sample sample = {metadata->ticks, metadata->rss.bytes};
         g_array_append_val(process->rss, sample);

@@ -58,9 +58,12 @@ struct profile_process {
     const char *command;
     struct profile_process *forked_from;
     uint64_t forked_at, started_at;
-    uint64_t ended_at; /* events can follow, from destructors and other threads */
+    uint64_t ended_at;      /* events can follow, from destructors and other threads */
+    uint64_t exit_began_at; /* or 0 */
     enum process_end end;
-    GHashTable *threads; /* by serial number */
+    const char *fatal_error;      /* or NULL */
+    uint64_t object_sample_bytes; /* 0 if it sampled none */
+    GHashTable *threads;          /* by serial number */
     struct placements placements;
     GArray *jit_sources;
     GArray *announced_code;

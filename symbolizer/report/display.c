@@ -10,7 +10,12 @@ char *display_name(const struct frame *frame) {
 }
 
 char *display_estimate(const struct result *result) {
-    if (!result->sample_bytes) return NULL;
-    return g_strdup_printf("Figures are estimates, from about one sample in every %s allocated.",
-                           display_bytes(result->sample_bytes).text);
+    GString *text = g_string_new(NULL);
+    if (result->sample_bytes)
+        g_string_printf(text, "Figures are estimates, from about one sample in every %s allocated.",
+                        display_bytes(result->sample_bytes).text);
+    if (result->object_sample_bytes)
+        g_string_append_printf(text, "%sObjects are estimates (~), from about one sample in every %s.",
+                               text->len ? " " : "", display_bytes(result->object_sample_bytes).text);
+    return g_string_free(text, !text->len);
 }

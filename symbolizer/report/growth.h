@@ -10,6 +10,7 @@ enum growth_verdict {
     GROWTH_FEW_SAMPLES,
     GROWTH_FEW_STEPS,
     GROWTH_BRIEF,
+    GROWTH_UNTESTED, /* it may be garbage */
 };
 
 /* Some of the place's bytes, as a cohort has them. */

@@ -13,6 +13,10 @@ static void set_integer(json_t *object, const char *key, uint64_t value) {
     json_object_set_new(object, key, count_json(value));
 }
 
+static void set_measured(json_t *object, const char *key, uint64_t value, bool was_measured) {
+    json_object_set_new(object, key, was_measured ? count_json(value) : json_null());
+}
+
 static void set_string(json_t *object, const char *key, const char *bytes) {
     json_object_set_new(object, key, text_json(bytes));
 }
@@ -34,10 +38,8 @@ static json_t *peak_json(const struct result *result) {
     for (int i = 0; i < RUNTIME_COUNT; i++)
         if (runtime_list[i]->heap_pages)
             set_integer(object, runtime_list[i]->heap_pages->json_key, result->peak_in_heap_pages[i]);
-    if (result->peak_rss)
-        set_integer(object, "rss_bytes", result->peak_rss);
-    else
-        json_object_set_new(object, "rss_bytes", json_null());
+    set_measured(object, "rss_bytes", result->peak_rss, result->peak_rss);
+    set_measured(object, "at_ns", result->instant_ns, result->has_instant);
     return object;
 }
 
@@ -76,12 +78,14 @@ static json_t *site_json(const struct frame *frame, uint64_t value) {
     return object;
 }
 
-static json_t *top_sites_json(const struct result *result, enum metric metric) {
-    g_autoptr(GArray) sites = top_sites(result, metric, SITES_LISTED);
+/* Takes the sites. */
+static json_t *top_sites_json(GArray *taken) {
+    g_autoptr(GArray) sites = taken;
     json_t *array = json_array();
     for (guint i = 0; i < sites->len; i++) {
         const struct top_site *site = &g_array_index(sites, struct top_site, i);
         json_t *object = site_json(site->frame, site->value);
+        json_object_set_new(object, "estimated", json_boolean(site->is_estimate));
         json_object_set_new(
             object, "allocator",
             site->allocator ? site_json(site->allocator, site->allocator_value) : json_null());
@@ -96,6 +100,7 @@ static json_t *suspects_json(const struct result *result) {
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
         json_t *object = site_json(suspect->frame, suspect->growth);
+        json_object_set_new(object, "estimated", json_boolean(suspect->is_estimate));
         set_integer(object, "bytes_per_second", suspect->bytes_per_second);
         json_array_append_new(array, object);
     }
@@ -121,14 +126,17 @@ void report_json(const struct result *result, const struct report_options *optio
     set_string(root, "run", result->run_id);
     set_string(root, "command", result->command);
     set_integer(root, "duration_ns", result->duration_ns);
-    json_object_set_new(root, "estimated", json_boolean(result->sample_bytes));
+    json_object_set_new(root, "estimated", json_boolean(result->sample_bytes || result->only_objects));
     set_integer(root, "sample_bytes", result->sample_bytes);
+    set_measured(root, "object_sample_bytes", result->object_sample_bytes, result->object_sample_bytes);
+    set_string(root, "fatal_error", result->fatal_error);
     json_object_set_new(root, "totals", totals_json(result->total));
     json_object_set_new(root, "peak", peak_json(result));
     json_object_set_new(root, "quality", quality_json(&result->quality));
     json_object_set_new(root, "processes", processes_json(result->processes));
     set_string(root, "metric", metric_name(options->metric));
-    json_object_set_new(root, "top_sites", top_sites_json(result, options->metric));
+    json_object_set_new(root, "top_sites", top_sites_json(top_sites(result, options->metric, SITES_LISTED)));
+    json_object_set_new(root, "remainders", top_sites_json(top_remainders(result, options->metric)));
     json_object_set_new(root, "leak_suspects", suspects_json(result));
     g_autofree char *doubt = leak_doubt(result);
     set_string(root, "leak_doubt", doubt);

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/order.h"
 #include "symbolizer/report/display.h"
+#include "symbolizer/report/survivors.h"
 #include "symbolizer/report/top_sites.h"
 
 enum {
@@ -19,23 +20,42 @@ static int by_falling_growth(const void *left, const void *right) {
     return a->growth != b->growth ? ORDER(b->growth, a->growth) : strcmp(a->frame->label, b->frame->label);
 }
 
-/* From a frame's index plus one to its `struct growth_part`s. */
-static GHashTable *parts_by_place(const struct result *result) {
+/* From a frame's index plus one to its cohorts. */
+static GHashTable *cohorts_by_place(const struct result *result) {
     g_autofree uint32_t *frames = charged_frames(result);
-    GHashTable *places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    GHashTable *places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < result->history->cohorts->len; i++) {
-        const struct cohort *cohort = &g_array_index(result->history->cohorts, struct cohort, i);
+        struct cohort *cohort = &g_array_index(result->history->cohorts, struct cohort, i);
         const struct site *site = &g_array_index(result->sites, struct site, cohort->site);
         void *frame = GUINT_TO_POINTER(frames[site->node]);
-        if (!frame) continue;
-        GArray *parts = g_hash_table_lookup(places, frame);
-        if (!parts)
-            g_hash_table_insert(places, frame, parts = g_array_new(FALSE, FALSE, sizeof(struct growth_part)));
-        struct growth_part part = {cohort->bytes, site->memory == MEMORY_HEAP ? result->sample_bytes : 0,
-                                   cohort->born, cohort->died};
-        g_array_append_val(parts, part);
+        if (!frame || site->holds_objects) continue;
+        GPtrArray *cohorts = g_hash_table_lookup(places, frame);
+        if (!cohorts) g_hash_table_insert(places, frame, cohorts = g_ptr_array_new());
+        g_ptr_array_add(cohorts, cohort);
     }
     return places;
+}
+
+static struct growth judge_place(const struct result *result, const GPtrArray *cohorts, bool *is_estimate) {
+    uint64_t by_fate[FATE_COUNT] = {0};
+    for (guint i = 0; i < cohorts->len; i++) {
+        const struct cohort *cohort = cohorts->pdata[i];
+        by_fate[cohort->fate] += cohort->bytes;
+    }
+    struct survivors survivors = survivors_judge(by_fate, result->object_sample_bytes);
+    g_autofree struct growth_part *parts = g_new(struct growth_part, cohorts->len);
+    *is_estimate = false;
+    for (guint i = 0; i < cohorts->len; i++) {
+        const struct cohort *cohort = cohorts->pdata[i];
+        parts[i] = (struct growth_part){
+            cohort->fate ? (uint64_t)((double)cohort->bytes * survivors.share[cohort->fate]) : cohort->bytes,
+            site_sample_bytes(result, &g_array_index(result->sites, struct site, cohort->site)), cohort->born,
+            cohort->died};
+        *is_estimate |= parts[i].bytes && parts[i].sample_bytes;
+    }
+    struct growth growth = growth_judge(parts, cohorts->len);
+    if (growth.verdict != GROWTH_NONE && survivors.is_doubtful) growth.verdict = GROWTH_UNTESTED;
+    return growth;
 }
 
 /* The places whose growth is steady, or else those whose growth is in doubt. */
@@ -43,12 +63,12 @@ static GArray *find(const struct result *result, bool steady, guint limit) {
     GArray *suspects = g_array_new(FALSE, FALSE, sizeof(struct suspect));
     if (!result->history) return suspects;
 
-    g_autoptr(GHashTable) places = parts_by_place(result);
+    g_autoptr(GHashTable) places = cohorts_by_place(result);
     GHashTableIter each;
     g_hash_table_iter_init(&each, places);
     for (void *frame, *value; g_hash_table_iter_next(&each, &frame, &value);) {
-        const GArray *parts = value;
-        struct growth growth = growth_judge((const struct growth_part *)parts->data, parts->len);
+        bool is_estimate;
+        struct growth growth = judge_place(result, value, &is_estimate);
         uint64_t peak = result->total[METRIC_PEAK];
         /* Start-up can take most of a short run. */
         if (growth.verdict == GROWTH_BRIEF && growth.bytes > peak / LARGE_PART)
@@ -57,7 +77,7 @@ static GArray *find(const struct result *result, bool steady, guint limit) {
         if (!steady && growth.bytes < peak / NOTABLE_PART) continue;
         double rate = (double)growth.bytes * 1e9 / ((double)result->history->step_ns * growth.steps);
         struct suspect suspect = {&g_array_index(result->frames, struct frame, GPOINTER_TO_UINT(frame) - 1),
-                                  growth.bytes, (uint64_t)MIN(rate, 0x1p62), growth.verdict};
+                                  growth.bytes, (uint64_t)MIN(rate, 0x1p62), growth.verdict, is_estimate};
         g_array_append_val(suspects, suspect);
     }
     g_array_sort(suspects, by_falling_growth);
@@ -80,6 +100,7 @@ char *leak_doubt(const struct result *result) {
     return g_strdup_printf("%s grew by %s, %s to tell whether it leaks. Record for longer%s.", text,
                            display_bytes(doubt->growth).text,
                            doubt->verdict == GROWTH_FEW_SAMPLES ? "with too few samples"
+                           : doubt->verdict == GROWTH_UNTESTED  ? "with too few full collections"
                            : doubt->verdict == GROWTH_FEW_STEPS ? "in too few steps"
                                                                 : "too late in the run",
                            doubt->verdict == GROWTH_FEW_SAMPLES ? ", or sample more densely" : "");

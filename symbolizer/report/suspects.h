@@ -9,6 +9,7 @@ struct suspect {
     uint64_t growth;           /* in bytes */
     uint64_t bytes_per_second;
     enum growth_verdict verdict;
+    bool is_estimate;
 };
 
 /* At most `limit` of `struct suspect`, the largest growth first. None for a result without a history. */

@@ -23,6 +23,8 @@ static void write_heading(const struct result *result, FILE *out) {
     g_autofree char *command = escape_terminal(result->command, MAX_COMMAND);
     g_autofree char *run = escape_terminal(result->run_id, MAX_NAME);
     g_autofree char *estimate = display_estimate(result);
+    g_autofree char *fatal = result->fatal_error ? escape_terminal(result->fatal_error, MAX_PATH) : NULL;
+    if (fatal) fprintf(out, "The run ended in %s\n\n", fatal);
     fprintf(out, "Command      %s\n", command);
     fprintf(out, "Duration     %s", display_duration(result->duration_ns).text);
     if (*run) fprintf(out, " (run %s)", run);
@@ -32,9 +34,13 @@ static void write_heading(const struct result *result, FILE *out) {
 
 static void write_totals(const struct result *result, FILE *out) {
     const uint64_t *total = result->total;
-    fprintf(out, "Peak         %s (heap %s, mapped %s)", display_bytes(total[METRIC_PEAK]).text,
-            display_bytes(result->peak_of[MEMORY_HEAP]).text,
-            display_bytes(result->peak_of[MEMORY_MAPPED]).text);
+    fprintf(out, "%-13s%s", result->has_instant ? "Live" : "Peak", display_bytes(total[METRIC_PEAK]).text);
+    if (result->has_instant) fprintf(out, " at %s", display_duration(result->instant_ns).text);
+    if (result->only_objects)
+        fputs(" of objects", out);
+    else
+        fprintf(out, " (heap %s, mapped %s)", display_bytes(result->peak_of[MEMORY_HEAP]).text,
+                display_bytes(result->peak_of[MEMORY_MAPPED]).text);
     if (result->peak_rss) fprintf(out, "; peak RSS %s", display_bytes(result->peak_rss).text);
     fprintf(out, "\nLeaked       %s\n", display_bytes(total[METRIC_LEAKED]).text);
     fprintf(out, "Allocated    %s\n", display_bytes(total[METRIC_ALLOCATED]).text);
@@ -86,16 +92,26 @@ static void write_place(const struct frame *frame, FILE *out) {
         fprintf(out, " (%s)", place);
 }
 
+static struct figure marked(struct figure figure, bool is_estimate) {
+    struct figure marked;
+    g_snprintf(marked.text, sizeof marked.text, "%s%s", is_estimate ? "~" : "", figure.text);
+    return marked;
+}
+
+static void write_row(const struct result *result, enum metric metric, const struct top_site *site,
+                      FILE *out) {
+    fprintf(out, "  %11s  %6s  ", marked(display_value(metric, site->value), site->is_estimate).text,
+            display_percent(site->value, result->total[metric]).text);
+    write_place(site->frame, out);
+    fputc('\n', out);
+}
+
 static void write_sites(const struct result *result, enum metric metric, guint limit, FILE *out) {
     g_autoptr(GArray) sites = top_sites(result, metric, limit);
     fprintf(out, "\n%s: %s\n", metric_title(metric), sites->len ? "top sites" : "none");
     for (guint i = 0; i < sites->len; i++) {
         const struct top_site *site = &g_array_index(sites, struct top_site, i);
-        fprintf(out, "  %11s  %6s  ", display_value(metric, site->value).text,
-                display_percent(site->value, result->total[metric]).text);
-        write_place(site->frame, out);
-        fputc('\n', out);
-
+        write_row(result, metric, site, out);
         if (!site->allocator) continue;
         fprintf(out, "%25s", "");
         if (site->allocator_value < site->value)
@@ -104,6 +120,10 @@ static void write_sites(const struct result *result, enum metric metric, guint l
         write_name(site->allocator, out);
         fputc('\n', out);
     }
+    g_autoptr(GArray) remainders = top_remainders(result, metric);
+    if (remainders->len) fputs("At no site:\n", out);
+    for (guint i = 0; i < remainders->len; i++)
+        write_row(result, metric, &g_array_index(remainders, struct top_site, i), out);
 }
 
 static void write_suspects(const struct result *result, FILE *out) {
@@ -111,7 +131,7 @@ static void write_suspects(const struct result *result, FILE *out) {
     if (suspects->len) fputs("\nLeak suspects: live bytes that grow through the run\n", out);
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
-        fprintf(out, "  %11s  %10s/s  ", display_bytes(suspect->growth).text,
+        fprintf(out, "  %11s  %10s/s  ", marked(display_bytes(suspect->growth), suspect->is_estimate).text,
                 display_bytes(suspect->bytes_per_second).text);
         write_place(suspect->frame, out);
         fputc('\n', out);
@@ -168,7 +188,7 @@ void report_text(const struct result *result, const struct report_options *optio
     if (options->metric == METRIC_PEAK && result->total[METRIC_LEAKED])
         write_sites(result, METRIC_LEAKED, EXTRA_LEAKS_SHOWN, out);
     for (int i = 0; i < RUNTIME_COUNT; i++)
-        if (result->peak_in_heap_pages[i])
+        if (result->peak_in_heap_pages[i] && !result->has_divided_pages[i])
             fprintf(out, "\n%s of the peak is %s\n", display_bytes(result->peak_in_heap_pages[i]).text,
                     runtime_list[i]->heap_pages->hint);
     write_bare_modules(result, out);

@@ -91,6 +91,13 @@ static uint32_t *number_places(const struct result *result) {
     return places;
 }
 
+/* As in `rows.map((row) => ({ row }))`, which is one place to its reader. */
+static bool is_callback_on_same_line(const struct frame *frame, const struct frame *caller) {
+    return frame->language && frame->line && frame->line == caller->line &&
+           !g_strcmp0(frame->file, caller->file) &&
+           matches_pattern(frame->name, frame->language->anonymous_names);
+}
+
 /* One charge for each node, derived from its parent's, so that no stack is walked. */
 static struct blame *charge_nodes(const struct result *result) {
     g_autofree uint32_t *places = number_places(result);
@@ -102,7 +109,9 @@ static struct blame *charge_nodes(const struct result *result) {
         const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
         uint32_t frame = places[node->frame + 1];
         charges[i] = charges[node->parent];
-        if (ranks[frame] >= ranks[charges[i].site])
+        if (is_callback_on_same_line(frame_numbered(result, frame), frame_numbered(result, charges[i].site)))
+            charges[i].allocator = 0;
+        else if (ranks[frame] >= ranks[charges[i].site])
             charges[i] = (struct blame){.site = frame};
         else if (ranks[frame] >= RANK_SCRIPT)
             charges[i].allocator = 0; /* the native frames so far only called this script */
@@ -144,21 +153,35 @@ static void find_allocator(const struct result *result, enum metric metric, cons
     }
 }
 
-GArray *top_sites(const struct result *result, enum metric metric, guint limit) {
+static GArray *rank(const struct result *result, enum metric metric, guint limit, bool remainders) {
     g_autofree struct blame *charges = charge_nodes(result);
     g_autofree uint64_t *values = g_new0(uint64_t, (size_t)result->frames->len + 1);
+    g_autofree bool *estimated = g_new0(bool, (size_t)result->frames->len + 1);
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
         values[charges[site->node].site] += site->value[metric];
+        estimated[charges[site->node].site] |= site->value[metric] && site_sample_bytes(result, site);
     }
 
     GArray *top = g_array_new(FALSE, FALSE, sizeof(struct top_site));
-    for (uint32_t i = 0; i <= result->frames->len; i++)
-        if (values[i])
-            offer(top, limit, (struct top_site){.frame = frame_numbered(result, i), .value = values[i]});
+    for (uint32_t i = 0; i <= result->frames->len; i++) {
+        const struct frame *frame = frame_numbered(result, i);
+        if (values[i] && frame->is_remainder == remainders)
+            offer(top, limit,
+                  (struct top_site){
+                      .frame = frame, .value = values[i], .is_estimate = estimated[i] || remainders});
+    }
     for (guint i = 0; i < top->len; i++)
         find_allocator(result, metric, charges, &g_array_index(top, struct top_site, i));
     return top;
+}
+
+GArray *top_sites(const struct result *result, enum metric metric, guint limit) {
+    return rank(result, metric, limit, false);
+}
+
+GArray *top_remainders(const struct result *result, enum metric metric) {
+    return rank(result, metric, G_MAXUINT, true);
 }
 
 uint32_t *charged_frames(const struct result *result) {

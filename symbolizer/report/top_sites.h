@@ -15,10 +15,14 @@ struct top_site {
     /* The native function under `frame` that allocated the most, or NULL if there is none. */
     const struct frame *allocator;
     uint64_t allocator_value;
+    bool is_estimate;
 };
 
 /* At most `limit` of `struct top_site`, the largest first, none of them zero. */
 GArray *top_sites(const struct result *result, enum metric metric, guint limit);
+
+/* The same for all the remainders, which are no sites. */
+GArray *top_remainders(const struct result *result, enum metric metric);
 
 /* For each node, the index plus one of the frame that its stack is charged to, or 0. The caller frees it. */
 uint32_t *charged_frames(const struct result *result);

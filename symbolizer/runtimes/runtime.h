@@ -34,9 +34,11 @@ struct deoptimizer {
 
 /* The pages that a runtime maps for objects which the recording does not see one by one. */
 struct heap_pages {
-    bool (*recognise)(const struct frame *mapper, uint64_t size);
+    /* `callers` are the innermost frames of the call that mapped `size` bytes, and at least one. */
+    bool (*recognise)(const struct frame *const *callers, size_t count, uint64_t size);
     const char *json_key;
-    const char *hint; /* follows "N bytes of the peak is " */
+    const char *remainder; /* NULL if its objects are never sampled */
+    const char *hint;      /* follows "N bytes of the peak is ", where they were not */
 };
 
 struct runtime {

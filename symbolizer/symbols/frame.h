@@ -32,6 +32,7 @@ struct language {
     const char *title; /* in a legend */
     const char *page_colour, *svg_colour, *svg_user_colour;
     const char *const *source_endings;
+    const char *const *anonymous_names; /* of functions that have none of their own; or NULL */
 };
 
 struct frame {
@@ -43,6 +44,7 @@ struct frame {
     enum frame_kind kind;
     enum frame_owner owner;
     const struct language *language; /* of a FRAME_SCRIPT; otherwise NULL */
+    bool is_remainder;               /* a marker for memory that belongs to no site */
 };
 
 static inline const char *frame_kind_name(const struct frame *frame) {

@@ -53,7 +53,8 @@ static void start_thread(struct decoder *decoder, struct cursor *cursor, struct 
 }
 
 static inline bool has_stack(const struct event *event) {
-    return event->type == RECORD_ALLOCATE || event->type == RECORD_REMAP_TO || event->use == PAGES_COUNTED;
+    return event->type == RECORD_ALLOCATE || event->type == RECORD_REMAP_TO || event->type == RECORD_OBJECT ||
+           (event->use == PAGES_COUNTED && event->type != RECORD_COLLECTION);
 }
 
 /* Returns how many events it read. */

@@ -3,10 +3,11 @@
 import argparse
 import sys
 from collections import defaultdict
+from pathlib import Path
 from statistics import geometric_mean, median
 
-from support import BUILD
-from workloads import WORKLOADS, Workload
+from support import BUILD, LIBRARY
+from workloads import SERVER, WORKLOADS, Workload
 
 from .measure import MODES, Measurement, adopt_orphans, measure
 
@@ -43,6 +44,17 @@ class Results:
                     report = tool in ("memtrack", "heaptrack") and number < slow_rounds
                     details = tool in ("memtrack", "sample") and number == 0
                     self.runs[workload.name, tool].append(measure(workload, tool, report, details))
+
+    def take_evenly(self, workload: Workload, tools: list[str], rounds: int, report: bool = False) -> None:
+        for number in range(rounds):
+            print(f"{workload.name}: round {number + 1} of {rounds}", file=sys.stderr)
+            for tool in tools[:: -1 if number % 2 else 1]:
+                self.runs[workload.name, tool].append(measure(workload, tool, report, False))
+
+    def ratio(self, workload: Workload, tool: str, base: str, figure: str) -> float:
+        """The median over the rounds, so that the machine's slow drift cancels."""
+        pairs = zip(self.runs[workload.name, tool], self.runs[workload.name, base])
+        return float(median(getattr(run, figure) / getattr(other, figure) for run, other in pairs))
 
     def has(self, workload: Workload, tool: str) -> bool:
         return bool(self.runs[workload.name, tool])
@@ -166,9 +178,27 @@ def print_scaling(r: Results) -> None:
     )
 
 
+def compare_objects(rounds: int) -> None:
+    r, rows = Results(), []
+    for w in [*(w for w in WORKLOADS if w.runtime == "node"), SERVER]:
+        r.take_evenly(w, ["memtrack", "no objects", "bare", "heap-prof"], rounds)
+        added = [r.ratio(w, *pair, "cpu") - 1 for pair in (("memtrack", "no objects"), ("heap-prof", "bare"))]
+        rows.append([w.name, r.of(w, "no objects", "cpu"), *(f"{share:+.1%}" for share in added)])
+    header = ["Workload", "CPU seconds with objects off", "Objects add", "--heap-prof adds to Node alone"]
+    table("Sampling objects", header, rows)
+
+
+def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
+    r, library, rows = Results(), str(other.resolve() / LIBRARY.name), []
+    for w in workloads:
+        r.take_evenly(w, ["memtrack", library], rounds, report=True)
+        rows.append([w.name, *(r.ratio(w, "memtrack", library, f) for f in ("wall", "cpu", "report_wall"))])
+    table(f"This build's time over that of {other}", ["Workload", "Wall", "CPU", "Symbolizer"], rows, (1, 2, 3))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
-    names = [w.name for w in WORKLOADS] + ["scaling"]
+    names = [w.name for w in WORKLOADS] + ["scaling", "objects"]
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument(
         "--rounds", type=int, default=5, help="of the program alone, under memtrack, and sampled"
@@ -177,12 +207,16 @@ def main() -> None:
         "--slow-rounds", type=int, default=3, help="of the peers, the reports and the other modes"
     )
     parser.add_argument("--default-mode-only", action="store_true", help="leave out fp, none and capped")
+    parser.add_argument("--against", type=Path, metavar="BUILD", help="compare only with another build")
     options = parser.parse_args()
     rounds = max(options.rounds, options.slow_rounds), options.slow_rounds
 
     adopt_orphans()
     results = Results()
     workloads = [w for w in WORKLOADS if w.name in options.only]
+    if options.against:
+        compare_builds(options.against, workloads + (CHURNS if "scaling" in options.only else []), options.rounds)
+        return
     for w in workloads:
         tools = ["alone", *(list(MODES)[:2] if options.default_mode_only else MODES), "heaptrack"]
         results.take(w, tools + {"python": ["bare", "memray"], "node": ["bare"]}.get(w.runtime, []), *rounds)
@@ -195,6 +229,8 @@ def main() -> None:
                 w, ["alone", "memtrack"] + (["heaptrack"] if w in CHURNS else []), rounds[1], rounds[1]
             )
         print_scaling(results)
+    if "objects" in options.only:
+        compare_objects(3 * options.rounds)
 
 
 main()

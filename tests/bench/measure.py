@@ -86,8 +86,13 @@ def cpu_of_orphans() -> float:
 def invocation(workload: Workload, tool: str) -> tuple[list[str], dict[str, str]]:
     """memtrack switches on the runtimes' symbols by itself. All but `bare` get the same by their flags."""
     command, env = workload.command(runtime), dict(workload.env)
-    if tool in MODES:
-        return command, {**env, **MODES[tool], "LD_PRELOAD": str(LIBRARY)}
+    if tool in MODES or tool == "no objects":
+        mode = MODES.get(tool, {"MEMTRACK_OBJECTS": "off"})
+        return command, {**env, **mode, "LD_PRELOAD": str(LIBRARY)}
+    if tool.endswith(LIBRARY.name):
+        return command, {**env, "LD_PRELOAD": tool}
+    if tool == "heap-prof":
+        return [command[0], "--heap-prof", *command[1:]], env
     if tool != "bare" and workload.runtime == "node":
         command[1:1] = NODE_FLAGS
     if tool != "bare" and workload.runtime == "python":
@@ -129,9 +134,10 @@ def measure(workload: Workload, tool: str, with_report: bool, with_details: bool
         if with_report and tool == "heaptrack":
             report = [runtime("heaptrack_print"), "-F", "folded", *map(str, folder.glob("profile.*"))]
             result.report_wall, _, result.report_rss = timed(report, folder, {})
-        elif with_report and tool in MODES:
+        elif with_report:
+            symbolize = SYMBOLIZE if tool in MODES else Path(tool).with_name(SYMBOLIZE.name)
             result.report_wall, _, result.report_rss = timed(
-                [str(SYMBOLIZE), "profile", "-o", "flames.svg"], folder, {}
+                [str(symbolize), "profile", "-o", "flames.svg"], folder, {}
             )
         result.cpu += cpu_of_orphans()
         result.profile_bytes = size_of([*folder.glob("profile.*"), *folder.glob("profile/*/**/*")])

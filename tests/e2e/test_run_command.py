@@ -72,6 +72,7 @@ def test_every_variable_has_a_flag():
         "unwind": "fp",
         "stack-size": "64k",
         "sample": "1M",
+        "objects": "16k",
         "runtimes": "0",
         "python-objects": "1",
         "log": "debug",

@@ -42,13 +42,19 @@ static uint64_t below(GRand *random, int end) { return (uint64_t)g_rand_int_rang
 
 static void write_random_event(struct made_stream *stream, GRand *random, uint64_t ticks) {
     static const enum record_type types[] = {
-        RECORD_ALLOCATE, RECORD_ALLOCATE,   RECORD_ALLOCATE,   RECORD_FREE,    RECORD_FREE,
-        RECORD_FREE,     RECORD_FREE_RANGE, RECORD_MAP,        RECORD_PROTECT, RECORD_REMAP_FROM,
-        RECORD_REMAP_TO, RECORD_SHARE,      RECORD_MAP_SHARED, RECORD_DETACH};
+        RECORD_ALLOCATE, RECORD_ALLOCATE,     RECORD_ALLOCATE,   RECORD_FREE,    RECORD_FREE,
+        RECORD_FREE,     RECORD_FREE_RANGE,   RECORD_MAP,        RECORD_PROTECT, RECORD_REMAP_FROM,
+        RECORD_REMAP_TO, RECORD_SHARE,        RECORD_MAP_SHARED, RECORD_DETACH,  RECORD_OBJECT,
+        RECORD_OBJECT,   RECORD_OBJECT_FREED, RECORD_COLLECTION};
     struct event event = {.ticks = ticks, .type = types[below(random, G_N_ELEMENTS(types))]};
     if (event.type < RECORD_MAP || event.type == RECORD_FREE_RANGE) {
         event.address = 0x1000 + 16 * below(random, 12);
         event.size = below(random, event.type == RECORD_ALLOCATE ? 5000 : 64);
+    } else if (event.type == RECORD_COLLECTION) {
+        event.use = below(random, COLLECTION_FULL + 1);
+    } else if (event.type >= RECORD_OBJECT) {
+        event.address = 1 + below(random, 8);
+        event.size = below(random, 5000);
     } else if (event.type == RECORD_SHARE) {
         event.address = 1 + below(random, 2);
         event.size = PAGE * below(random, 2);
@@ -58,7 +64,8 @@ static void write_random_event(struct made_stream *stream, GRand *random, uint64
         if (event.type <= RECORD_PROTECT || event.type == RECORD_MAP_SHARED)
             event.use = MIN(below(random, 4), PAGES_COUNTED);
     }
-    if (event.type == RECORD_ALLOCATE || event.type == RECORD_REMAP_TO || event.use == PAGES_COUNTED) {
+    if (event.type == RECORD_ALLOCATE || event.type == RECORD_REMAP_TO || event.type == RECORD_OBJECT ||
+        (event.use == PAGES_COUNTED && event.type != RECORD_COLLECTION)) {
         uint64_t frames[3];
         for (size_t i = 0; i < G_N_ELEMENTS(frames); i++)
             frames[i] = CODE + 16 * below(random, FUNCTIONS) + 1;

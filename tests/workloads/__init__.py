@@ -34,3 +34,4 @@ WORKLOADS = [
     Workload("pandas", ["py313"], ["-c", "import pandas"], env=PYTHON_ENV),
     Workload("tsc", ["node", "typescript/bin/tsc"], ["--noEmit", "--target", "es2020", f"{HERE}/dom.ts"]),
 ]
+SERVER = Workload("server", ["node"], [f"{HERE}/server.js"])

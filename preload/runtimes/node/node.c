@@ -6,8 +6,10 @@
 #include "preload/process/symbols.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/jit_files.h"
+#include "preload/runtimes/node/node_exit.h"
 #include "preload/runtimes/node/v8_cached_code.h"
 #include "preload/runtimes/node/v8_flags.h"
+#include "preload/runtimes/node/v8_objects.h"
 #include "preload/runtimes/node/v8_scripts.h"
 #include "preload/runtimes/runtime.h"
 
@@ -17,7 +19,7 @@ enum { OLDEST_V8 = 10, NEWEST_V8 = 14 };
 static enum { UNWATCHED, AWAITING_FLAGS, SYMBOLS_ON } stage;
 static const struct link_map *v8_object;
 static long v8_major;
-static bool is_known_version, has_api;
+static bool is_known_version, has_api, has_objects_api;
 static void *(*current_isolate)(void);
 static THREAD_LOCAL void *seen_isolate;
 
@@ -87,16 +89,35 @@ static void watch_isolate(void *isolate) {
     current_thread.ignoring--;
 }
 
+static void sample_objects(void *isolate) {
+    static atomic_bool warned;
+    if (!process.settings.object_sample_bytes || (has_objects_api && v8_objects_sample(isolate)) ||
+        atomic_exchange(&warned, true))
+        return;
+    record_warning(
+        "JS objects are not sampled, because this version of V8 is not as memtrack expects. Its pages are ",
+        "charged to whoever needed a new one. Node 20 to 26 work.");
+}
+
 /* Node looks up its own path for the main thread and for each worker, before any of the user's code runs. */
 static void saw_readlink(const char *path) {
     if (stage == UNWATCHED || strcmp(path, "/proc/self/exe") != 0) return;
     void *isolate = current_isolate();
     if (!isolate || isolate == seen_isolate) return;
     seen_isolate = isolate;
-    if (stage == AWAITING_FLAGS)
+    if (stage == AWAITING_FLAGS) {
         give_up("it did not start in the usual way, as when it builds a start-up snapshot.");
-    else if (has_api)
-        watch_isolate(isolate);
+        return;
+    }
+    if (has_api) watch_isolate(isolate);
+    sample_objects(isolate);
+    static atomic_bool has_main;
+    if (is_known_version && !atomic_exchange(&has_main, true)) node_exit_watch(isolate);
+}
+
+/* `process.exit()` exits at once. Otherwise Node has disposed of the isolate by now. */
+static uint64_t torn_down_since(void) {
+    return stage == SYMBOLS_ON && seen_isolate && !current_isolate() ? node_exit_last_call() : 0;
 }
 
 #define GET_VERSION "_ZN2v82V810GetVersionEv"
@@ -119,10 +140,16 @@ static void start(void) {
     v8_major = strtol(version(), NULL, 10);
     is_known_version = v8_major >= OLDEST_V8 && v8_major <= NEWEST_V8;
     has_api = is_known_version && v8_api_find();
+    has_objects_api = is_known_version && v8_objects_find(v8_major);
     current_isolate = symbol_find("_ZN2v87Isolate13TryGetCurrentEv");
     stage = AWAITING_FLAGS;
     if (!current_isolate) give_up(UNKNOWN_INSIDE);
 }
 
 const struct runtime node_runtime = {
-    .detect = detect, .start = start, .saw_open = saw_open, .saw_readlink = saw_readlink};
+    .detect = detect,
+    .start = start,
+    .saw_open = saw_open,
+    .saw_readlink = saw_readlink,
+    .torn_down_since = torn_down_since,
+};

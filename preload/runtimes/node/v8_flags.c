@@ -5,7 +5,7 @@
 
 #include "preload/process/symbols.h"
 
-enum flag_type { TYPE_BOOL = 0, TYPE_STRING = 7 };
+enum flag_type { TYPE_BOOL = 0, TYPE_SIZE = 6, TYPE_STRING = 7 };
 enum flag_origin { BY_DEFAULT, BY_WEAK_IMPLICATION, BY_IMPLICATION, BY_USER };
 
 /* `v8::internal::Flag`, from V8 10 to 14. */
@@ -73,6 +73,11 @@ bool v8_flags_are_settled(void) {
 bool v8_flag_is_on(const char *name) {
     const struct flag *flag = flag_named(name, TYPE_BOOL);
     return flag && *(const bool *)flag->value;
+}
+
+uint64_t v8_flag_size(const char *name) {
+    const struct flag *flag = flag_named(name, TYPE_SIZE);
+    return flag ? *(const size_t *)flag->value : 0;
 }
 
 static void change(struct flag *flag, const void *value, size_t size) {

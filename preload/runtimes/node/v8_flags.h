@@ -14,6 +14,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Looks for the table in the object that holds V8. The rest may be called only if this returned true. */
 bool v8_flags_find(const struct link_map *object);
@@ -21,8 +22,9 @@ bool v8_flags_find(const struct link_map *object);
 /* Whether V8 has worked out the implications. */
 bool v8_flags_are_settled(void);
 
-/* False for a flag that this V8 does not have. */
+/* False or 0 for a flag that this V8 does not have. */
 bool v8_flag_is_on(const char *name);
+uint64_t v8_flag_size(const char *name);
 
 /* These leave alone a flag that this V8 does not have. `text` must last. */
 void v8_flag_set(const char *name, bool on);

@@ -77,6 +77,22 @@ static const char *pool_work_root(const char *function) {
     return STARTS_WITH(function, "node::") ? "[thread pool: other work]" : "[thread pool: native addon]";
 }
 
+/* V8 maps pages for WebAssembly's memories and for its own tables too, but not through this class. */
+static bool is_heap_page(const struct frame *const *callers, size_t count, uint64_t size) {
+    (void)size;
+    for (size_t i = 0; i < count; i++)
+        if (CONTAINS(callers[i]->name, "v8::internal::MemoryAllocator::")) return true;
+    return false;
+}
+
+static const struct heap_pages heap_pages = {
+    .recognise = is_heap_page,
+    .json_key = "v8_heap_bytes",
+    .remainder = "[V8 heap: free]",
+    .hint =
+        "V8's pages, each charged to the line that needed a new one, since their objects were not sampled.",
+};
+
 const struct language js_language = {
     .id = "js",
     .title = "JS",
@@ -84,6 +100,7 @@ const struct language js_language = {
     .svg_colour = "#f8dc9c",
     .svg_user_colour = "#e69f00",
     .source_endings = STRINGS(".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"),
+    .anonymous_names = STRINGS("(anonymous)"),
 };
 
 const struct runtime node_runtime = {
@@ -106,4 +123,5 @@ const struct runtime node_runtime = {
     .native_role = native_role,
     .background_root = "[V8 background threads]",
     .pool_work_root = pool_work_root,
+    .heap_pages = &heap_pages,
 };

@@ -51,7 +51,9 @@ static enum frame_role native_role(const char *module_name G_GNUC_UNUSED, bool i
 }
 
 /* Arenas are told by their size, since a stripped Python does not name the function that maps them. */
-static bool is_arena(const struct frame *mapper, uint64_t size) {
+static bool is_arena(const struct frame *const *callers, size_t count, uint64_t size) {
+    (void)count;
+    const struct frame *mapper = callers[0];
     enum { ARENA_BYTES = 1 << 20, OLD_ARENA_BYTES = 256 << 10 };
     return (size == ARENA_BYTES || size == OLD_ARENA_BYTES) && mapper->owner == OWNER_RUNTIME &&
            is_interpreter(mapper->module);

@@ -1,0 +1,168 @@
+#include "preload/runtimes/node/v8_objects.h"
+
+#include <pthread.h>
+
+#include "preload/arch/stubs.h"
+#include "preload/process/symbols.h"
+#include "preload/record/sampler.h"
+#include "preload/record/start.h"
+#include "preload/stack/code_map.h"
+
+enum {
+    /*
+     * `shift` moves an array's start, which leaves a handle pointing at dead space. From this version on that
+     * never happens during marking, so the next collection clears the handle.
+     */
+    OLDEST_V8 = 11,
+    HEAP_OBJECT_TAG = 1,
+    WORD_BYTES = 8,
+    SEARCHED_WORDS = 24,
+    /* `v8::GCType` */
+    GC_YOUNG = 1 | 2,
+    GC_FULL = 4,
+    GC_MARKING = 8,
+};
+
+/* `v8::WeakCallbackInfo` */
+struct death {
+    void *isolate, *parameter;
+};
+
+/* `v8::internal::SamplingHeapProfiler::Observer`, and its virtual methods. */
+struct observer {
+    const void *const *methods;
+    uint64_t step_size;
+    struct sampling_profiler *profiler;
+    void *heap, *random;
+    uint64_t rate;
+};
+
+struct observer_methods {
+    const void *offset_to_top, *type, *destructors[2];
+    void (*step)(const struct observer *observer, int allocated, uint64_t object, size_t size);
+    intptr_t (*next_step_size)(void *observer);
+};
+
+/* `v8::internal::SamplingHeapProfiler` */
+struct sampling_profiler {
+    void *isolate, *heap;
+    uint64_t last_sample_id, last_node_id;
+    struct observer observer;
+};
+
+static struct {
+    struct sampling_profiler **(*heap_profiler)(void *isolate);
+    bool (*start_sampling)(void *heap_profiler, uint64_t interval, int depth, int flags);
+    void (*stop_sampling)(void *heap_profiler);
+    void (*before_collection)(void *isolate, void (*callback)(void *isolate, int type), int types);
+    void *(*handle_from_slot)(void *isolate, const uint64_t *slot); /* V8 11 has this one */
+    void *(*handle_from_value)(void *isolate, uint64_t value);
+    void (*make_weak)(void *handle, void *parameter, void (*callback)(const struct death *), int type);
+    void (*dispose)(void *handle);
+    void (*delete)(void *block);
+} api;
+
+static pthread_key_t thread_end;
+
+static void record_without_stack(enum record_type type, const void *handle, uint64_t use) {
+    if (recording())
+        record_event((struct event){.type = type, .address = (uint64_t)handle, .use = use}, NULL);
+}
+
+static void on_death(const struct death *death) {
+    record_without_stack(RECORD_OBJECT_FREED, death->parameter, 0);
+    api.dispose(death->parameter);
+}
+
+static void on_collection(void *isolate, int type) {
+    (void)isolate;
+    record_without_stack(RECORD_COLLECTION, NULL,
+                         type == GC_FULL      ? COLLECTION_FULL
+                         : type == GC_MARKING ? COLLECTION_MARKING
+                                              : COLLECTION_YOUNG);
+}
+
+HIDDEN void v8_observer_step(const struct observer *observer, int allocated, uint64_t object, size_t size);
+CALLBACK(v8_observer_step, 4);
+/* `object` is a filler that is about to become the object. Pages of code are not counted as mapped memory. */
+void hook_v8_observer_step(const struct observer *observer, int allocated, uint64_t object, size_t size,
+                           struct registers caller) {
+    (void)allocated;
+    if (!object || !recording() || is_paused() || code_map_holds(object)) return;
+    void *isolate = observer->profiler->isolate;
+    uint64_t value = object | HEAP_OBJECT_TAG;
+    current_thread.ignoring++;
+    void *handle =
+        api.handle_from_value ? api.handle_from_value(isolate, value) : api.handle_from_slot(isolate, &value);
+    api.make_weak(handle, handle, on_death, 0);
+    current_thread.ignoring--;
+    record_event((struct event){.type = RECORD_OBJECT, .address = (uint64_t)handle, .size = size}, &caller);
+}
+
+/* V8 calls at the object that holds the last of so many bytes, and counts the next from that object's end. */
+static intptr_t next_step_size(void *observer) {
+    (void)observer;
+    int64_t bytes = sampler_draw_interval(process.settings.object_sample_bytes);
+    return (bytes < INT32_MAX / 2 ? bytes : INT32_MAX / 2) / WORD_BYTES * WORD_BYTES + WORD_BYTES;
+}
+
+/* V8 never destroys the observer, since it has forgotten the profiler. */
+static const struct observer_methods methods = {.step = v8_observer_step, .next_step_size = next_step_size};
+
+/* A worker has disposed of its isolate by now. */
+static void on_thread_end(void *profiler) {
+    record_without_stack(RECORD_HEAP_GONE, NULL, 0);
+    api.delete(profiler);
+}
+
+bool v8_objects_find(long v8_major) {
+    api = (__typeof__(api)){
+        symbol_find("_ZN2v87Isolate15GetHeapProfilerEv"),
+        symbol_find("_ZN2v812HeapProfiler25StartSamplingHeapProfilerEmiNS0_13SamplingFlagsE"),
+        symbol_find("_ZN2v812HeapProfiler24StopSamplingHeapProfilerEv"),
+        symbol_find("_ZN2v87Isolate21AddGCPrologueCallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEES2_"),
+        symbol_find("_ZN2v812api_internal18GlobalizeReferenceEPNS_8internal7IsolateEPm"),
+        symbol_find("_ZN2v812api_internal18GlobalizeReferenceEPNS_8internal7IsolateEm"),
+        symbol_find(
+            "_ZN2v812api_internal8MakeWeakEPmPvPFvRKNS_16WeakCallbackInfoIvEEENS_16WeakCallbackTypeE"),
+        symbol_find("_ZN2v812api_internal13DisposeGlobalEPm"),
+        symbol_find("_ZdlPv"),
+    };
+    return v8_major >= OLDEST_V8 && api.heap_profiler && api.start_sampling && api.stop_sampling &&
+           api.before_collection && (api.handle_from_slot || api.handle_from_value) && api.make_weak &&
+           api.dispose && api.delete &&!pthread_key_create(&thread_end, on_thread_end);
+}
+
+static bool is_as_expected(const struct sampling_profiler *profiler, const void *isolate, uint64_t rate) {
+    return address_is_readable((uint64_t)profiler) &&
+           address_is_readable((uint64_t)&profiler->observer.rate) && profiler->isolate == isolate &&
+           profiler->observer.profiler == profiler && profiler->observer.heap == profiler->heap &&
+           profiler->observer.step_size == rate && profiler->observer.rate == rate;
+}
+
+static bool take_over_profiler(void *isolate) {
+    struct sampling_profiler **fields = api.heap_profiler(isolate);
+    uint64_t rate = process.settings.object_sample_bytes + WORD_BYTES;
+    if (!api.start_sampling(fields, rate, 0, 0)) return false;
+    for (size_t i = 0; i < SEARCHED_WORDS && address_is_readable((uint64_t)&fields[i]); i++) {
+        struct sampling_profiler *profiler = fields[i];
+        if ((uint64_t)profiler % WORD_BYTES || !is_as_expected(profiler, isolate, rate)) continue;
+        profiler->observer.methods = methods.destructors;
+        fields[i] = NULL;
+        pthread_setspecific(thread_end, profiler);
+        return true;
+    }
+    api.stop_sampling(fields);
+    return false;
+}
+
+bool v8_objects_sample(void *isolate) {
+    current_thread.ignoring++;
+    bool is_sampled = take_over_profiler(isolate);
+    if (is_sampled) api.before_collection(isolate, on_collection, GC_YOUNG | GC_FULL | GC_MARKING);
+    current_thread.ignoring--;
+    if (is_sampled && recording())
+        record_metadata(
+            &(struct metadata){.kind = METADATA_OBJECTS, .objects = {process.settings.object_sample_bytes}});
+    return is_sampled;
+}

@@ -1,0 +1,102 @@
+#include "symbolizer/analysis/heap_pages.h"
+
+#include "base/error.h"
+
+enum { FRAMES_SEARCHED = 12, NOTABLE_PART = 10 };
+
+static const enum metric live_metrics[] = {METRIC_PEAK, METRIC_LEAKED};
+
+struct division {
+    bool has_objects;
+    const struct heap_pages *pages; /* NULL if none were recognised */
+    uint32_t thread;                /* any of the process's */
+    uint64_t page_bytes[METRIC_COUNT], object_bytes[METRIC_COUNT], given[METRIC_COUNT];
+};
+
+static struct division *division_of(struct division *divisions, const struct result *result,
+                                    const struct site *site) {
+    return &divisions[g_array_index(result->threads, struct result_thread, site->thread).process];
+}
+
+/* Returns an index into `runtime_list`, or -1. */
+static int runtime_that_mapped(const struct result *result, const struct site *site) {
+    if (site->memory != MEMORY_MAPPED || !site->value[METRIC_ALLOCATIONS]) return -1;
+    const struct frame *callers[FRAMES_SEARCHED];
+    size_t count = 0;
+    for (uint32_t id = site->node; id && count < FRAMES_SEARCHED;) {
+        const struct call_node *node = &g_array_index(result->nodes, struct call_node, id);
+        callers[count++] = &g_array_index(result->frames, struct frame, node->frame);
+        id = node->parent;
+    }
+    uint64_t size = site->value[METRIC_ALLOCATED] / site->value[METRIC_ALLOCATIONS];
+    for (int i = 0; count && i < RUNTIME_COUNT; i++)
+        if (runtime_list[i]->heap_pages && runtime_list[i]->heap_pages->recognise(callers, count, size))
+            return i;
+    return -1;
+}
+
+static void take_pages(struct result *result, struct division *divisions) {
+    for (guint i = 0; i < result->sites->len; i++) {
+        struct site *site = &g_array_index(result->sites, struct site, i);
+        int runtime = runtime_that_mapped(result, site);
+        if (runtime < 0) continue;
+        result->peak_in_heap_pages[runtime] += site->value[METRIC_PEAK];
+        struct division *division = division_of(divisions, result, site);
+        const struct heap_pages *pages = runtime_list[runtime]->heap_pages;
+        if (!division->has_objects || !pages->remainder) continue;
+        division->pages = pages;
+        site->holds_objects = result->has_divided_pages[runtime] = true;
+        for (size_t m = 0; m < G_N_ELEMENTS(live_metrics); m++) {
+            division->page_bytes[live_metrics[m]] += site->value[live_metrics[m]];
+            site->value[live_metrics[m]] = 0;
+        }
+    }
+}
+
+static void give_to_objects(struct site *site, struct division *division, enum metric metric) {
+    uint64_t pages = division->page_bytes[metric], objects = division->object_bytes[metric];
+    if (objects > pages)
+        site->value[metric] = (uint64_t)((unsigned __int128)site->value[metric] * pages / objects);
+    division->given[metric] += site->value[metric];
+}
+
+static void add_remainder(struct result *result, struct namer *namer, const struct division *division) {
+    struct call_node node = {0, namer_marker(namer, division->pages->remainder)};
+    g_array_index(result->frames, struct frame, node.frame).is_remainder = true;
+    struct site site = {.node = g_array_append_val(result->nodes, node)->len - 1,
+                        .thread = division->thread,
+                        .memory = MEMORY_MAPPED};
+    for (int metric = 0; metric < METRIC_COUNT; metric++)
+        site.value[metric] = division->page_bytes[metric] - division->given[metric];
+    g_array_append_val(result->sites, site);
+    if (result->history) g_array_set_size(result->history->details, result->sites->len);
+}
+
+void heap_pages_divide(struct result *result, struct namer *namer) {
+    if (result->only_objects) return;
+    g_autofree struct division *divisions = g_new0(struct division, result->processes->len + 1);
+    for (guint i = 0; i < result->sites->len; i++) {
+        const struct site *site = &g_array_index(result->sites, struct site, i);
+        if (site->memory != MEMORY_OBJECTS) continue;
+        struct division *division = division_of(divisions, result, site);
+        division->has_objects = true;
+        division->thread = site->thread;
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            division->object_bytes[metric] += site->value[metric];
+    }
+    take_pages(result, divisions);
+    for (guint i = 0; i < result->sites->len; i++) {
+        struct site *site = &g_array_index(result->sites, struct site, i);
+        for (size_t m = 0; site->memory == MEMORY_OBJECTS && m < G_N_ELEMENTS(live_metrics); m++)
+            give_to_objects(site, division_of(divisions, result, site), live_metrics[m]);
+    }
+    for (guint i = 0; i < result->processes->len; i++) {
+        if (divisions[i].pages)
+            add_remainder(result, namer, &divisions[i]);
+        else if (divisions[i].object_bytes[METRIC_PEAK] > result->total[METRIC_PEAK] / NOTABLE_PART &&
+                 result->peak_of[MEMORY_MAPPED] >= divisions[i].object_bytes[METRIC_PEAK] / 2)
+            warn(result->warnings,
+                 "The pages that hold a runtime's objects were not recognised, for lack of names or stacks, "
+                 "so the peak does not show the objects. --memory objects does.");
+    }
+}

@@ -1,0 +1,24 @@
+// Keeps about 40 MB of objects while it makes garbage: 20,000 arrays of 2,048 bytes.
+"use strict";
+
+const kept = [];
+
+function keep(n) {
+    kept.push(new Array(250).fill(n)); // KEPT
+}
+
+function waste(n) {
+    return new Array(1000).fill(n).length; // WASTED
+}
+
+function run(done) {
+    let n = 0;
+    (function tick() {
+        for (let i = 0; i < 100; i++) waste(n), keep(n++);
+        if (n < 20_000) setImmediate(tick);
+        else done();
+    })();
+}
+
+module.exports = { run, kept };
+if (require.main === module) run(() => process.argv[2] && process.kill(process.pid, process.argv[2]));
