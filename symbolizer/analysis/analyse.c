@@ -325,6 +325,7 @@ static void finish_counting(struct analysis *analysis) {
             timebase_ns(&profile->timebase,
                         MIN(analysis->instant, MAX(summary.last_ticks, profile->last_metadata_ticks))) -
             profile->control.origin.ns;
+    if (result->has_instant && result->history) result->history->peak_ns = result->instant_ns;
     if (options->at.kind == INSTANT_AFTER_START && options->at.ns > result->duration_ns)
         warn(result->warnings, "--at is after the end of the run. `--at end` shows its last moment.");
     if (result->only_objects && !result->object_sample_bytes)

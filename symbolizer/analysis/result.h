@@ -162,6 +162,10 @@ static inline uint64_t site_sample_bytes(const struct result *result, const stru
                                             : 0;
 }
 
+static inline bool is_all_estimated(const struct result *result) {
+    return result->sample_bytes || result->only_objects;
+}
+
 /* A result with only the root node. */
 struct result *result_new(void);
 void result_free(struct result *result);

@@ -19,3 +19,7 @@ char *display_estimate(const struct result *result) {
                                text->len ? " " : "", display_bytes(result->object_sample_bytes).text);
     return g_string_free(text, !text->len);
 }
+
+char *display_ending(const struct result *result) {
+    return result->fatal_error ? g_strconcat("The run ended in ", result->fatal_error, NULL) : NULL;
+}

@@ -12,3 +12,5 @@ char *display_name(const struct frame *frame);
 
 /* A sentence that says the figures are estimates, or NULL if they are exact. The caller frees it. */
 char *display_estimate(const struct result *result);
+/* A new sentence on why a runtime ended the program, or NULL. */
+char *display_ending(const struct result *result);

@@ -74,7 +74,8 @@ static json_t *entries_json(const struct result *result, const GPtrArray *entrie
         uint32_t place = list_frame(frames, entry->place == DIGEST_MERGED ? &merged_frame
                                             : entry->place                ? frame_at(result, entry->place - 1)
                                                                           : &no_stack_frame);
-        APPEND(array, entry->node, entry->thread, place, details->smallest, details->largest, details->freed,
+        APPEND(array, entry->node, entry->thread, place, entry->part, details->smallest, details->largest,
+               details->freed,
                (uint64_t)CLAMP(details->lifetimes_ns / (double)MAX(details->freed, 1), 0, 0x1p62));
         append_numbers(array, entry->value, METRIC_COUNT);
     }
@@ -136,15 +137,17 @@ static json_t *suspects_json(const GArray *suspects, struct frame_table *frames)
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
         json_array_append_new(
-            array, json_pack("{sososo}", "frame", count_json(list_frame(frames, suspect->frame)), "growth",
-                             count_json(suspect->growth), "rate", count_json(suspect->bytes_per_second)));
+            array, json_pack("{sosbsoso}", "frame", count_json(list_frame(frames, suspect->frame)),
+                             "estimated", suspect->is_estimate, "growth", count_json(suspect->growth), "rate",
+                             count_json(suspect->bytes_per_second)));
     }
     return array;
 }
 
 static json_t *warnings_json(const struct result *result) {
     json_t *array = json_array();
-    g_autofree char *estimate = display_estimate(result);
+    g_autofree char *estimate = display_estimate(result), *ending = display_ending(result);
+    if (ending) json_array_append_new(array, line_json(ending, 1000));
     if (estimate) json_array_append_new(array, line_json(estimate, ESCAPE_WHOLE));
     for (guint i = 0; i < MIN(result->warnings->len, MAX_WARNINGS); i++)
         json_array_append_new(array, line_json(result->warnings->pdata[i], 1000));

@@ -148,7 +148,7 @@ static guint hash_entry(gconstpointer key) {
 
 static gboolean same_entry(gconstpointer left, gconstpointer right) {
     const struct digest_entry *a = left, *b = right;
-    return a->node == b->node && a->thread == b->thread && a->place == b->place;
+    return a->node == b->node && a->thread == b->thread && a->place == b->place && a->part == b->part;
 }
 
 static void add_details(struct site_details *sum, const struct site_details *part) {
@@ -156,6 +156,14 @@ static void add_details(struct site_details *sum, const struct site_details *par
     sum->largest = MAX(sum->largest, part->largest);
     sum->freed += part->freed;
     sum->lifetimes_ns += part->lifetimes_ns;
+}
+
+static enum digest_part part_of(const struct result *result, const struct site *site) {
+    if (site->holds_objects) return DIGEST_PAGES;
+    if (site->memory == MEMORY_OBJECTS && !result->only_objects) return DIGEST_OBJECTS;
+    uint32_t frame = g_array_index(result->nodes, struct call_node, site->node).frame;
+    return site->node && g_array_index(result->frames, struct frame, frame).is_remainder ? DIGEST_REMAINDER
+                                                                                         : DIGEST_OWN;
 }
 
 /* Fills `entry_of`, which has a slot for each site. False if there are too many entries. */
@@ -171,7 +179,8 @@ static bool merge_sites(const struct ranking *ranking, double detail, struct dig
         struct digest_entry key = {.node = nodes[site->node],
                                    .thread = threads[site->thread],
                                    .place = ranking->charged[site->node],
-                                   .index = digest->entries->len};
+                                   .index = digest->entries->len,
+                                   .part = part_of(result, site)};
         if (ranking->places[key.place] >= (uint32_t)(MAX_PLACES * detail)) key.place = DIGEST_MERGED;
         struct digest_entry *entry = g_hash_table_lookup(seen, &key);
         if (!entry) {

@@ -6,11 +6,15 @@
 /* In place of an index: it stands for everything that was not kept. */
 #define DIGEST_MERGED UINT32_MAX
 
-/* The sites that share a kept node, thread and place. */
+/* What a site has to do with a runtime's pages, which the page divides anew for each range of time. */
+enum digest_part { DIGEST_OWN, DIGEST_PAGES, DIGEST_OBJECTS, DIGEST_REMAINDER };
+
+/* The sites that share a kept node, thread, place and part. */
 struct digest_entry {
     uint32_t node, thread; /* indices into the digest's arrays */
     uint32_t place;        /* as `charged_frames` numbers it, or DIGEST_MERGED */
     uint32_t index;
+    enum digest_part part;
     uint64_t value[METRIC_COUNT];
     struct site_details details;
 };

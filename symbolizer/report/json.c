@@ -126,7 +126,7 @@ void report_json(const struct result *result, const struct report_options *optio
     set_string(root, "run", result->run_id);
     set_string(root, "command", result->command);
     set_integer(root, "duration_ns", result->duration_ns);
-    json_object_set_new(root, "estimated", json_boolean(result->sample_bytes || result->only_objects));
+    json_object_set_new(root, "estimated", json_boolean(is_all_estimated(result)));
     set_integer(root, "sample_bytes", result->sample_bytes);
     set_measured(root, "object_sample_bytes", result->object_sample_bytes, result->object_sample_bytes);
     set_string(root, "fatal_error", result->fatal_error);

@@ -63,8 +63,9 @@ static void write_samples(const struct label_tree *tree, FILE *out) {
 
 void report_speedscope(const struct result *result, const struct report_options *options, FILE *out) {
     g_autoptr(LabelTree) tree = label_tree_new(result, options->metric);
-    g_autofree char *title = g_strconcat(
-        metric_title(options->metric), result->sample_bytes ? " (estimated): " : ": ", result->command, NULL);
+    g_autofree char *title =
+        g_strconcat(metric_title(options->metric), is_all_estimated(result) ? " (estimated): " : ": ",
+                    result->command, NULL);
 
     /* speedscope recognizes its format by this address, and does not fetch it. */
     fputs(

@@ -151,7 +151,7 @@ static void append_warnings(GString *svg, unsigned *y, const GPtrArray *warnings
 /* Returns the height. */
 static unsigned draw_heading(GString *svg, const struct result *result, enum metric metric, uint64_t total) {
     g_autofree char *title =
-        g_strdup_printf("%s: %s%s", metric_title(metric), result->sample_bytes ? "about " : "",
+        g_strdup_printf("%s: %s%s", metric_title(metric), is_all_estimated(result) ? "about " : "",
                         display_value(metric, total).text);
     g_autofree char *estimate = display_estimate(result);
     unsigned y = MARGIN;
@@ -159,6 +159,8 @@ static unsigned draw_heading(GString *svg, const struct result *result, enum met
     append_line(svg, &y, "heading", title);
     y += LINE_HEIGHT / 4;
     append_line(svg, &y, "command", result->command);
+    g_autofree char *ending = display_ending(result);
+    if (ending) append_line(svg, &y, "warning", ending);
     if (estimate) append_line(svg, &y, "warning", estimate);
     append_warnings(svg, &y, result->warnings);
     return y + MARGIN / 2;

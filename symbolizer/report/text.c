@@ -23,8 +23,9 @@ static void write_heading(const struct result *result, FILE *out) {
     g_autofree char *command = escape_terminal(result->command, MAX_COMMAND);
     g_autofree char *run = escape_terminal(result->run_id, MAX_NAME);
     g_autofree char *estimate = display_estimate(result);
-    g_autofree char *fatal = result->fatal_error ? escape_terminal(result->fatal_error, MAX_PATH) : NULL;
-    if (fatal) fprintf(out, "The run ended in %s\n\n", fatal);
+    g_autofree char *ending = display_ending(result),
+                    *shown = ending ? escape_terminal(ending, MAX_PATH) : NULL;
+    if (shown) fprintf(out, "%s\n\n", shown);
     fprintf(out, "Command      %s\n", command);
     fprintf(out, "Duration     %s", display_duration(result->duration_ns).text);
     if (*run) fprintf(out, " (run %s)", run);

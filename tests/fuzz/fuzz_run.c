@@ -31,7 +31,7 @@ static void append_chunk(const struct run *run, enum run_step step, uint8_t stre
 static struct analysis_options options_from(uint8_t flags, uint16_t time, const char *thread) {
     return (struct analysis_options){
         .with_history = true,
-        .without_memory = {flags & 1, flags & 2},
+        .memory = flags & 3,
         .pid = flags & 4 ? time : 0,
         .thread = thread,
         .from_ns = flags & 8 ? time : 0,

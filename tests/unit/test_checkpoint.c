@@ -195,7 +195,7 @@ static const struct analysis_options option_sets[] = {
     {.with_history = true, .region = "turn"},
     {.with_history = true, .from_ns = 150, .to_ns = 350},
     {.thread = "worker"},
-    {.pid = 11, .without_memory[MEMORY_HEAP] = true},
+    {.pid = 11, .memory = COUNT_MAPPED},
 };
 
 START_TEST(stopping_and_restoring_anywhere_changes_nothing) {

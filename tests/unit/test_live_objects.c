@@ -91,10 +91,12 @@ START_TEST(a_few_old_objects_among_garbage_are_in_doubt_until_they_are_tested) {
 }
 END_TEST
 
-static void add_tests(TCase *tests) {
+int main(void) {
+    TCase *tests = tcase_create("live objects");
     tcase_add_loop_test(tests, each_life_has_its_fate, 0, G_N_ELEMENTS(lives));
     tcase_add_test(tests, a_leak_counts_whole);
     tcase_add_test(tests, garbage_that_gets_old_does_not_count);
     tcase_add_test(tests, a_mixed_place_counts_by_how_it_has_fared);
     tcase_add_test(tests, a_few_old_objects_among_garbage_are_in_doubt_until_they_are_tested);
+    return run_suite("live objects", tests);
 }

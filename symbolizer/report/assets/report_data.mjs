@@ -4,8 +4,9 @@
 /**
  * @typedef {{name: string, file: string, line: number, module: string, kind: string, owner: string,
  *     source: string}} Frame
- * @typedef {{node: number, thread: number, place: number, smallest: number, largest: number, freed: number,
- *     lifetime: number, values: number[], cohorts: Cohort[]}} Entry Stacks of one thread; `place` is a frame.
+ * @typedef {{node: number, thread: number, place: number, part: string, smallest: number, largest: number,
+ *     freed: number, lifetime: number, values: number[], cohorts: Cohort[]}} Entry Stacks of one thread; `place` is a
+ *     frame. The live bytes of a process's `pages` go to its `objects`, and the rest to its `remainder`.
  * @typedef {{born: number, died: number, leaked: boolean, bytes: number}} Cohort Live in the steps [born, died).
  * @typedef {{entry: Entry, value: number}} Share An entry's part of what the view shows.
  * @typedef {{start: number, step: number, peak: number, moments: number[][],
@@ -17,7 +18,8 @@ export const Profile = (() => {
      * `nodes`, `entries` and `cohorts` are rows of numbers, laid end to end. Times are in nanoseconds.
      * @type {{command: string, duration: number, metric: string, totals: number[], cutStacks: number,
      *     warnings: string[], history: Steps | null, threads: {name: string, process: number, command: string}[],
-     *     suspects: {frame: number, growth: number, rate: number}[], doubt: string, nodes: number[], entries: number[],
+     *     suspects: {frame: number, estimated: boolean, growth: number, rate: number}[], doubt: string,
+     *     nodes: number[], entries: number[],
      *     cohorts: number[], frames: [string, string, number, string, string, number, string][]}}
      */
     const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
@@ -31,9 +33,10 @@ export const Profile = (() => {
 
     /** @type {Entry[]} */
     const entries = [];
-    for (let i = 0; i < data.entries.length; i += 12) {
-        const [node, thread, place, smallest, largest, freed, lifetime, ...values] = data.entries.slice(i, i + 12);
-        entries.push({ node, thread, place, smallest, largest, freed, lifetime, values, cohorts: [] });
+    for (let i = 0; i < data.entries.length; i += 13) {
+        const [node, thread, place, number, smallest, largest, freed, lifetime, ...values] = data.entries.slice(i, i + 13);
+        const part = ["own", "pages", "objects", "remainder"][number];
+        entries.push({ node, thread, place, part, smallest, largest, freed, lifetime, values, cohorts: [] });
     }
     for (let i = 0; i < data.cohorts.length; i += 5) {
         const [entry, born, died, leaked, bytes] = data.cohorts.slice(i, i + 5);
@@ -53,6 +56,29 @@ export const Profile = (() => {
         return (/** @type {Entry} */ entry) => under[entry.node] || passes[entry.place];
     }
 
+    /** Moves the bytes of one process's pages to its objects and its remainder. @param {Share[]} shares */
+    function dividePages(shares) {
+        const [pages, objects, remainders] = ["pages", "objects", "remainder"].map((part) => shares.filter(({ entry }) => entry.part === part));
+        const [room, wanted] = [Page.sum(pages), Page.sum(objects)];
+        if (wanted > room) for (const share of objects) share.value = Math.floor((share.value * room) / wanted);
+        if (!remainders.length) return;
+        for (const share of pages) share.value = 0;
+        remainders[0].value = room - Page.sum(objects);
+    }
+
+    /** What was allocated in the steps [from, to) and live at their end. @param {number[]} range @returns {Share[]} */
+    function keptIn([from, to]) {
+        /** @type {Map<number, Share[]>} */
+        const byProcess = new Map(data.threads.map(({ process }) => [process, []]));
+        for (const entry of entries) {
+            const kept = entry.cohorts.filter((c) => from <= c.born && c.born < to && (c.died >= to || c.leaked));
+            const value = kept.reduce((sum, cohort) => sum + cohort.bytes, 0);
+            byProcess.get(data.threads[entry.thread].process)?.push({ entry, value });
+        }
+        byProcess.forEach(dividePages);
+        return [...byProcess.values()].flat();
+    }
+
     const metrics = [
         { name: "peak", title: "Peak memory", meaning: "the most live at once", bytes: true },
         { name: "leaked", title: "Leaked memory", meaning: "never freed", bytes: true },
@@ -60,7 +86,7 @@ export const Profile = (() => {
         { name: "allocations", title: "Allocations", meaning: "calls to the allocator", bytes: false },
         { name: "temporary", title: "Temporary allocations", meaning: "freed straight away", bytes: false },
     ];
-    return { ...data, frames, entries, metrics, parentOf, frameOf, stackTest };
+    return { ...data, frames, entries, metrics, parentOf, frameOf, stackTest, keptIn };
 })();
 
 export const View = {
@@ -98,17 +124,9 @@ export const View = {
         const inModule = Profile.stackTest((frame) => frame.module === module);
         const metric = View.metric();
         const range = View.range();
-        /** @param {Entry} entry */
-        const valueOf = (entry) => {
-            if (!range) return entry.values[metric];
-            const [from, to] = range;
-            const kept = entry.cohorts.filter((c) => from <= c.born && c.born < to && (c.died >= to || c.leaked));
-            return kept.reduce((sum, cohort) => sum + cohort.bytes, 0);
-        };
-        return Profile.entries
-            .filter((entry) => !process || Profile.threads[entry.thread].process === Number(process))
-            .filter((entry) => (!thread || entry.thread === Number(thread)) && (!module || inModule(entry)))
-            .map((entry) => ({ entry, value: valueOf(entry) }));
+        return (range ? Profile.keptIn(range) : Profile.entries.map((entry) => ({ entry, value: entry.values[metric] })))
+            .filter(({ entry }) => !process || Profile.threads[entry.thread].process === Number(process))
+            .filter(({ entry }) => (!thread || entry.thread === Number(thread)) && (!module || inModule(entry)));
     },
 };
 

@@ -3,7 +3,7 @@
 
 /**
  * @typedef {{frame: Frame, value: number, values: number[], smallest: number, largest: number, freed: number,
- *     lifetimes: number, live: number[]}} Site `live` has the bytes at the end of each step.
+ *     lifetimes: number, live: number[], parts: Set<string>}} Site `live` has the bytes at the end of each step.
  */
 
 export const Sites = (() => {
@@ -17,7 +17,7 @@ export const Sites = (() => {
         for (const { entry, value } of shares) {
             const site = sites.get(entry.place) ?? {
                 frame: Profile.frames[entry.place],
-                value: 0, smallest: Infinity, largest: 0, freed: 0, lifetimes: 0,
+                value: 0, smallest: Infinity, largest: 0, freed: 0, lifetimes: 0, parts: new Set(),
                 values: Profile.metrics.map(() => 0),
                 live: (Profile.history?.moments ?? []).map(() => 0),
             };
@@ -28,6 +28,8 @@ export const Sites = (() => {
             site.largest = Math.max(site.largest, entry.largest);
             site.freed += entry.freed;
             site.lifetimes += entry.freed * entry.lifetime;
+            if (value) site.parts.add(entry.part);
+            if (entry.part === "pages") continue;
             for (const { born, died, bytes } of entry.cohorts) for (let i = born; i < died; i++) site.live[i] += bytes;
         }
         return [...sites.values()].sort((a, b) => b.value - a.value);
@@ -124,13 +126,15 @@ export const Sites = (() => {
 
     /** @param {Share[]} shares */
     function show(shares) {
-        const suspects = Profile.suspects.map(({ frame, growth, rate }) =>
-            make("li", make("b", `+${Page.bytes(rate)}/s`), link(Profile.frames[frame]), make("small", ` · grew by ${Page.bytes(growth)}`)),
+        const suspects = Profile.suspects.map(({ frame, estimated, growth, rate }) =>
+            make("li", make("b", `+${Page.bytes(rate)}/s`), link(Profile.frames[frame]), make("small", ` · grew by ${estimated ? "~" : ""}${Page.bytes(growth)}`)),
         );
         fill("suspects", suspects, Profile.history ? Profile.doubt || "None: no site grows steadily." : "Not known.");
         const sites = gather(shares);
-        const heaviest = sites.filter(({ value, frame }) => value > 0 && frame.name !== "[merged]").slice(0, 5);
-        fill("top", heaviest.map(({ value, frame }) => make("li", make("b", Page.short(value)), link(frame))), "None.");
+        const heaviest = sites.filter(({ value, frame, parts }) => value > 0 && frame.name !== "[merged]" && !parts.has("remainder"));
+        const row = (/** @type {Site} */ { value, frame, parts }) =>
+            make("li", make("b", parts.has("objects") ? "~" : "", Page.short(value)), link(frame));
+        fill("top", heaviest.slice(0, 5).map(row), "None.");
         showTable(sites);
     }
     return { show };
