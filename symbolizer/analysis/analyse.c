@@ -246,13 +246,20 @@ void analysis_free(struct analysis *analysis) {
     g_free(analysis);
 }
 
+/* A program that was killed lived on after its last record. */
+static uint64_t instant_within_run(const struct analysis *analysis, const struct replay_summary *summary) {
+    uint64_t end =
+        instant_ticks((struct instant){INSTANT_BEFORE_END, 0}, analysis->profile, analysis->options.pid);
+    uint64_t last = MAX(summary->last_ticks, analysis->profile->last_metadata_ticks);
+    return MIN(analysis->instant, end == UINT64_MAX ? last : MAX(last, end));
+}
+
 void analysis_advance(struct analysis *analysis, uint64_t until) {
     if (analysis->options.at.kind && until >= analysis->instant &&
         !accounts_peak_is_fixed(&analysis->accounts)) {
         replay_advance(analysis->replay, analysis->instant);
         live_memory_fix_peak(analysis->live_memory,
-                             MIN(analysis->instant, MAX(replay_summary(analysis->replay)->last_ticks,
-                                                        analysis->profile->last_metadata_ticks)));
+                             instant_within_run(analysis, replay_summary(analysis->replay)));
     }
     replay_advance(analysis->replay, MIN(until, analysis->span.to));
 }
@@ -321,10 +328,8 @@ static void finish_counting(struct analysis *analysis) {
     caveats_of_recording(result, profile, &summary);
     result->has_instant = options->at.kind != INSTANT_NONE;
     if (result->has_instant && analysis->instant > profile->control.origin.ticks)
-        result->instant_ns =
-            timebase_ns(&profile->timebase,
-                        MIN(analysis->instant, MAX(summary.last_ticks, profile->last_metadata_ticks))) -
-            profile->control.origin.ns;
+        result->instant_ns = timebase_ns(&profile->timebase, instant_within_run(analysis, &summary)) -
+                             profile->control.origin.ns;
     if (result->has_instant && result->history) result->history->peak_ns = result->instant_ns;
     if (options->at.kind == INSTANT_AFTER_START && options->at.ns > result->duration_ns)
         warn(result->warnings, "--at is after the end of the run. `--at end` shows its last moment.");
