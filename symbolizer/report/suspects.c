@@ -55,6 +55,10 @@ static struct growth judge_place(const struct result *result, const GPtrArray *c
     }
     struct growth growth = growth_judge(parts, cohorts->len);
     if (growth.verdict != GROWTH_NONE && survivors.is_doubtful) growth.verdict = GROWTH_UNTESTED;
+    /* A few objects get old by chance, and nothing may have tested them since. */
+    if (growth.verdict != GROWTH_NONE && by_fate[FATE_EXACT] < growth.bytes / 2 &&
+        growth.bytes < SAMPLES_NEEDED * result->object_sample_bytes)
+        growth.verdict = GROWTH_FEW_SAMPLES;
     return growth;
 }
 

@@ -58,7 +58,12 @@ def suspects(command, leak, ending):
 @pytest.mark.parametrize(
     ("kind", "leak", "ending"),
     [
-        pytest.param(kind, leak, ending, marks=[] if (kind, leak, ending) == ("http", "timer", "SIGKILL") else [extended])
+        pytest.param(
+            kind,
+            leak,
+            ending,
+            marks=[] if (kind, leak, ending) == ("http", "timer", "SIGKILL") else [extended],
+        )
         for kind in ("http", *PACKAGES)
         for leak in LEAKS
         for ending in ENDINGS
@@ -71,7 +76,9 @@ def test_the_first_suspect_is_the_leak(command_of, kind, leak, ending):
 
     first = suspects(command, leak, ending)[0]
 
-    retained = snapshot_bytes(command, leak) - snapshot_bytes(command, "none")
+    retained = snapshot_bytes(command, leak) - snapshot_bytes(
+        command, "emptyTimer" if leak == "timer" else "none"
+    )
     print(f"{kind} {leak} {ending}: {first['value'] / retained:.2f} of the snapshot's {retained} bytes")
     assert (Path(first["file"]).name, first["line"]) == ("leaks.js", line)
     assert first["value"] == pytest.approx(retained, rel=0.25)

@@ -32,7 +32,8 @@ def test_the_commands_work_in_a_fresh_copy(tmp_path):
     said = {line.split("  #")[0].strip(): run(["sh", "-c", line], cwd=copy, env=env) for line in lines}
 
     assert "flamegraph.svg" in said["make demo"].stdout
-    assert "leaky_service.js:" in said["build/memtrack-symbolize profile/"].stdout
+    first_suspect = r"Leak suspects.*\n.* openSession \(.*samples/sessions.js:13\)"
+    assert re.search(first_suspect, said["build/memtrack-symbolize profile/"].stdout)
     assert re.search(r"^[1-9]\d* passed, 0 failed$", said["make test"].stdout, re.M)
     assert "image_cache.py:" in said["memtrack run -- python3 samples/image_cache.py"].stderr
     assert "image_cache.py" in said["memtrack compare base.json head.json"].stdout

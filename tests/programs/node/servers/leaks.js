@@ -21,6 +21,10 @@ const leaks = {
         const state = new Array(2000).fill(id); // timer
         setInterval(() => state.length, 3600e3).unref();
     },
+    // What a timer keeps whatever its callback holds: a framework can hang the whole request on it.
+    emptyTimer(id) {
+        setInterval(() => id, 3600e3).unref();
+    },
     buffer(id) {
         kept.push(Buffer.alloc(16_000, id & 255)); // buffer
     },
