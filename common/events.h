@@ -34,6 +34,9 @@ enum record_type {
     RECORD_OBJECT_FREED, /* number, with no size or use */
     RECORD_COLLECTION,   /* no address or size, enum collection_kind; the objects that it frees follow */
     RECORD_HEAP_GONE,    /* no address, size or use; the thread's objects have gone with their heap */
+    /* Work that one thread does for another. Its number is not 0, and can be used again in the process. */
+    RECORD_WORK_QUEUED, /* number, with no size, enum work_kind; its stack is the call that the work is for */
+    RECORD_WORK_TAKEN,  /* number, or 0 for none, with no size or use; the thread works on that from now on */
     RECORD_TYPE_END,
     RECORD_FIRST_FRAMED = RECORD_SHARE,
 };
@@ -45,6 +48,11 @@ enum page_use {
     PAGES_OTHER,    /* unmapped, or backed by a file on disk */
     PAGES_RESERVED, /* memory, and not counted */
     PAGES_COUNTED,  /* memory that is writable, and not executable */
+};
+
+enum work_kind {
+    WORK_NEW,
+    WORK_CONTINUED, /* the next part of the last work with its number */
 };
 
 enum collection_kind {

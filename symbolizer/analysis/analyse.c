@@ -8,6 +8,7 @@
 #include "symbolizer/analysis/heap_pages.h"
 #include "symbolizer/analysis/live_memory.h"
 #include "symbolizer/analysis/module_gaps.h"
+#include "symbolizer/analysis/queued_work.h"
 #include "symbolizer/analysis/rss.h"
 
 static bool takes_process(const struct profile_process *process, const struct analysis_options *options) {
@@ -146,6 +147,7 @@ struct analysis {
     struct accounts accounts;
     struct history_builder *history_builder; /* or NULL */
     struct live_memory *live_memory;
+    struct queued_work *queued_work;
     struct batches *batches;
     struct replay *replay; /* NULL once the counting has stopped */
 };
@@ -199,16 +201,19 @@ static void start_counting(struct analysis *analysis) {
 
     struct replay_listener listener = live_memory_listener(analysis->live_memory);
     listener.progress = options->progress;
+    analysis->queued_work = queued_work_new(analysis->code, analysis->stacks, listener);
     struct walker_options walker = options->walker;
     walker.mode = profile->control.unwind;
     walker.sampled = profile->control.sample_bytes != 0;
     analysis->batches = batches_new(profile, analysis->code, analysis->stacks, walker);
-    analysis->replay = replay_new(&analysis->roster, analysis->batches, listener);
+    analysis->replay =
+        replay_new(&analysis->roster, analysis->batches, queued_work_listener(analysis->queued_work));
 }
 
 static void stop_counting(struct analysis *analysis) {
     g_clear_pointer(&analysis->replay, replay_free);
     g_clear_pointer(&analysis->batches, batches_free);
+    queued_work_free(analysis->queued_work);
     live_memory_free(analysis->live_memory);
     g_clear_pointer(&analysis->history_builder, history_builder_free);
     accounts_deinit(&analysis->accounts);
@@ -285,6 +290,7 @@ static void checkpoint_parts(struct analysis *analysis, struct checkpoint *check
     accounts_checkpoint(&analysis->accounts, checkpoint);
     if (analysis->history_builder) history_builder_checkpoint(analysis->history_builder, checkpoint);
     live_memory_checkpoint(analysis->live_memory, checkpoint);
+    queued_work_checkpoint(analysis->queued_work, checkpoint);
     replay_checkpoint(analysis->replay, checkpoint);
 }
 

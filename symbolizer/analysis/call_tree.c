@@ -11,6 +11,7 @@
 struct place {
     uint32_t as_end;    /* if no script frame follows */
     uint32_t as_caller; /* if one does */
+    uint32_t base;      /* what the thread's own frames hang from: the call that it works for, or the root */
 };
 
 struct builder {
@@ -32,36 +33,36 @@ static bool ends_in(const struct builder *builder, uint32_t node, uint32_t frame
     return node != STACK_ROOT && stack_table_nodes(builder->tree)[node].location == frame;
 }
 
-static struct place both(uint32_t node) { return (struct place){node, node}; }
+static struct place both(struct place from, uint32_t node) { return (struct place){node, node, from.base}; }
 
-static struct place new_root(struct builder *builder, const char *label) {
-    return both(child(builder, STACK_ROOT, namer_marker(builder->namer, label)));
+static struct place new_root(struct builder *builder, struct place from, const char *label) {
+    return both(from, child(builder, from.base, namer_marker(builder->namer, label)));
 }
 
 static struct place descend(struct builder *builder, struct place place, struct named_frame named,
                             uint8_t needs) {
-    if (builder->all_frames) return (struct place){child(builder, place.as_end, named.frame), 0};
+    if (builder->all_frames) return (struct place){child(builder, place.as_end, named.frame), 0, STACK_ROOT};
     switch (named.role) {
     case ROLE_PLUMBING:
         return place;
     case ROLE_IMPORT:
-        return both(ends_in(builder, place.as_caller, builder->import_frame)
-                        ? place.as_caller
-                        : child(builder, place.as_caller, builder->import_frame));
+        return both(place, ends_in(builder, place.as_caller, builder->import_frame)
+                               ? place.as_caller
+                               : child(builder, place.as_caller, builder->import_frame));
     case ROLE_POOL_THREAD:
-        return both(child(builder, STACK_ROOT, builder->pool_frame));
+        return both(place, child(builder, place.base, builder->pool_frame));
     case ROLE_ENGINE_THREAD:
-        return new_root(builder, named.runtime->background_root);
+        return new_root(builder, place, named.runtime->background_root);
     default:
         break;
     }
     /* A copy, as a new marker can move the frames. */
     struct frame frame = g_array_index(builder->result->frames, struct frame, named.frame);
-    if (frame.kind == FRAME_SCRIPT) return both(child(builder, place.as_caller, named.frame));
+    if (frame.kind == FRAME_SCRIPT) return both(place, child(builder, place.as_caller, named.frame));
     if (ends_in(builder, place.as_end, builder->pool_frame)) {
         const char *root = pool_work_root(frame.name);
         if (!root) return place;
-        place = new_root(builder, root);
+        place = new_root(builder, place, root);
     }
     if (needs & AS_END) place.as_end = child(builder, place.as_end, named.frame);
     if ((needs & AS_CALLER) && (frame.kind == FRAME_MARKER || frame.owner != OWNER_RUNTIME))
@@ -78,7 +79,10 @@ static uint8_t *find_needs(const struct result *result, const struct stack_table
         needs[site->node] |= site->memory == MEMORY_OBJECTS ? AS_CALLER : AS_END;
     }
     for (uint32_t id = stack_table_count(stacks); --id > 0;)
-        if (needs[id]) needs[nodes[id].parent] |= namer_is_script(namer, &nodes[id]) ? AS_CALLER : needs[id];
+        if (needs[id])
+            needs[nodes[id].parent] |= nodes[id].location == MARKER_WORK || namer_is_script(namer, &nodes[id])
+                                           ? AS_CALLER
+                                           : needs[id];
     return needs;
 }
 
@@ -106,6 +110,9 @@ void call_tree_build(struct result *result, const struct stack_table *stacks, st
         size_t count;
         const struct named_frame *frames = namer_frames(namer, node, &count);
         places[id] = places[node->parent];
+        /* How the runtime handed the work over says nothing about it. */
+        if (node->location == MARKER_WORK && !all_frames)
+            places[id].base = places[id].as_end = places[id].as_caller;
         for (size_t i = 0; i < count; i++) places[id] = descend(&builder, places[id], frames[i], needs[id]);
     }
     for (guint i = 0; i < result->sites->len; i++) {

@@ -118,9 +118,10 @@ void caveats_of_stacks(struct result *result, const struct stack_table *stacks) 
         g_new0(uint8_t, stack_table_count(stacks)); /* the cause plus one, and HAS_GAP */
     for (uint32_t id = 1; id < stack_table_count(stacks); id++) {
         uint32_t location = nodes[id].location;
-        flaws[id] = flaws[nodes[id].parent] | (location == MARKER_GAP  ? HAS_GAP
-                                               : location > MARKER_GAP ? location - MARKER_GAP
-                                                                       : 0);
+        flaws[id] = flaws[nodes[id].parent];
+        if (location == MARKER_GAP) flaws[id] |= HAS_GAP;
+        /* Queued work joins two stacks, and both can be cut. */
+        if (location > MARKER_GAP) flaws[id] = (flaws[id] & HAS_GAP) | (location - MARKER_GAP);
     }
     struct quality *quality = &result->quality;
     for (guint i = 0; i < result->sites->len; i++) {

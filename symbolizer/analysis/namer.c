@@ -151,8 +151,11 @@ static uint32_t with_line(struct namer *namer, uint32_t id, uint32_t line) {
 const struct named_frame *namer_frames(struct namer *namer, const struct stack_node *node, size_t *count) {
     *count = 1;
     if (node->location >= MARKER_FIRST) {
-        namer->single = (struct named_frame){
-            namer_marker(namer, node->location == MARKER_GAP ? "[gap]" : "[truncated]"), ROLE_SHOWN, NULL};
+        namer->single =
+            (struct named_frame){namer_marker(namer, node->location == MARKER_WORK  ? "[queued work]"
+                                                     : node->location == MARKER_GAP ? "[gap]"
+                                                                                    : "[truncated]"),
+                                 ROLE_SHOWN, NULL};
         return &namer->single;
     }
     struct frame_run *run = &namer->by_location[node->location];

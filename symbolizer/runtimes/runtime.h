@@ -63,6 +63,10 @@ struct runtime {
     const char *interpreter_symbol;
     int8_t interpreted_function_offset;
 
+    /* Whether a symbol is a script of the program or its packages, and not the runtime's. Work is put only
+     * under a call that has one. */
+    bool (*is_programs_script)(const struct jit_symbol *symbol);
+
     /* Naming, on one thread. `search_paths` ends in NULL, or is NULL. */
     void *(*naming_new)(void *state, char **search_paths, GPtrArray *warnings);
     void (*naming_free)(void *naming);

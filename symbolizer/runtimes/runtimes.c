@@ -123,3 +123,9 @@ char *runtimes_rename_native(const char *function) {
         if (runtime_list[i]->rename_native) name = runtime_list[i]->rename_native(function);
     return name;
 }
+
+bool runtimes_is_programs_script(const struct jit_symbol *symbol) {
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (runtime_list[i]->is_programs_script && runtime_list[i]->is_programs_script(symbol)) return true;
+    return false;
+}

@@ -49,3 +49,5 @@ const struct runtime *runtimes_name_generated(struct runtime_naming *naming, con
 
 /* A new string, or NULL if the name stays. */
 char *runtimes_rename_native(const char *function);
+
+bool runtimes_is_programs_script(const struct jit_symbol *symbol);

@@ -103,6 +103,13 @@ const struct location *code_table_location(const struct code_table *table, uint3
     return table->locations->pdata[id];
 }
 
+const struct jit_symbol *code_table_symbol(struct code_table *table, uint32_t id) {
+    g_mutex_lock(&table->lock);
+    const struct jit_symbol *symbol = code_table_location(table, id)->symbol;
+    g_mutex_unlock(&table->lock);
+    return symbol;
+}
+
 static const struct jit_code *code_table_jit(const struct code_table *table,
                                              const struct profile_process *process) {
     return process->index < table->jit->len ? table->jit->pdata[process->index] : NULL;

@@ -54,6 +54,7 @@ static void start_thread(struct decoder *decoder, struct cursor *cursor, struct 
 
 static inline bool has_stack(const struct event *event) {
     return event->type == RECORD_ALLOCATE || event->type == RECORD_REMAP_TO || event->type == RECORD_OBJECT ||
+           event->type == RECORD_WORK_QUEUED ||
            (event->use == PAGES_COUNTED && event->type != RECORD_COLLECTION);
 }
 

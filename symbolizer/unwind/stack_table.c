@@ -79,6 +79,13 @@ uint32_t stack_table_add(struct stack_table *table, struct stack_node node) {
     return id ? id : node.parent;
 }
 
+struct stack_node stack_table_node(struct stack_table *table, uint32_t id) {
+    g_mutex_lock(&table->lock);
+    struct stack_node node = stack_table_nodes(table)[id];
+    g_mutex_unlock(&table->lock);
+    return node;
+}
+
 const char *truncation_reason(enum stack_marker marker) {
     switch (marker) {
     case TRUNCATED_STACK_SIZE:

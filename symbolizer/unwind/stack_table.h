@@ -12,7 +12,8 @@
 /* Stands in a node's `location` for something that is no code. */
 enum stack_marker {
     MARKER_FIRST = 0x7fffff00,
-    MARKER_GAP = MARKER_FIRST, /* frames may be missing here */
+    MARKER_WORK = MARKER_FIRST, /* the frames inside are those of a thread that works for the call outside */
+    MARKER_GAP,                 /* frames may be missing here */
     /* The outermost node of a stack that could not be walked to its root. */
     TRUNCATED_STACK_SIZE,
     TRUNCATED_SIDE_STACK,
@@ -48,6 +49,9 @@ void stack_table_free(struct stack_table *table);
 
 /* When the table is full, returns the parent, and counts that. */
 uint32_t stack_table_add(struct stack_table *table, struct stack_node node);
+
+/* Unlike the functions below, this is safe while threads are adding. */
+struct stack_node stack_table_node(struct stack_table *table, uint32_t id);
 
 uint64_t stack_table_refused(const struct stack_table *table);
 /* For those that an earlier table refused. */

@@ -51,7 +51,7 @@ def test_exact_bytes_are_under_their_function(node):
     if re.search(r"libuv\S* is stripped", profile.inspect()):
         assert stacks.total("deflateInit2_") > 200_000
     else:
-        assert sum(value for stack, value in stacks.items() if stack[0] == "[thread pool: zlib]") > 200_000
+        assert stacks.total("[thread pool: zlib]") > 200_000
 
 
 @every_version

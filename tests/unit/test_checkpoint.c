@@ -20,7 +20,8 @@ enum {
 };
 
 static void write_metadata(struct made_run *made) {
-    static const char functions[] = "5000 9 f0\n5010 9 f1\n5020 9 f2\n5030 9 f3";
+    static const char functions[] =
+        "5000 9 f0\n5010 9 f1\n5020 9 JS:~own node:zlib:1:1\n5030 9 JS:~app /app.js:1:1";
     const struct metadata all[] = {
         {METADATA_PROCESS, PARENT, 2, metadata_string("parent"), .start = {10, 1, 9, 0, 0}},
         {METADATA_PERF_MAP_LINE, PARENT, 3, .text = metadata_string(functions)},
@@ -42,16 +43,21 @@ static uint64_t below(GRand *random, int end) { return (uint64_t)g_rand_int_rang
 
 static void write_random_event(struct made_stream *stream, GRand *random, uint64_t ticks) {
     static const enum record_type types[] = {
-        RECORD_ALLOCATE, RECORD_ALLOCATE,     RECORD_ALLOCATE,   RECORD_FREE,    RECORD_FREE,
-        RECORD_FREE,     RECORD_FREE_RANGE,   RECORD_MAP,        RECORD_PROTECT, RECORD_REMAP_FROM,
-        RECORD_REMAP_TO, RECORD_SHARE,        RECORD_MAP_SHARED, RECORD_DETACH,  RECORD_OBJECT,
-        RECORD_OBJECT,   RECORD_OBJECT_FREED, RECORD_COLLECTION};
+        RECORD_ALLOCATE, RECORD_ALLOCATE,     RECORD_ALLOCATE,   RECORD_FREE,        RECORD_FREE,
+        RECORD_FREE,     RECORD_FREE_RANGE,   RECORD_MAP,        RECORD_PROTECT,     RECORD_REMAP_FROM,
+        RECORD_REMAP_TO, RECORD_SHARE,        RECORD_MAP_SHARED, RECORD_DETACH,      RECORD_OBJECT,
+        RECORD_OBJECT,   RECORD_OBJECT_FREED, RECORD_COLLECTION, RECORD_WORK_QUEUED, RECORD_WORK_TAKEN};
     struct event event = {.ticks = ticks, .type = types[below(random, G_N_ELEMENTS(types))]};
     if (event.type < RECORD_MAP || event.type == RECORD_FREE_RANGE) {
         event.address = 0x1000 + 16 * below(random, 12);
         event.size = below(random, event.type == RECORD_ALLOCATE ? 5000 : 64);
     } else if (event.type == RECORD_COLLECTION) {
         event.use = below(random, COLLECTION_FULL + 1);
+    } else if (event.type == RECORD_WORK_QUEUED) {
+        event.address = 1 + below(random, 2);
+        event.use = below(random, WORK_CONTINUED + 1);
+    } else if (event.type == RECORD_WORK_TAKEN) {
+        event.address = below(random, 3);
     } else if (event.type >= RECORD_OBJECT) {
         event.address = 1 + below(random, 8);
         event.size = below(random, 5000);
@@ -65,7 +71,7 @@ static void write_random_event(struct made_stream *stream, GRand *random, uint64
             event.use = MIN(below(random, 4), PAGES_COUNTED);
     }
     if (event.type == RECORD_ALLOCATE || event.type == RECORD_REMAP_TO || event.type == RECORD_OBJECT ||
-        (event.use == PAGES_COUNTED && event.type != RECORD_COLLECTION)) {
+        event.type == RECORD_WORK_QUEUED || (event.use == PAGES_COUNTED && event.type != RECORD_COLLECTION)) {
         uint64_t frames[3];
         for (size_t i = 0; i < G_N_ELEMENTS(frames); i++)
             frames[i] = CODE + 16 * below(random, FUNCTIONS) + 1;
@@ -119,8 +125,10 @@ static void describe_history(GPtrArray *lines, const struct history *history) {
                                    history->moments[i].live[MEMORY_MAPPED]));
     for (guint i = 0; i < history->cohorts->len; i++) {
         const struct cohort *cohort = &g_array_index(history->cohorts, struct cohort, i);
-        g_ptr_array_add(lines, g_strdup_printf("cohort %u: %u %" PRIu64 " %u %u %d", i, cohort->site,
-                                               cohort->bytes, cohort->born, cohort->died, cohort->leaked));
+        /* Their order is that of a hash table, where objects end together. */
+        g_ptr_array_add(lines,
+                        g_strdup_printf("cohort: %u %" PRIu64 " %u %u %d %d", cohort->site, cohort->bytes,
+                                        cohort->born, cohort->died, cohort->leaked, cohort->fate));
     }
 }
 
@@ -279,6 +287,46 @@ START_TEST(stand_ins_are_in_the_result_and_not_in_the_profile) {
 }
 END_TEST
 
+static void write_work(uint32_t serial, struct event event, uint64_t pc) {
+    made_thread(&made->streams[serial - 1], (struct thread_record){PARENT, serial, event.ticks});
+    if (pc) made_stack(&made->streams[serial - 1], pc, NULL, 0);
+    made_event(&made->streams[serial - 1], event);
+}
+
+START_TEST(work_keeps_its_queuer_across_a_checkpoint) {
+    enum { IN_RUNTIME = CODE + 0x21, IN_PROGRAM = CODE + 0x31 };
+    const struct {
+        uint64_t queuer, kind, taken;
+    } rounds[] = {{IN_PROGRAM, WORK_NEW, 7},
+                  {IN_RUNTIME, WORK_CONTINUED, 7},
+                  {IN_RUNTIME, WORK_CONTINUED, 0},
+                  {IN_RUNTIME, WORK_NEW, 7},
+                  {IN_PROGRAM, WORK_NEW, 8}};
+    for (uint64_t i = 0, ticks = 200; i < G_N_ELEMENTS(rounds); i++, ticks += 3) {
+        write_work(1, (struct event){ticks, 7, 0, rounds[i].kind, RECORD_WORK_QUEUED}, rounds[i].queuer);
+        write_work(2, (struct event){ticks + 1, rounds[i].taken, 0, 0, RECORD_WORK_TAKEN}, 0);
+        write_allocation(1, (struct thread_record){PARENT, 2, ticks + 2}, 0x1000 + 16 * i, 1 << i);
+    }
+    profile = made_run_open(made);
+    struct analysis_options options = {0};
+    g_autoptr(GBytes) saved = save_at(&options, 200 + (uint64_t)_i);
+    struct analysis *analysis = restore(&options, saved);
+    analysis_advance(analysis, UINT64_MAX);
+    struct result *result = analysis_finish(analysis);
+
+    uint64_t for_program = 0;
+    for (guint i = 0; i < result->sites->len; i++) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        describe_site(line, result, i);
+        if (strstr(line->str, "[queued work] app"))
+            for_program += g_array_index(result->sites, struct site, i).value[METRIC_LEAKED];
+    }
+    ck_assert_uint_eq(for_program, 1 + 2);
+    ck_assert_uint_eq(result->total[METRIC_LEAKED], 31);
+    result_free(result);
+}
+END_TEST
+
 static void assert_refused(struct analysis_options options, GBytes *saved, const char *reason) {
     g_autoptr(GError) error = NULL;
     ck_assert_ptr_null(analysis_restore(profile, store, &options, saved, &error));
@@ -317,6 +365,7 @@ int main(void) {
     tcase_add_test(tests, advancing_takes_the_events_up_to_and_including_a_time);
     tcase_add_test(tests, at_one_time_the_lower_stream_goes_first);
     tcase_add_test(tests, stand_ins_are_in_the_result_and_not_in_the_profile);
+    tcase_add_loop_test(tests, work_keeps_its_queuer_across_a_checkpoint, 0, 6);
     tcase_add_test(tests, a_checkpoint_that_does_not_fit_is_refused);
     return run_suite("checkpoint", tests);
 }

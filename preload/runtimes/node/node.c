@@ -7,6 +7,7 @@
 #include "preload/record/start.h"
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/node/node_exit.h"
+#include "preload/runtimes/node/uv_pool.h"
 #include "preload/runtimes/node/v8_cached_code.h"
 #include "preload/runtimes/node/v8_flags.h"
 #include "preload/runtimes/node/v8_objects.h"
@@ -137,6 +138,7 @@ static void start(void) {
     if (process.settings.v8_flags) set_flags(process.settings.v8_flags);
     if (!process.settings.runtimes) return;
 
+    uv_pool_watch();
     v8_major = strtol(version(), NULL, 10);
     is_known_version = v8_major >= OLDEST_V8 && v8_major <= NEWEST_V8;
     has_api = is_known_version && v8_api_find();

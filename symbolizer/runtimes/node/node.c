@@ -53,6 +53,14 @@ static bool name_generated(void *maps, const struct jit_symbol *symbol, struct g
     return true;
 }
 
+static bool is_programs_script(const struct jit_symbol *symbol) {
+    struct jit_name name;
+    jit_name_init(&name, symbol->name);
+    bool is_programs = name.kind == JIT_JS && name.file && *name.file && !STARTS_WITH(name.file, "node:");
+    jit_name_deinit(&name);
+    return is_programs;
+}
+
 static bool is_libuv(const char *path) { return STARTS_WITH(file_name_of(path), "libuv."); }
 
 static enum frame_role native_role(const char *module_name, bool is_own_file, const char *function) {
@@ -114,6 +122,7 @@ const struct runtime node_runtime = {
     .harvest = harvest,
     .keeps_frame_pointers = true, /* V8's builtins have no CFI */
     .deoptimizer = &v8_deoptimizer,
+    .is_programs_script = is_programs_script,
     .naming_new = naming_new,
     .naming_free = naming_free,
     .name_generated = name_generated,
