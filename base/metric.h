@@ -12,9 +12,6 @@ enum metric {
     METRIC_COUNT
 };
 
-/* Benchmarks are held to the first four. */
-enum { GATED_METRICS = METRIC_TEMPORARY };
-
 /* As the command line spells it. */
 const char *metric_name(enum metric metric);
 

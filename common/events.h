@@ -59,6 +59,7 @@ enum collection_kind {
     COLLECTION_YOUNG,   /* tests the objects that have survived fewer than two */
     COLLECTION_MARKING, /* the next full one begins; it will not test what is born from now on */
     COLLECTION_FULL,
+    COLLECTION_CENSUS, /* a forced one has ended; from the first on, only objects that survive one count */
 };
 
 enum {

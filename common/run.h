@@ -38,6 +38,9 @@ static inline bool loss_has_errno(enum loss_cause cause) {
 /* What a `loss_errno` of ENOENT means. */
 #define RUN_HIDDEN_TEXT "the program has put the folder out of its own reach, as chroot does"
 
+/* What `memtrack bench` asks of the objects' samplers. Each number from CENSUS_ON up starts a new count. */
+enum census_state { CENSUS_OFF, CENSUS_IDLE, CENSUS_ON };
+
 struct run_control {
     char magic[8];
     uint32_t version;
@@ -61,6 +64,7 @@ struct run_control {
     _Atomic uint32_t doorbell;          /* a futex that wakes the collector */
     _Atomic uint32_t awaited_pid;  /* a command whose runner waits for the collector, so that it need not */
     _Atomic uint32_t is_finishing; /* the collector has seen the last process end */
+    _Atomic uint32_t census;       /* enum census_state */
     struct mailbox mailbox;
 };
 

@@ -67,7 +67,11 @@ bool recording_start(const struct recording_request *request, struct recording *
     int problem = run_create(&settings, &run);
     if (problem)
         return fail(error, "cannot record into %s: %s", settings_output(&settings), g_strerror(-problem));
-    munmap(run.control, sizeof *run.control);
+    out->control = request->takes_censuses ? run.control : NULL;
+    if (out->control)
+        out->control->census = CENSUS_ON;
+    else
+        munmap(run.control, sizeof *run.control);
     environment = g_environ_setenv(environment, RUN_VARIABLE, run.folder, TRUE);
     g_strlcpy(out->run_folder, run.folder, sizeof out->run_folder);
 

@@ -13,11 +13,13 @@ struct recording_request {
     /* Runs in the child just before the exec. May be NULL. */
     void (*prepare_child)(void *context);
     void *context;
+    bool takes_censuses;
 };
 
 struct recording {
     pid_t command, collector; /* both are children of this process; `collector` is 0 without one */
     char run_folder[PATH_MAX];
+    struct run_control *control; /* only if it takes censuses; the caller unmaps it, even after a failure */
 };
 
 /* A shell's statuses for a command that it cannot run, as the codes of errors. */

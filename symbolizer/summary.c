@@ -7,7 +7,7 @@
 
 #define OTHER_PATHS "[other call paths]"
 
-enum { PATHS_FOR_EACH_METRIC = 150, FRAMES_KEPT = 48, NAME_BYTES_MAX = 300 };
+enum { PATHS_FOR_EACH_FIGURE = 150, FRAMES_KEPT = 48, NAME_BYTES_MAX = 300 };
 
 /* A package's file is known by its path in the package, and any other by its name. */
 static const char *portable_file(const char *file) {
@@ -65,15 +65,22 @@ static uint32_t *paths_of_nodes(struct reducer *reducer) {
 }
 
 struct path_sum {
-    uint64_t value[GATED_METRICS];
+    uint64_t value[FIGURE_COUNT];
     uint32_t path;
     bool kept;
 };
 
-static int by_falling_value(const void *a, const void *b, void *metric) {
-    uint64_t x = ((const struct path_sum *)a)->value[GPOINTER_TO_INT(metric)],
-             y = ((const struct path_sum *)b)->value[GPOINTER_TO_INT(metric)];
+static int by_falling_value(const void *a, const void *b, void *figure) {
+    uint64_t x = ((const struct path_sum *)a)->value[GPOINTER_TO_INT(figure)],
+             y = ((const struct path_sum *)b)->value[GPOINTER_TO_INT(figure)];
     return ORDER(y, x);
+}
+
+/* A census gives one figure, and any other recording the basic ones. */
+static uint64_t figure_of(const struct result *result, const uint64_t value[METRIC_COUNT],
+                          enum gated_figure figure) {
+    bool is_measured = result->only_objects ? figure == FIGURE_OBJECTS : (int)figure < BASIC_FIGURES;
+    return is_measured ? value[gated_figures[figure].metric] : 0;
 }
 
 static GArray *sum_paths(struct reducer *reducer) {
@@ -81,20 +88,23 @@ static GArray *sum_paths(struct reducer *reducer) {
     GArray *sums = g_array_new(FALSE, TRUE, sizeof(struct path_sum));
     for (guint i = 0; i < reducer->result->sites->len; i++) {
         const struct site *site = &g_array_index(reducer->result->sites, struct site, i);
-        uint32_t path = path_of[site->node];
-        if (!path && site->node)
+        /* A stack of objects ends in a marker, which would stand for every function that makes any. */
+        uint32_t caller = g_array_index(reducer->result->nodes, struct call_node, site->node).parent;
+        uint32_t node = site->memory == MEMORY_OBJECTS && caller ? caller : site->node, path = path_of[node];
+        if (!path && node)
             path = extend(reducer, STACK_ROOT,
-                          g_array_index(reducer->result->nodes, struct call_node, site->node).frame);
+                          g_array_index(reducer->result->nodes, struct call_node, node).frame);
         if (path >= sums->len) g_array_set_size(sums, path + 1);
         struct path_sum *sum = &g_array_index(sums, struct path_sum, path);
         sum->path = path;
-        for (int metric = 0; metric < GATED_METRICS; metric++) sum->value[metric] += site->value[metric];
+        for (int figure = 0; figure < FIGURE_COUNT; figure++)
+            sum->value[figure] += figure_of(reducer->result, site->value, figure);
     }
-    for (int metric = GATED_METRICS; metric-- > 0;) {
-        g_array_sort_with_data(sums, by_falling_value, GINT_TO_POINTER(metric));
-        for (guint i = 0; i < MIN(sums->len, PATHS_FOR_EACH_METRIC); i++) {
+    for (int figure = FIGURE_COUNT; figure-- > 0;) {
+        g_array_sort_with_data(sums, by_falling_value, GINT_TO_POINTER(figure));
+        for (guint i = 0; i < MIN(sums->len, PATHS_FOR_EACH_FIGURE); i++) {
             struct path_sum *sum = &g_array_index(sums, struct path_sum, i);
-            sum->kept |= sum->value[metric] && sum->path;
+            sum->kept |= sum->value[figure] && sum->path;
         }
     }
     return sums;
@@ -127,10 +137,10 @@ static void add_paths(struct run_summary *summary, const struct result *result) 
     for (guint i = 0; i < sums->len; i++) {
         const struct path_sum *sum = &g_array_index(sums, struct path_sum, i);
         if (sum->kept) add_path(summary, &reducer, sum);
-        for (int metric = 0; !sum->kept && metric < GATED_METRICS; metric++)
-            rest.value[metric] += sum->value[metric];
+        for (int figure = 0; !sum->kept && figure < FIGURE_COUNT; figure++)
+            rest.value[figure] += sum->value[figure];
     }
-    if (rest.value[METRIC_ALLOCATIONS]) add_path(summary, &reducer, &rest);
+    if (rest.value[FIGURE_ALLOCATIONS] || rest.value[FIGURE_OBJECTS]) add_path(summary, &reducer, &rest);
     stack_table_free(reducer.paths);
 }
 
@@ -139,20 +149,25 @@ void call_path_free(void *path) {
     g_free(path);
 }
 
-struct run_summary *run_summary_new(struct recorded_run *run, const char *region, GError **error) {
-    struct result *result =
-        analyse(run->profile, run->store, &(struct analysis_options){.region = region}, error);
+struct run_summary *run_summary_new(struct recorded_run *run, const char *region, enum summary_kind kind,
+                                    GError **error) {
+    struct analysis_options options = {.region = region,
+                                       .memory = kind == SUMMARY_OF_CENSUS ? COUNT_OBJECTS : COUNT_ALL,
+                                       .keeps_pages_whole = kind == SUMMARY_WITHOUT_OBJECTS};
+    struct result *result = analyse(run->profile, run->store, &options, error);
     if (!result) return NULL;
     struct run_summary *summary = g_new(struct run_summary, 1);
     *summary = (struct run_summary){
         .events_lost = result->quality.events_lost,
+        .has_objects = result->object_sample_bytes != 0,
         .sample_bytes = result->sample_bytes,
         .warnings = g_ptr_array_ref(result->warnings),
         .omissions = g_ptr_array_ref(result->omissions),
         .runtimes = g_ptr_array_new_with_free_func(g_free),
         .paths = g_ptr_array_new_with_free_func(call_path_free),
     };
-    memcpy(summary->total, result->total, sizeof summary->total);
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        summary->total[figure] = figure_of(result, result->total, figure);
     for (guint i = 0; i < run->profile->runtimes->len; i++)
         g_ptr_array_add(summary->runtimes, g_strdup(run->profile->runtimes->pdata[i]));
     add_paths(summary, result);

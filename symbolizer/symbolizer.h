@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdio.h>
 
-#include "base/metric.h"
+#include "base/gated_figures.h"
 #include "common/executable.h"
 #include "common/metadata.h"
 
@@ -68,14 +68,15 @@ GPtrArray *recorded_run_region_names(const struct recorded_run *run);
 /* A call path by function alone, so that it is the same in another build and another checkout. */
 struct call_path {
     char **frames; /* outermost first */
-    uint64_t value[GATED_METRICS];
+    uint64_t value[FIGURE_COUNT];
 };
 
 void call_path_free(void *path);
 
 /* A run's figures and its largest call paths. It owns all that it points to. */
 typedef struct run_summary {
-    uint64_t total[METRIC_COUNT], events_lost;
+    uint64_t total[FIGURE_COUNT], events_lost;
+    bool has_objects;      /* a runtime had its objects sampled */
     uint64_t sample_bytes; /* not 0: the figures are estimates */
     GPtrArray *warnings;   /* sentences */
     GPtrArray *omissions;  /* those of the warnings that say what the recording could not see */
@@ -83,8 +84,15 @@ typedef struct run_summary {
     GPtrArray *paths;      /* struct call_path */
 } RunSummary;
 
+enum summary_kind {
+    SUMMARY_OF_ALL,          /* the basic figures, with a runtime's pages divided among its objects */
+    SUMMARY_WITHOUT_OBJECTS, /* the same, with pages charged to whoever mapped them */
+    SUMMARY_OF_CENSUS,       /* only FIGURE_OBJECTS */
+};
+
 /* `region` may be NULL. */
-struct run_summary *run_summary_new(struct recorded_run *run, const char *region, GError **error);
+struct run_summary *run_summary_new(struct recorded_run *run, const char *region, enum summary_kind kind,
+                                    GError **error);
 void run_summary_free(struct run_summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunSummary, run_summary_free)
 

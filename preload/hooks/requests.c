@@ -1,11 +1,13 @@
 /* Takes the calls of memtrack.h and of its modules for other languages. */
 #include "preload/hooks/next.h"
 #include "preload/hooks/pools.h"
+#include "preload/record/census.h"
 #include "preload/record/start.h"
 
 static bool serve(const char *path, const char *request) {
     const char *begun = text_after(request, "begin/"), *ended = text_after(request, "end/");
     if (begun || ended) {
+        if (begun) census_begin_region(begun);
         record_metadata(&(struct metadata){.kind = begun ? METADATA_REGION_BEGIN : METADATA_REGION_END,
                                            .text = metadata_string(begun ? begun : ended)});
     } else if (text_after(request, "pause/")) {

@@ -12,7 +12,7 @@
 #include "common/sys.h"
 #include "common/text.h"
 #include "common/units.h"
-#include "runner/bench/round.h"
+#include "runner/bench/objects_round.h"
 #include "runner/commands.h"
 #include "runner/setting_flags.h"
 
@@ -55,9 +55,9 @@ static void add_conditions(struct benchmark *benchmark, char **environment) {
     benchmark_add_condition(benchmark, machine);
 }
 
-static int by_value(const void *a, const void *b, void *metric) {
-    uint64_t x = (*(struct benchmark *const *)a)->value[GPOINTER_TO_INT(metric)],
-             y = (*(struct benchmark *const *)b)->value[GPOINTER_TO_INT(metric)];
+static int by_value(const void *a, const void *b, void *figure) {
+    uint64_t x = (*(struct benchmark *const *)a)->value[GPOINTER_TO_INT(figure)],
+             y = (*(struct benchmark *const *)b)->value[GPOINTER_TO_INT(figure)];
     return ORDER(x, y);
 }
 
@@ -73,14 +73,15 @@ static struct benchmark *median_of(const GPtrArray *rounds, const char *name) {
         }
         g_ptr_array_add(measured, one);
     }
-    for (int metric = GATED_METRICS; metric-- > 0;) {
-        g_ptr_array_sort_with_data(measured, by_value, GINT_TO_POINTER(metric));
+    for (int figure = BASIC_FIGURES; figure-- > 0;) {
+        g_ptr_array_sort_with_data(measured, by_value, GINT_TO_POINTER(figure));
         typical = measured->pdata[(measured->len - 1) / 2];
-        median->value[metric] = typical->value[metric];
-        median->least[metric] = ((struct benchmark *)measured->pdata[0])->value[metric];
-        median->most[metric] = ((struct benchmark *)measured->pdata[measured->len - 1])->value[metric];
+        median->value[figure] = typical->value[figure];
+        median->least[figure] = ((struct benchmark *)measured->pdata[0])->value[figure];
+        median->most[figure] = ((struct benchmark *)measured->pdata[measured->len - 1])->value[figure];
     }
     median->rounds = rounds->len;
+    median->has_objects = typical->has_objects;
     median->has_random_addresses = !round_can_fix_addresses();
     g_ptr_array_unref(median->paths);
     median->paths = g_ptr_array_ref(typical->paths);
@@ -105,16 +106,17 @@ static void run_target(const struct target *target, char **settings, GPtrArray *
     g_auto(GStrv) environment = environment_for(target, settings);
     g_autoptr(GPtrArray) rounds = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) of_rounds = objects_round_environment_of_others(environment);
     warn_of_operators(target, warnings);
     for (bool failed = false; rounds->len < target->rounds && !failed;) {
         if (isatty(STDERR_FILENO)) say("%s: round %u of %u", target->name, rounds->len + 1, target->rounds);
-        GPtrArray *round = round_run(target, environment, warnings);
+        GPtrArray *round = round_run(target, of_rounds, SUMMARY_WITHOUT_OBJECTS, warnings);
         failed = ((struct benchmark *)round->pdata[0])->error;
         if (failed) g_ptr_array_set_size(rounds, 0);
         g_ptr_array_add(rounds, round);
     }
-    for (guint i = 0; i < warnings->len; i++) say("warning: %s", (char *)warnings->pdata[i]);
 
+    guint first = results->len;
     g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint r = 0; r < rounds->len; r++) {
         const GPtrArray *round = rounds->pdata[r];
@@ -130,6 +132,8 @@ static void run_target(const struct target *target, char **settings, GPtrArray *
             g_ptr_array_add(results, benchmark);
         }
     }
+    objects_round_run(target, environment, results, first, warnings);
+    for (guint i = 0; i < warnings->len; i++) say("warning: %s", (char *)warnings->pdata[i]);
 }
 
 /* Returns the exit status. */
@@ -144,18 +148,22 @@ static int summarise(const GPtrArray *results, FILE *out) {
             continue;
         }
         fprintf(out, "%s\n", name);
-        for (int metric = 0; metric < GATED_METRICS; metric++) {
-            fprintf(out, "  %-12s %12s", metric_name(metric),
-                    display_value(metric, benchmark->value[metric]).text);
-            if (benchmark->least[metric] != benchmark->most[metric])
+        for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+            if (benchmark->lacks[figure] && benchmark->gate.limits[LIMIT_BUDGET][figure].is_set)
+                say("warning: %s has a budget for `%s`, which was not measured.", benchmark->name,
+                    gated_figures[figure].name);
+            if (benchmark->lacks[figure]) continue;
+            fprintf(out, "  %-12s %12s", gated_figures[figure].name,
+                    display_figure(figure, benchmark->value[figure]).text);
+            if (benchmark->least[figure] != benchmark->most[figure])
                 fprintf(out, "  (spread %s)",
-                        display_percent(benchmark->most[metric] - benchmark->least[metric],
-                                        benchmark->most[metric])
+                        display_percent(benchmark->most[figure] - benchmark->least[figure],
+                                        benchmark->most[figure])
                             .text);
-            if (benchmark_is_over_budget(benchmark, metric)) {
-                fprintf(
-                    out, "  over its budget of %s",
-                    display_value(metric, (uint64_t)benchmark->gate.limits[LIMIT_BUDGET][metric].value).text);
+            if (benchmark_is_over_budget(benchmark, figure)) {
+                fprintf(out, "  over its budget of %s",
+                        display_figure(figure, (uint64_t)benchmark->gate.limits[LIMIT_BUDGET][figure].value)
+                            .text);
                 status = MAX(status, EXIT_OVER_BUDGET);
             }
             fputc('\n', out);

@@ -175,7 +175,7 @@ static enum tag take_message(struct codspeed *server, struct cursor *message) {
     }
 }
 
-void codspeed_serve(struct codspeed *server) {
+void codspeed_serve(struct codspeed *server, struct run_control *control) {
     uint8_t buffer[4096];
     ssize_t count = read(server->control, buffer, sizeof buffer);
     if (count > 0) g_byte_array_append(server->received, buffer, (guint)count);
@@ -188,6 +188,7 @@ void codspeed_serve(struct codspeed *server) {
 
         struct cursor message = cursor_over(bytes, size);
         enum tag tag = take_message(server, &message);
+        if (control) control->census = server->started_ns ? CENSUS_ON + 1 + server->turns->len : CENSUS_IDLE;
         uint32_t answer[] = {tag == TAG_MODE ? 8 : 4, tag, MODE_MEMORY};
         if (write(server->answers, answer, 4 + answer[0]) < 0)
             say("cannot answer the benchmark: %s", g_strerror(errno));

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/run.h"
 #include "symbolizer/symbolizer.h"
 
 struct codspeed;
@@ -25,7 +26,8 @@ char **codspeed_environment(char **environment, const char *scratch_folder);
 
 /* Call `codspeed_serve` when this is readable. */
 int codspeed_fd(const struct codspeed *server);
-void codspeed_serve(struct codspeed *server);
+/* `control` may be NULL. If not, its censuses are kept to the benchmarks. */
+void codspeed_serve(struct codspeed *server, struct run_control *control);
 
 /* Adds the cause to the error of a command whose plugin was turned away. `server` may be NULL. */
 void codspeed_explain_failure(const struct codspeed *server, GError **error);

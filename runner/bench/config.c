@@ -74,19 +74,20 @@ static bool read_variable(struct yaml_file *file, const yaml_node_t *key, const 
     return text != NULL;
 }
 
-static bool set_limit(struct yaml_file *file, struct reading *reading, int metric, const yaml_node_t *value) {
+static bool set_limit(struct yaml_file *file, struct reading *reading, int figure, const yaml_node_t *value) {
     const char *text = yaml_text(file, value, limit_names[reading->limit]);
     g_autoptr(GError) error = NULL;
-    return text && (gate_set(&reading->target->gate, reading->limit, metric, text, &error) ||
+    return text && (gate_set(&reading->target->gate, reading->limit, figure, text, &error) ||
                     yaml_fail(file, value, "%s", error->message));
 }
 
 static bool read_limit(struct yaml_file *file, const yaml_node_t *key, const char *name,
                        const yaml_node_t *value, void *context) {
-    static const char *const known[] = {"peak",       "leaked",       "allocated",       "allocations",
-                                        "peak_bytes", "leaked_bytes", "allocated_bytes", NULL};
-    return gate_metric(name) < 0 ? yaml_fail_unknown(file, key, known)
-                                 : yaml_is_null(value) || set_limit(file, context, gate_metric(name), value);
+    static const char *const known[] = {
+        "peak",         "leaked",          "allocated", "allocations",  "peak_bytes",
+        "leaked_bytes", "allocated_bytes", "objects",   "object_bytes", NULL};
+    return gate_figure(name) < 0 ? yaml_fail_unknown(file, key, known)
+                                 : yaml_is_null(value) || set_limit(file, context, gate_figure(name), value);
 }
 
 #define IS(...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, name)

@@ -64,7 +64,7 @@ static bool await_tree(const struct recording *recording, int signals, struct co
         struct signalfd_siginfo signal;
         if (waits[0].revents && read(signals, &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD)
             interruption = (int)signal.ssi_signo;
-        if (waits[1].revents) codspeed_serve(server);
+        if (waits[1].revents) codspeed_serve(server, recording->control);
     }
     kill(-recording->command, SIGKILL);
     kill(recording->command, SIGKILL);
@@ -87,8 +87,8 @@ static bool await_tree(const struct recording *recording, int signals, struct co
     return !end.si_status || fail(error, "it exited with status %d", end.si_status);
 }
 
-static bool record(const struct target *target, char **environment, struct codspeed *server,
-                   struct recording *recording, GError **error) {
+static bool record(const struct target *target, char **environment, enum summary_kind kind,
+                   struct codspeed *server, struct recording *recording, GError **error) {
     static const int awaited[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP};
     sigset_t signals, original;
     sigemptyset(&signals);
@@ -96,10 +96,11 @@ static bool record(const struct target *target, char **environment, struct codsp
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &original);
     int fd = signalfd(-1, &signals, SFD_CLOEXEC);
-    struct recording_request request = {target->command, environment, target->directory, prepare_child,
-                                        &original};
+    struct recording_request request = {target->command, environment, target->directory,
+                                        prepare_child,   &original,   kind == SUMMARY_OF_CENSUS};
     bool done = recording_start(&request, recording, error) &&
                 await_tree(recording, fd, server, target->timeout_ns, error);
+    if (recording->control) munmap(recording->control, sizeof *recording->control);
     close(fd);
     sigprocmask(SIG_SETMASK, &original, NULL);
     return done;
@@ -120,8 +121,8 @@ static bool check_whole(const struct target *target, const struct recorded_run *
 }
 
 static struct benchmark *measure_whole(const struct target *target, struct recorded_run *run,
-                                       GPtrArray *warnings) {
-    struct benchmark *benchmark = benchmark_from_run(target->name, run, NULL, warnings);
+                                       enum summary_kind kind, GPtrArray *warnings) {
+    struct benchmark *benchmark = benchmark_from_run(target->name, run, NULL, kind, warnings);
     if (shell_is_bash(target->command))
         benchmark_add_condition(benchmark, "counted with the bash that ran it");
     const char *advice = target->harness == HARNESS_DETECT ? codspeed_advice(target->command, run) : NULL;
@@ -136,12 +137,13 @@ static struct benchmark *measure_whole(const struct target *target, struct recor
 }
 
 static bool measure(const struct target *target, const char *folder, const char *run_folder,
-                    const GArray *turns, GPtrArray *results, GPtrArray *warnings, GError **error) {
+                    const GArray *turns, enum summary_kind kind, GPtrArray *results, GPtrArray *warnings,
+                    GError **error) {
     bool is_suite = turns && turns->len;
     g_autoptr(RecordedRun) run = recorded_run_open(folder, run_folder, error);
     if (!run || !(is_suite ? recorded_run_set_regions(run, turns, error) : check_whole(target, run, error)))
         return false;
-    if (!is_suite) g_ptr_array_add(results, measure_whole(target, run, warnings));
+    if (!is_suite) g_ptr_array_add(results, measure_whole(target, run, kind, warnings));
     g_autoptr(GPtrArray) regions = recorded_run_region_names(run);
     if (!is_suite && regions->len > REGIONS_MAX) {
         warn(warnings, "%s: only the first %d of its %u regions are measured.", target->name, REGIONS_MAX,
@@ -151,7 +153,7 @@ static bool measure(const struct target *target, const char *folder, const char 
     for (guint i = 0; i < regions->len; i++) {
         g_autofree char *name =
             is_suite ? g_strdup(regions->pdata[i]) : g_strconcat(target->name, "::", regions->pdata[i], NULL);
-        g_ptr_array_add(results, benchmark_from_run(name, run, regions->pdata[i], warnings));
+        g_ptr_array_add(results, benchmark_from_run(name, run, regions->pdata[i], kind, warnings));
     }
     return true;
 }
@@ -162,8 +164,8 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
-static bool run_in(const char *scratch, const struct target *target, char **settings, GPtrArray *results,
-                   GPtrArray *warnings, GError **error) {
+static bool run_in(const char *scratch, const struct target *target, char **settings, enum summary_kind kind,
+                   GPtrArray *results, GPtrArray *warnings, GError **error) {
     if (!g_file_test(target->directory, G_FILE_TEST_IS_DIR))
         return fail(error, "its working directory %s does not exist", target->directory);
     bool serves = target->harness == HARNESS_CODSPEED ||
@@ -175,21 +177,22 @@ static bool run_in(const char *scratch, const struct target *target, char **sett
     environment = g_environ_setenv(environment, "PWD", target->directory, TRUE);
     if (server) environment = codspeed_environment(environment, scratch);
 
-    struct recording recording;
-    bool done = record(target, environment, server, &recording, error);
+    struct recording recording = {0};
+    bool done = record(target, environment, kind, server, &recording, error);
     if (!done) codspeed_explain_failure(server, error);
     g_autoptr(GArray) turns = done && serves ? codspeed_turns(server, error) : NULL;
     /* Another suite can have the FIFOs while this one is analysed. */
     codspeed_free(server);
     return done && (turns || !serves) &&
-           measure(target, folder, recording.run_folder, turns, results, warnings, error);
+           measure(target, folder, recording.run_folder, turns, kind, results, warnings, error);
 }
 
-GPtrArray *round_run(const struct target *target, char **environment, GPtrArray *warnings) {
+GPtrArray *round_run(const struct target *target, char **environment, enum summary_kind kind,
+                     GPtrArray *warnings) {
     GPtrArray *results = results_new();
     g_autoptr(GError) error = NULL;
     g_autofree char *scratch = g_dir_make_tmp("memtrack-XXXXXX", &error);
-    if (!scratch || !run_in(scratch, target, environment, results, warnings, &error)) {
+    if (!scratch || !run_in(scratch, target, environment, kind, results, warnings, &error)) {
         struct benchmark *failed = benchmark_new(target->name);
         failed->error = g_strdup(error->message);
         g_ptr_array_add(results, failed);

@@ -8,7 +8,8 @@
  * Returns its benchmarks: the command as a whole and each region that it marked, or those of a CodSpeed
  * suite. If it fails, that is one benchmark with an error. `environment` has the settings.
  */
-GPtrArray *round_run(const struct target *target, char **environment, GPtrArray *warnings);
+GPtrArray *round_run(const struct target *target, char **environment, enum summary_kind kind,
+                     GPtrArray *warnings);
 
 /* The signal that asked this process to stop during a round, or 0. */
 int round_interruption(void);

@@ -23,7 +23,7 @@ static GPtrArray *read_profile(const char *folder, GError **error) {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(RecordedRun) run = recorded_run_open_newest(folder, warnings, error);
     if (!run) return NULL;
-    struct benchmark *benchmark = benchmark_from_run("profile", run, NULL, warnings);
+    struct benchmark *benchmark = benchmark_from_run("profile", run, NULL, SUMMARY_OF_ALL, warnings);
     for (guint i = 0; i < warnings->len; i++) say("warning: %s: %s", folder, (char *)warnings->pdata[i]);
     g_autoptr(GPtrArray) results = results_new();
     g_ptr_array_add(results, benchmark);
@@ -43,10 +43,10 @@ static bool read_overrides(const struct arguments *arguments, struct gate *gate,
             for (char **text = arguments->limits[kind]; text && *text; text++) {
                 g_auto(GStrv) parts = g_strsplit(*text, "=", 2);
                 if ((parts[0] && parts[1]) != named) continue;
-                if (named && gate_metric(parts[0]) < 0)
-                    return fail(error, "--%s: %s is not peak, leaked, allocated or allocations",
+                if (named && gate_figure(parts[0]) < 0)
+                    return fail(error, "--%s: %s is not peak, leaked, allocated, allocations or objects",
                                 limit_names[kind], parts[0]);
-                if (gate_set(gate, kind, named ? gate_metric(parts[0]) : -1, named ? parts[1] : *text, error))
+                if (gate_set(gate, kind, named ? gate_figure(parts[0]) : -1, named ? parts[1] : *text, error))
                     continue;
                 g_prefix_error(error, "--%s: ", limit_names[kind]);
                 return false;
@@ -97,7 +97,8 @@ int command_compare(char **words) {
         {"threshold", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments.limits[LIMIT_THRESHOLD],
          "Growth that passes (default: 5%)", "[METRIC=]PERCENT"},
         {"floor", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &arguments.limits[LIMIT_FLOOR],
-         "Growth that passes whatever its percentage (default: 64k, and 100 allocations)", "[METRIC=]SIZE"},
+         "Growth that passes whatever its percentage (default: 64k, 8k of objects, 100 allocations)",
+         "[METRIC=]SIZE"},
         {"format", 'f', 0, G_OPTION_ARG_FILENAME, &arguments.format, "How to write it (default: text)",
          "text|markdown|json|html"},
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments.output,

@@ -40,18 +40,18 @@ static void keep_largest(GArray *growths) {
     g_array_set_size(growths, kept);
 }
 
-static void find_growth(const struct pair *pair, enum metric metric, struct metric_change *change) {
+static void find_growth(const struct pair *pair, enum gated_figure figure, struct metric_change *change) {
     change->paths = g_array_new(FALSE, FALSE, sizeof(struct growth));
     change->functions = g_array_new(FALSE, FALSE, sizeof(struct growth));
     /* Against a base without stacks, every path would seem to be new. */
-    if (pair->base && pair->base->value[metric] && !pair->base->paths->len) return;
+    if (pair->base && pair->base->value[figure] && !pair->base->paths->len) return;
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (int is_base = 0; is_base <= (pair->base != NULL); is_base++) {
         const GPtrArray *paths = (is_base ? pair->base : pair->head)->paths;
         for (guint i = 0; i < paths->len; i++) {
             const struct call_path *path = paths->pdata[i];
             add_change(change->paths, places, g_strjoinv("\n", path->frames), path->frames,
-                       is_base ? -path->value[metric] : path->value[metric]);
+                       is_base ? -path->value[figure] : path->value[figure]);
         }
     }
     g_array_sort(change->paths, by_falling_change);
@@ -65,19 +65,21 @@ static void find_growth(const struct pair *pair, enum metric metric, struct metr
     keep_largest(change->functions);
 }
 
-static struct metric_change judge(const struct pair *pair, enum metric metric) {
+static struct metric_change judge(const struct pair *pair, enum gated_figure figure) {
     struct metric_change change = {.verdict = pair->base ? VERDICT_UNCHANGED : VERDICT_NEW};
-    double base = pair->base ? (double)pair->base->value[metric] : 0,
-           growth = (double)pair->head->value[metric] - base;
-    if (metric == METRIC_LEAKED && pair->base && (pair->base->lacks_leaked || pair->head->lacks_leaked))
-        growth = 0;
+    double base = pair->base ? (double)pair->base->value[figure] : 0,
+           growth = (double)pair->head->value[figure] - base;
+    change.is_left_out =
+        pair->base && (pair->base->lacks[figure] || pair->head->lacks[figure] ||
+                       g_strcmp0(pair->base->methods[figure], pair->head->methods[figure]) != 0);
+    if (change.is_left_out) growth = 0;
     change.percent = growth ? (base ? growth * 100 / base : INFINITY) : 0;
-    if (pair->base && fabs(change.percent) > pair->gate.limits[LIMIT_THRESHOLD][metric].value &&
-        fabs(growth) > pair->gate.limits[LIMIT_FLOOR][metric].value)
+    if (pair->base && fabs(change.percent) > pair->gate.limits[LIMIT_THRESHOLD][figure].value &&
+        fabs(growth) > pair->gate.limits[LIMIT_FLOOR][figure].value)
         change.verdict = growth > 0 ? VERDICT_REGRESSED : VERDICT_IMPROVED;
-    if (benchmark_is_over_budget(pair->head, metric))
+    if (benchmark_is_over_budget(pair->head, figure))
         change.verdict = MAX(change.verdict, VERDICT_OVER_BUDGET);
-    if (change.verdict >= VERDICT_OVER_BUDGET) find_growth(pair, metric, &change);
+    if (change.verdict >= VERDICT_OVER_BUDGET) find_growth(pair, figure, &change);
     return change;
 }
 
@@ -98,6 +100,23 @@ static void check_conditions(struct comparison *comparison, const struct benchma
              "The runs' settings differ, so their figures may not compare. Only the base has: %s. Only the "
              "head has: %s.",
              *before ? before : "nothing", *now ? now : "nothing");
+}
+
+static void say_what_is_left_out(struct comparison *comparison, const struct pair *pair,
+                                 enum gated_figure figure) {
+    const struct benchmark *base = pair->base, *head = pair->head;
+    const char *name = gated_figures[figure].name;
+    if (head->lacks[figure] && head->gate.limits[LIMIT_BUDGET][figure].is_set)
+        warn(comparison->warnings, "%s has a budget for `%s`, which was not measured.", pair->name, name);
+    if (!pair->metrics[figure].is_left_out || (base->lacks[figure] && head->lacks[figure])) return;
+    if (base->lacks[figure] || head->lacks[figure])
+        warn(comparison->warnings, "`%s` is not compared where only the %s measured it.", name,
+             base->lacks[figure] ? "head" : "base");
+    else
+        warn(comparison->warnings,
+             "`%s` is not compared where it was measured in different ways. The base: %s. The head: %s.",
+             name, base->methods[figure] ? base->methods[figure] : "not stated",
+             head->methods[figure] ? head->methods[figure] : "not stated");
 }
 
 static struct pair make_pair(struct comparison *comparison, const struct benchmark *base,
@@ -126,9 +145,10 @@ static struct pair make_pair(struct comparison *comparison, const struct benchma
     for (guint i = 0; base && i < base->warnings->len; i++)
         if (!g_ptr_array_find_with_equal_func(head->warnings, base->warnings->pdata[i], g_str_equal, NULL))
             warn(comparison->warnings, "In the base only: %s", (char *)base->warnings->pdata[i]);
-    for (int metric = 0; metric < GATED_METRICS; metric++) {
-        pair.metrics[metric] = judge(&pair, metric);
-        pair.verdict = MAX(pair.verdict, pair.metrics[metric].verdict);
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        pair.metrics[figure] = judge(&pair, figure);
+        say_what_is_left_out(comparison, &pair, figure);
+        pair.verdict = MAX(pair.verdict, pair.metrics[figure].verdict);
     }
     if (base && pair.verdict == VERDICT_IMPROVED && head->warnings->len > base->warnings->len) {
         pair.verdict = VERDICT_FAILED;
@@ -140,9 +160,9 @@ static struct pair make_pair(struct comparison *comparison, const struct benchma
 
 static double worst_percent(const struct pair *pair) {
     double worst = 0;
-    for (int metric = 0; metric < GATED_METRICS; metric++)
-        if (pair->metrics[metric].verdict == VERDICT_REGRESSED)
-            worst = MAX(worst, pair->metrics[metric].percent);
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        if (pair->metrics[figure].verdict == VERDICT_REGRESSED)
+            worst = MAX(worst, pair->metrics[figure].percent);
     return worst;
 }
 
@@ -177,8 +197,8 @@ void comparison_init(struct comparison *comparison, const GPtrArray *base, const
 
 void comparison_deinit(struct comparison *comparison) {
     for (guint i = 0; i < comparison->pairs->len; i++) {
-        for (int metric = 0; metric < GATED_METRICS; metric++) {
-            struct metric_change *change = &g_array_index(comparison->pairs, struct pair, i).metrics[metric];
+        for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+            struct metric_change *change = &g_array_index(comparison->pairs, struct pair, i).metrics[figure];
             g_clear_pointer(&change->functions, g_array_unref);
             g_clear_pointer(&change->paths, g_array_unref);
         }

@@ -23,7 +23,8 @@ struct growth {
 
 struct metric_change {
     enum verdict verdict;
-    double percent; /* infinite from a base of 0 */
+    bool is_left_out; /* the two sides did not measure it in the same way */
+    double percent;   /* infinite from a base of 0 */
     GArray *functions,
         *paths; /* struct growth, the largest first; NULL unless it regressed or is over its budget */
 };
@@ -34,7 +35,7 @@ struct pair {
     struct gate gate;
     enum verdict verdict;
     const char *error; /* why it failed; or NULL */
-    struct metric_change metrics[GATED_METRICS];
+    struct metric_change metrics[FIGURE_COUNT];
 };
 
 struct comparison {

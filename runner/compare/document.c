@@ -20,7 +20,9 @@ enum {
 /* Each pair of strings goes before and after its part. */
 struct markup {
     const char *title[2], *item[2], *detail[2], *warning[2];
-    const char *table[2], *header_end, *row[2], *cell_separator;
+    const char *table[2];
+    bool has_rule; /* under the header of the table */
+    const char *row[2], *cell_separator;
     char *(*name)(const char *text); /* makes untrusted text safe */
     guint findings_max, rows_max;
     bool draws;
@@ -65,9 +67,9 @@ static void write_title(const struct markup *markup, const struct comparison *co
     fprintf(out, "%s%s", comparison->pairs->len ? "" : " no benchmarks", markup->title[1]);
 }
 
-static void write_path(const struct markup *markup, const struct growth *path, enum metric metric,
+static void write_path(const struct markup *markup, const struct growth *path, enum gated_figure figure,
                        FILE *out) {
-    fprintf(out, "%s+%s in ", markup->detail[0], display_value(metric, (uint64_t)path->change).text);
+    fprintf(out, "%s+%s in ", markup->detail[0], display_figure(figure, (uint64_t)path->change).text);
     guint depth = g_strv_length(path->frames);
     for (guint i = 0; i < MIN(depth, PATH_FRAMES_SHOWN); i++) {
         g_autofree char *frame = escape_terminal(path->frames[depth - 1 - i], NAME_CHARACTERS);
@@ -78,30 +80,30 @@ static void write_path(const struct markup *markup, const struct growth *path, e
 }
 
 /* The function comes first, since that is where a reviewer will look. */
-static void write_finding(const struct markup *markup, const struct pair *pair, enum metric metric,
+static void write_finding(const struct markup *markup, const struct pair *pair, enum gated_figure figure,
                           bool with_paths, FILE *out) {
-    const struct metric_change *change = &pair->metrics[metric];
+    const struct metric_change *change = &pair->metrics[figure];
     fputs(markup->item[0], out);
     if (change->functions->len) {
         const struct growth *top = (const struct growth *)change->functions->data;
         put_name(markup, top->function, out);
-        fprintf(out, " adds %s: ", display_value(metric, (uint64_t)top->change).text);
+        fprintf(out, " adds %s: ", display_figure(figure, (uint64_t)top->change).text);
     }
-    fprintf(out, "%s of ", metric_name(metric));
+    fprintf(out, "%s of ", gated_figures[figure].name);
     put_name(markup, pair->name, out);
-    fprintf(out, " is %s", display_value(metric, pair->head->value[metric]).text);
-    if (pair->base) {
-        fprintf(out, ", was %s (", display_value(metric, pair->base->value[metric]).text);
+    fprintf(out, " is %s", display_figure(figure, pair->head->value[figure]).text);
+    if (pair->base && !change->is_left_out) {
+        fprintf(out, ", was %s (", display_figure(figure, pair->base->value[figure]).text);
         put_percent(change->percent, out);
         fprintf(out, change->verdict == VERDICT_REGRESSED ? ", allowed %g%%)" : ")",
-                pair->gate.limits[LIMIT_THRESHOLD][metric].value);
+                pair->gate.limits[LIMIT_THRESHOLD][figure].value);
     }
-    if (benchmark_is_over_budget(pair->head, metric))
+    if (benchmark_is_over_budget(pair->head, figure))
         fprintf(out, ", over its budget of %s",
-                display_value(metric, (uint64_t)pair->gate.limits[LIMIT_BUDGET][metric].value).text);
+                display_figure(figure, (uint64_t)pair->gate.limits[LIMIT_BUDGET][figure].value).text);
     fputs(markup->item[1], out);
     for (guint i = 0; with_paths && i < change->paths->len; i++)
-        write_path(markup, &g_array_index(change->paths, struct growth, i), metric, out);
+        write_path(markup, &g_array_index(change->paths, struct growth, i), figure, out);
 }
 
 static const char *top_function(const struct metric_change *change) {
@@ -117,22 +119,34 @@ static void write_findings(const struct markup *markup, const struct pair *pair,
         fputs(markup->item[1], out);
     }
     const char *explained = NULL;
-    for (int metric = 0; metric < GATED_METRICS; metric++) {
-        if (pair->metrics[metric].verdict < VERDICT_OVER_BUDGET) continue;
-        write_finding(markup, pair, metric, g_strcmp0(explained, top_function(&pair->metrics[metric])) != 0,
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        if (pair->metrics[figure].verdict < VERDICT_OVER_BUDGET) continue;
+        write_finding(markup, pair, figure, g_strcmp0(explained, top_function(&pair->metrics[figure])) != 0,
                       out);
-        explained = top_function(&pair->metrics[metric]);
+        explained = top_function(&pair->metrics[figure]);
     }
 }
 
-static void write_row(const struct markup *markup, const struct pair *pair, FILE *out) {
+static bool has_figure(const struct pair *pair, enum gated_figure figure) {
+    return pair->head && !pair->head->error && !pair->head->lacks[figure];
+}
+
+static bool has_column(const GArray *pairs, int figure) {
+    for (guint i = 0; i < pairs->len; i++)
+        if (has_figure(&g_array_index(pairs, struct pair, i), figure)) return true;
+    return figure < BASIC_FIGURES;
+}
+
+static void write_row(const struct markup *markup, const struct pair *pair, const bool columns[FIGURE_COUNT],
+                      FILE *out) {
     fprintf(out, "%s%-11s", markup->row[0], verdict_name(pair->verdict));
-    for (int metric = 0; metric < GATED_METRICS; metric++) {
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        if (!columns[figure]) continue;
         char cell[64] = "";
-        double percent = pair->metrics[metric].percent;
-        if (pair->head && !pair->head->error)
+        double percent = pair->metrics[figure].percent;
+        if (has_figure(pair, figure))
             g_snprintf(cell, sizeof cell, pair->base && percent && isfinite(percent) ? "%s (%+.1f%%)" : "%s",
-                       display_value(metric, pair->head->value[metric]).text, percent);
+                       display_figure(figure, pair->head->value[figure]).text, percent);
         fprintf(out, "%s%20s", markup->cell_separator, cell);
     }
     fputs(markup->cell_separator, out);
@@ -142,24 +156,33 @@ static void write_row(const struct markup *markup, const struct pair *pair, FILE
 
 static void write_table(const struct markup *markup, const GArray *pairs, FILE *out) {
     fprintf(out, "%s%s%-11s", markup->table[0], markup->row[0], "result");
-    for (int metric = 0; metric < GATED_METRICS; metric++)
-        fprintf(out, "%s%20s", markup->cell_separator, metric_name(metric));
-    fprintf(out, "%sbenchmark%s%s", markup->cell_separator, markup->row[1], markup->header_end);
+    bool columns[FIGURE_COUNT];
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        columns[figure] = has_column(pairs, figure);
+        if (columns[figure]) fprintf(out, "%s%20s", markup->cell_separator, gated_figures[figure].name);
+    }
+    fprintf(out, "%sbenchmark%s", markup->cell_separator, markup->row[1]);
+    if (markup->has_rule) {
+        fputs("|---|", out);
+        for (int figure = 0; figure < FIGURE_COUNT; figure++) fputs(columns[figure] ? "--:|" : "", out);
+        fputs("---|\n", out);
+    }
     for (guint i = 0; i < MIN(pairs->len, markup->rows_max); i++)
-        write_row(markup, &g_array_index(pairs, struct pair, i), out);
+        write_row(markup, &g_array_index(pairs, struct pair, i), columns, out);
     fputs(markup->table[1], out);
     if (pairs->len > markup->rows_max)
         fprintf(out, "\nand %u more; the other formats list them all.\n", pairs->len - markup->rows_max);
 }
 
 static void write_drawings(const struct markup *markup, const struct pair *pair, FILE *out) {
-    for (int metric = 0; pair->head && !pair->head->error && metric < GATED_METRICS; metric++) {
-        if (metric != METRIC_PEAK && pair->metrics[metric].verdict < VERDICT_OVER_BUDGET) continue;
+    for (int figure = 0; pair->head && !pair->head->error && figure < FIGURE_COUNT; figure++) {
+        if (figure != FIGURE_PEAK && pair->metrics[figure].verdict < VERDICT_OVER_BUDGET) continue;
         fprintf(out, "<details%s><summary>%s of ",
-                pair->metrics[metric].verdict >= VERDICT_OVER_BUDGET ? " open" : "", metric_title(metric));
+                pair->metrics[figure].verdict >= VERDICT_OVER_BUDGET ? " open" : "",
+                gated_figures[figure].title);
         put_name(markup, pair->name, out);
         fputs("</summary>\n", out);
-        write_differential_flamegraph(pair, metric, out);
+        write_differential_flamegraph(pair, figure, out);
         fputs("</details>\n", out);
     }
 }
@@ -186,7 +209,7 @@ static void write_document(const struct markup *markup, const struct comparison 
 
 void comparison_text(const void *comparison, FILE *out) {
     static const struct markup text = {{"", "\n"},        {"\n", "\n"}, {"    ", "\n"}, {"\nwarning: ", "\n"},
-                                       {"\n", ""},        "",           {"", "\n"},     "  ",
+                                       {"\n", ""},        false,        {"", "\n"},     "  ",
                                        name_for_terminal, G_MAXUINT,    G_MAXUINT,      false};
     write_document(&text, comparison, out);
 }
@@ -205,7 +228,7 @@ static size_t size_of(const struct markup *markup, const struct comparison *comp
 void comparison_markdown(const void *comparison, FILE *out) {
     struct markup markdown = {{"### ", "\n\n"},  {"- ", "\n"},
                               {"  - ", "\n"},    {"\n> **Warning:** ", "\n"},
-                              {"\n", ""},        "|---|--:|--:|--:|--:|---|\n",
+                              {"\n", ""},        true,
                               {"| ", " |\n"},    " | ",
                               name_for_markdown, MARKDOWN_FINDINGS_MAX,
                               MARKDOWN_ROWS_MAX, false};
@@ -222,7 +245,7 @@ void comparison_html(const void *comparison, FILE *out) {
                                        {"<p class=\"path\">", "</p>\n"},
                                        {"<p class=\"warning\">", "</p>\n"},
                                        {"<table>\n", "</table>\n"},
-                                       "",
+                                       false,
                                        {"<tr><td>", "</td></tr>\n"},
                                        "</td><td>",
                                        name_for_html,

@@ -28,12 +28,12 @@ static struct node *node_new(void) {
     return node;
 }
 
-static void add_paths(struct node *root, const GPtrArray *paths, enum metric metric, bool is_head) {
+static void add_paths(struct node *root, const GPtrArray *paths, enum gated_figure figure, bool is_head) {
     for (guint i = 0; i < paths->len; i++) {
         const struct call_path *path = paths->pdata[i];
         struct node *node = root;
         for (char **frame = path->frames;; frame++) {
-            *(is_head ? &node->head : &node->base) += path->value[metric];
+            *(is_head ? &node->head : &node->base) += path->value[figure];
             if (!*frame) break;
             struct node *callee = g_tree_lookup(node->callees, *frame);
             if (!callee) g_tree_insert(node->callees, *frame, callee = node_new());
@@ -43,7 +43,7 @@ static void add_paths(struct node *root, const GPtrArray *paths, enum metric met
 }
 
 static void write_node(const struct node *node, const char *name, uint64_t caller, uint64_t whole,
-                       enum metric metric, FILE *out) {
+                       enum gated_figure figure, FILE *out) {
     bool grew = node->head >= node->base;
     uint64_t change = grew ? node->head - node->base : node->base - node->head;
     double strength = sqrt((double)change / (double)MAX(node->head, node->base));
@@ -52,21 +52,21 @@ static void write_node(const struct node *node, const char *name, uint64_t calle
             "<div class=\"node\" style=\"width:%.3f%%\"><div class=\"frame\" "
             "style=\"background:hsl(%d,%.0f%%,%.0f%%)\" title=\"%s: %s, was %s\">%s",
             100.0 * (double)node->head / (double)caller, grew ? 12 : 205, 90 * strength, 88 - 26 * strength,
-            safe, display_value(metric, node->head).text, display_value(metric, node->base).text, safe);
-    if (change) fprintf(out, " %c%s", grew ? '+' : '-', display_value(metric, change).text);
+            safe, display_figure(figure, node->head).text, display_figure(figure, node->base).text, safe);
+    if (change) fprintf(out, " %c%s", grew ? '+' : '-', display_figure(figure, change).text);
     fputs("</div><div class=\"callees\">", out);
     for (GTreeNode *each = g_tree_node_first(node->callees); each; each = g_tree_node_next(each)) {
         const struct node *callee = g_tree_node_value(each);
         if (callee->head > whole / THINNEST_PART)
-            write_node(callee, g_tree_node_key(each), node->head, whole, metric, out);
+            write_node(callee, g_tree_node_key(each), node->head, whole, figure, out);
     }
     fputs("</div></div>\n", out);
 }
 
-void write_differential_flamegraph(const struct pair *pair, enum metric metric, FILE *out) {
+void write_differential_flamegraph(const struct pair *pair, enum gated_figure figure, FILE *out) {
     struct node *root = node_new();
-    add_paths(root, pair->head->paths, metric, true);
-    if (pair->base) add_paths(root, pair->base->paths, metric, false);
-    if (root->head) write_node(root, "all", root->head, root->head, metric, out);
+    add_paths(root, pair->head->paths, figure, true);
+    if (pair->base) add_paths(root, pair->base->paths, figure, false);
+    if (root->head) write_node(root, "all", root->head, root->head, figure, out);
     node_free(root);
 }

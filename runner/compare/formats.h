@@ -11,4 +11,4 @@ void comparison_html(const void *comparison, FILE *out);
 void comparison_json(const void *comparison, FILE *out);
 
 /* Draws the head's call paths by their share of a metric, coloured by their change. */
-void write_differential_flamegraph(const struct pair *pair, enum metric metric, FILE *out);
+void write_differential_flamegraph(const struct pair *pair, enum gated_figure figure, FILE *out);

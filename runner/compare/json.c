@@ -24,15 +24,17 @@ static json_t *growths_json(const GArray *growths) {
     return array;
 }
 
-static json_t *metric_json(const struct pair *pair, enum metric metric) {
-    const struct metric_change *change = &pair->metrics[metric];
-    const struct limit *budget = &pair->gate.limits[LIMIT_BUDGET][metric];
+static json_t *metric_json(const struct pair *pair, enum gated_figure figure) {
+    if (figure >= (int)BASIC_FIGURES && pair->head->lacks[figure]) return json_null();
+    const struct metric_change *change = &pair->metrics[figure];
+    bool has_base = pair->base && !change->is_left_out;
+    const struct limit *budget = &pair->gate.limits[LIMIT_BUDGET][figure];
     return json_pack(
         "{s:o, s:o?, s:I, s:o?, s:f, s:I, s:o?, s:o, s:o}", "result", verdict_json(change->verdict), "base",
-        pair->base ? json_integer((json_int_t)pair->base->value[metric]) : NULL, "head",
-        (json_int_t)pair->head->value[metric], "percent", pair->base ? json_real(change->percent) : NULL,
-        "threshold", pair->gate.limits[LIMIT_THRESHOLD][metric].value, "floor",
-        (json_int_t)MIN(pair->gate.limits[LIMIT_FLOOR][metric].value, 0x1p62), "budget",
+        has_base ? json_integer((json_int_t)pair->base->value[figure]) : NULL, "head",
+        (json_int_t)pair->head->value[figure], "percent", has_base ? json_real(change->percent) : NULL,
+        "threshold", pair->gate.limits[LIMIT_THRESHOLD][figure].value, "floor",
+        (json_int_t)MIN(pair->gate.limits[LIMIT_FLOOR][figure].value, 0x1p62), "budget",
         budget->is_set ? json_integer((json_int_t)budget->value) : NULL, "functions",
         growths_json(change->functions), "paths", growths_json(change->paths));
 }
@@ -45,8 +47,8 @@ void comparison_json(const void *data, FILE *out) {
         json_t *object =
             json_pack("{s:o, s:o}", "name", text_json(pair->name), "result", verdict_json(pair->verdict));
         if (pair->verdict == VERDICT_FAILED) json_object_set_new(object, "error", text_json(pair->error));
-        for (int metric = 0; pair->head && !pair->head->error && metric < GATED_METRICS; metric++)
-            json_object_set_new(object, metric_keys[metric], metric_json(pair, metric));
+        for (int figure = 0; pair->head && !pair->head->error && figure < FIGURE_COUNT; figure++)
+            json_object_set_new(object, gated_figures[figure].key, metric_json(pair, figure));
         json_array_append_new(benchmarks, object);
     }
     json_auto_t *root = json_pack("{s:i, s:i, s:o, s:o}", "format_version", COMPARISON_FORMAT_VERSION,

@@ -6,13 +6,12 @@
 #include "common/units.h"
 
 const char *const limit_names[LIMIT_KIND_COUNT] = {"threshold", "floor", "budgets"};
-const char *const metric_keys[GATED_METRICS] = {"peak_bytes", "leaked_bytes", "allocated_bytes",
-                                                "allocations"};
 
-int gate_metric(const char *name) {
-    for (int metric = 0; metric < GATED_METRICS; metric++)
-        if (!g_ascii_strcasecmp(name, metric_name(metric)) || !g_ascii_strcasecmp(name, metric_keys[metric]))
-            return metric;
+int gate_figure(const char *name) {
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        if (!g_ascii_strcasecmp(name, gated_figures[figure].name) ||
+            !g_ascii_strcasecmp(name, gated_figures[figure].key))
+            return figure;
     return -1;
 }
 
@@ -25,7 +24,7 @@ static bool parse_percent(const char *text, double *out) {
     return has_number && !end[strspn(end, " \r\n")] && isfinite(*out) && *out >= 0;
 }
 
-static bool parse_limit(enum limit_kind kind, int metric, const char *text, double *out, GError **error) {
+static bool parse_limit(enum limit_kind kind, int figure, const char *text, double *out, GError **error) {
     /* YAML writes large numbers with underscores, and word processors put a no-break space before a unit. */
     g_autoptr(GString) plain = g_string_new(text);
     g_string_replace(plain, "_", "", 0);
@@ -35,37 +34,38 @@ static bool parse_limit(enum limit_kind kind, int metric, const char *text, doub
         return parse_percent(plain->str, out) ||
                fail(error, "\"%s\" is not a percentage such as 5 or 2.5%%", text);
     guint64 number;
-    if (metric == METRIC_ALLOCATIONS
+    if (figure == FIGURE_ALLOCATIONS
             ? !g_ascii_string_to_unsigned(g_strstrip(plain->str), 10, 0, INT64_MAX, &number, NULL)
             : !parse_size(plain->str, &number))
         return fail(error, "\"%s\" is not %s", text,
-                    metric == METRIC_ALLOCATIONS ? "a whole number" : "a size such as 64k or 1.5 MB");
+                    figure == FIGURE_ALLOCATIONS ? "a whole number" : "a size such as 64k or 1.5 MB");
     *out = (double)number;
     return true;
 }
 
-bool gate_set(struct gate *gate, enum limit_kind kind, int metric, const char *text, GError **error) {
+bool gate_set(struct gate *gate, enum limit_kind kind, int figure, const char *text, GError **error) {
     double value = 0;
-    if (!parse_limit(kind, metric, text, &value, error)) return false;
-    static const int implied[] = {[LIMIT_THRESHOLD] = GATED_METRICS,
-                                  [LIMIT_FLOOR] = METRIC_ALLOCATIONS,
-                                  [LIMIT_BUDGET] = METRIC_PEAK + 1};
-    for (int each = MAX(metric, 0); each < (metric < 0 ? implied[kind] : metric + 1); each++)
-        gate->limits[kind][each] = (struct limit){true, value};
+    if (!parse_limit(kind, figure, text, &value, error)) return false;
+    for (int each = 0; each < FIGURE_COUNT; each++) {
+        bool is_implied =
+            kind == LIMIT_THRESHOLD ||
+            (kind == LIMIT_FLOOR ? metric_is_bytes(gated_figures[each].metric) : each == FIGURE_PEAK);
+        if (figure < 0 ? is_implied : each == figure) gate->limits[kind][each] = (struct limit){true, value};
+    }
     return true;
 }
 
 void gate_inherit(struct gate *gate, const struct gate *fallback) {
     for (int kind = 0; kind < LIMIT_KIND_COUNT; kind++)
-        for (int metric = 0; metric < GATED_METRICS; metric++)
-            if (!gate->limits[kind][metric].is_set)
-                gate->limits[kind][metric] = fallback->limits[kind][metric];
+        for (int figure = 0; figure < FIGURE_COUNT; figure++)
+            if (!gate->limits[kind][figure].is_set)
+                gate->limits[kind][figure] = fallback->limits[kind][figure];
 }
 
 struct gate gate_defaults(void) {
     struct gate gate = {0};
     gate_set(&gate, LIMIT_THRESHOLD, -1, "5%", NULL);
-    gate_set(&gate, LIMIT_FLOOR, -1, "64 KiB", NULL);
-    gate_set(&gate, LIMIT_FLOOR, METRIC_ALLOCATIONS, "100", NULL);
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        gate_set(&gate, LIMIT_FLOOR, figure, gated_figures[figure].floor, NULL);
     return gate;
 }

@@ -12,6 +12,7 @@ enum { FRAMES_IN_PATH_MAX = 1000 };
 struct benchmark *benchmark_new(const char *name) {
     struct benchmark *benchmark = g_new0(struct benchmark, 1);
     benchmark->name = escape_utf8(name);
+    for (int figure = BASIC_FIGURES; figure < FIGURE_COUNT; figure++) benchmark->lacks[figure] = true;
     benchmark->conditions = g_ptr_array_new_with_free_func(g_free);
     benchmark->warnings = g_ptr_array_new_with_free_func(g_free);
     benchmark->paths = g_ptr_array_new_with_free_func(call_path_free);
@@ -21,6 +22,7 @@ struct benchmark *benchmark_new(const char *name) {
 static void benchmark_free(struct benchmark *benchmark) {
     g_free(benchmark->name);
     g_free(benchmark->error);
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) g_free(benchmark->methods[figure]);
     g_ptr_array_unref(benchmark->conditions);
     g_ptr_array_unref(benchmark->warnings);
     g_ptr_array_unref(benchmark->paths);
@@ -34,9 +36,9 @@ void benchmark_add_condition(struct benchmark *benchmark, const char *condition)
         g_ptr_array_insert(benchmark->conditions, (int)place, g_strdup(condition));
 }
 
-bool benchmark_is_over_budget(const struct benchmark *benchmark, enum metric metric) {
-    const struct limit *budget = &benchmark->gate.limits[LIMIT_BUDGET][metric];
-    return budget->is_set && (double)benchmark->value[metric] > budget->value;
+bool benchmark_is_over_budget(const struct benchmark *benchmark, enum gated_figure figure) {
+    const struct limit *budget = &benchmark->gate.limits[LIMIT_BUDGET][figure];
+    return budget->is_set && (double)benchmark->value[figure] > budget->value;
 }
 
 GPtrArray *results_new(void) { return g_ptr_array_new_with_free_func((GDestroyNotify)benchmark_free); }
@@ -50,10 +52,10 @@ struct benchmark *results_find(const GPtrArray *results, const char *name) {
 static void gate_to_json(const struct gate *gate, json_t *object) {
     for (int kind = 0; kind < LIMIT_KIND_COUNT; kind++) {
         json_auto_t *limits = json_object();
-        for (int metric = 0; metric < GATED_METRICS; metric++) {
-            const struct limit *limit = &gate->limits[kind][metric];
+        for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+            const struct limit *limit = &gate->limits[kind][figure];
             if (limit->is_set)
-                json_object_set_new(limits, metric_keys[metric],
+                json_object_set_new(limits, gated_figures[figure].key,
                                     kind == LIMIT_THRESHOLD
                                         ? json_real(limit->value)
                                         : json_integer((json_int_t)MIN(limit->value, 0x1p62)));
@@ -64,24 +66,37 @@ static void gate_to_json(const struct gate *gate, json_t *object) {
 
 static void gate_from_json(struct gate *gate, const json_t *object) {
     for (int kind = 0; kind < LIMIT_KIND_COUNT; kind++) {
-        for (int metric = 0; metric < GATED_METRICS; metric++) {
+        for (int figure = 0; figure < FIGURE_COUNT; figure++) {
             const json_t *limit =
-                json_object_get(json_object_get(object, limit_names[kind]), metric_keys[metric]);
-            gate->limits[kind][metric] =
+                json_object_get(json_object_get(object, limit_names[kind]), gated_figures[figure].key);
+            gate->limits[kind][figure] =
                 (struct limit){json_is_number(limit), CLAMP(json_number_value(limit), 0, 0x1p62)};
         }
     }
 }
 
-/* A stack is its four values, in the order of `metric_keys`, and then indices into `frames`. */
-static void paths_to_json(const GPtrArray *paths, json_t *object) {
-    json_t *frames = json_array(), *stacks = json_array();
-    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+/* A list of stacks. Each is the values of the figures in [first, end), and then indices into `frames`. */
+struct stack_list {
+    const char *key;
+    int first, end;
+};
+
+static struct stack_list stack_list_from(int figure) {
+    return figure < BASIC_FIGURES ? (struct stack_list){"stacks", 0, BASIC_FIGURES}
+                                  : (struct stack_list){gated_figures[figure].stacks_key, figure, figure + 1};
+}
+
+static json_t *stacks_to_json(const GPtrArray *paths, struct stack_list list, json_t *frames,
+                              GHashTable *numbers) {
+    json_t *stacks = json_array();
     for (guint i = 0; i < paths->len; i++) {
         const struct call_path *path = paths->pdata[i];
+        bool has_value = false;
+        for (int figure = list.first; figure < list.end; figure++) has_value |= path->value[figure] != 0;
+        if (!has_value) continue;
         json_t *stack = json_array();
-        for (int metric = 0; metric < GATED_METRICS; metric++)
-            json_array_append_new(stack, count_json(path->value[metric]));
+        for (int figure = list.first; figure < list.end; figure++)
+            json_array_append_new(stack, count_json(path->value[figure]));
         for (char **frame = path->frames; *frame; frame++) {
             if (!g_hash_table_contains(numbers, *frame)) {
                 g_hash_table_insert(numbers, *frame, GSIZE_TO_POINTER(json_array_size(frames)));
@@ -92,8 +107,17 @@ static void paths_to_json(const GPtrArray *paths, json_t *object) {
         }
         json_array_append_new(stacks, stack);
     }
+    return stacks;
+}
+
+static void paths_to_json(const struct benchmark *benchmark, json_t *object) {
+    json_t *frames = json_array();
     json_object_set_new(object, "frames", frames);
-    json_object_set_new(object, "stacks", stacks);
+    g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int figure = 0; figure < FIGURE_COUNT; figure = stack_list_from(figure).end)
+        if (!benchmark->lacks[figure])
+            json_object_set_new(object, stack_list_from(figure).key,
+                                stacks_to_json(benchmark->paths, stack_list_from(figure), frames, numbers));
 }
 
 static bool read_count(const json_t *number, uint64_t *out) {
@@ -102,21 +126,22 @@ static bool read_count(const json_t *number, uint64_t *out) {
     return true;
 }
 
-static bool paths_from_json(GPtrArray *paths, const json_t *object) {
-    const json_t *frames = json_object_get(object, "frames"), *stacks = json_object_get(object, "stacks");
+static bool paths_from_json(GPtrArray *paths, struct stack_list list, const json_t *object) {
+    size_t values = (size_t)(list.end - list.first);
+    const json_t *frames = json_object_get(object, "frames"), *stacks = json_object_get(object, list.key);
     if (stacks && !json_is_array(stacks)) return false;
     for (size_t i = 0; i < json_array_size(stacks); i++) {
         const json_t *stack = json_array_get(stacks, i);
-        size_t depth = json_array_size(stack) - GATED_METRICS;
+        size_t depth = json_array_size(stack) - values;
         if (!depth || depth > FRAMES_IN_PATH_MAX) return false;
         struct call_path *path = g_new0(struct call_path, 1);
         path->frames = g_new0(char *, depth + 1);
         g_ptr_array_add(paths, path);
-        for (int metric = 0; metric < GATED_METRICS; metric++)
-            if (!read_count(json_array_get(stack, metric), &path->value[metric])) return false;
+        for (size_t n = 0; n < values; n++)
+            if (!read_count(json_array_get(stack, n), &path->value[list.first + n])) return false;
         for (size_t n = 0; n < depth; n++) {
             uint64_t index;
-            const char *frame = read_count(json_array_get(stack, GATED_METRICS + n), &index)
+            const char *frame = read_count(json_array_get(stack, values + n), &index)
                                     ? json_string_value(json_array_get(frames, index))
                                     : NULL;
             if (!frame) return false;
@@ -133,31 +158,41 @@ static json_t *benchmark_to_json(const struct benchmark *benchmark) {
         return object;
     }
     json_t *spread = json_object();
-    for (int metric = 0; metric < GATED_METRICS; metric++) {
-        json_object_set_new(object, metric_keys[metric], count_json(benchmark->value[metric]));
-        json_object_set_new(spread, metric_keys[metric],
-                            json_pack("{s:I, s:I}", "min", (json_int_t)benchmark->least[metric], "max",
-                                      (json_int_t)benchmark->most[metric]));
+    json_auto_t *methods = json_object();
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        json_object_set_new(object, gated_figures[figure].key,
+                            benchmark->lacks[figure] ? json_null() : count_json(benchmark->value[figure]));
+        if (benchmark->lacks[figure]) continue;
+        if (benchmark->methods[figure])
+            json_object_set_new(methods, gated_figures[figure].key, text_json(benchmark->methods[figure]));
+        json_object_set_new(spread, gated_figures[figure].key,
+                            json_pack("{s:I, s:I}", "min", (json_int_t)benchmark->least[figure], "max",
+                                      (json_int_t)benchmark->most[figure]));
     }
     json_object_set_new(object, "rounds", json_integer(benchmark->rounds));
     json_object_set_new(object, "spread", spread);
+    if (json_object_size(methods)) json_object_set(object, "methods", methods);
     json_object_set_new(object, "conditions", texts_json(benchmark->conditions));
     if (benchmark->warnings->len) json_object_set_new(object, "warnings", texts_json(benchmark->warnings));
     if (benchmark->has_random_addresses) json_object_set_new(object, "random_addresses", json_true());
     gate_to_json(&benchmark->gate, object);
-    paths_to_json(benchmark->paths, object);
+    paths_to_json(benchmark, object);
     return object;
 }
 
 /* Returns the key that is wrong, or NULL. Only the name and three figures are required, and no comparison
  * uses the rounds or their spread. */
 static const char *benchmark_from_json(struct benchmark *benchmark, const json_t *object) {
-    for (int metric = 0; metric < GATED_METRICS; metric++) {
-        const json_t *value = json_object_get(object, metric_keys[metric]);
-        if (!read_count(value, &benchmark->value[metric]) && (value || metric != METRIC_LEAKED))
-            return metric_keys[metric];
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        const json_t *value = json_object_get(object, gated_figures[figure].key);
+        bool is_optional = figure >= BASIC_FIGURES || figure == FIGURE_LEAKED;
+        benchmark->lacks[figure] =
+            is_optional && (!value || (figure >= BASIC_FIGURES && json_is_null(value)));
+        if (!benchmark->lacks[figure] && !read_count(value, &benchmark->value[figure]))
+            return gated_figures[figure].key;
+        benchmark->methods[figure] = g_strdup(json_string_value(
+            json_object_get(json_object_get(object, "methods"), gated_figures[figure].key)));
     }
-    benchmark->lacks_leaked = !json_object_get(object, metric_keys[METRIC_LEAKED]);
     const json_t *conditions = json_object_get(object, "conditions");
     for (size_t i = 0; i < json_array_size(conditions); i++)
         if (json_is_string(json_array_get(conditions, i)))
@@ -168,7 +203,10 @@ static const char *benchmark_from_json(struct benchmark *benchmark, const json_t
             warn(benchmark->warnings, "%s", json_string_value(json_array_get(warnings, i)));
     benchmark->has_random_addresses = json_is_true(json_object_get(object, "random_addresses"));
     gate_from_json(&benchmark->gate, object);
-    return paths_from_json(benchmark->paths, object) ? NULL : "stacks";
+    for (int figure = 0; figure < FIGURE_COUNT; figure = stack_list_from(figure).end)
+        if (!paths_from_json(benchmark->paths, stack_list_from(figure), object))
+            return stack_list_from(figure).key;
+    return NULL;
 }
 
 /* One benchmark a line, so that a committed file has readable differences. */

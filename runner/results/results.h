@@ -9,8 +9,10 @@ struct benchmark {
     char *name;
     char *error; /* not NULL: it has no figures */
     unsigned rounds;
-    uint64_t value[GATED_METRICS], least[GATED_METRICS], most[GATED_METRICS];
-    bool lacks_leaked; /* a file from another tool need not have that figure */
+    uint64_t value[FIGURE_COUNT], least[FIGURE_COUNT], most[FIGURE_COUNT];
+    bool lacks[FIGURE_COUNT];    /* it was not measured, and its value is 0 */
+    char *methods[FIGURE_COUNT]; /* how it was measured, where that can differ; or NULL */
+    bool has_objects;            /* that a census could count; not stored */
     struct gate gate;
     GPtrArray *conditions; /* sorted strings: the settings and runtime versions that the figures depend on */
     bool has_random_addresses;
@@ -20,7 +22,7 @@ struct benchmark {
 
 struct benchmark *benchmark_new(const char *name);
 void benchmark_add_condition(struct benchmark *benchmark, const char *condition);
-bool benchmark_is_over_budget(const struct benchmark *benchmark, enum metric metric);
+bool benchmark_is_over_budget(const struct benchmark *benchmark, enum gated_figure figure);
 
 /* Results are an array of benchmarks. */
 GPtrArray *results_new(void);

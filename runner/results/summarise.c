@@ -5,10 +5,10 @@
 #include "base/error.h"
 
 struct benchmark *benchmark_from_run(const char *name, struct recorded_run *run, const char *region,
-                                     GPtrArray *warnings) {
+                                     enum summary_kind kind, GPtrArray *warnings) {
     struct benchmark *benchmark = benchmark_new(name);
     g_autoptr(GError) error = NULL;
-    g_autoptr(RunSummary) summary = run_summary_new(run, region, &error);
+    g_autoptr(RunSummary) summary = run_summary_new(run, region, kind, &error);
     if (!summary) {
         benchmark->error = g_strdup(error->message);
         return benchmark;
@@ -21,9 +21,10 @@ struct benchmark *benchmark_from_run(const char *name, struct recorded_run *run,
     for (guint i = 0; i < summary->omissions->len; i++)
         warn(benchmark->warnings, "%s", (char *)summary->omissions->pdata[i]);
     benchmark->rounds = 1;
-    for (int metric = 0; metric < GATED_METRICS; metric++)
-        benchmark->value[metric] = benchmark->least[metric] = benchmark->most[metric] =
-            summary->total[metric];
+    benchmark->has_objects = summary->has_objects;
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        benchmark->value[figure] = benchmark->least[figure] = benchmark->most[figure] =
+            summary->total[figure];
     for (guint i = 0; i < summary->runtimes->len; i++)
         benchmark_add_condition(benchmark, summary->runtimes->pdata[i]);
     g_autofree char *sampling =

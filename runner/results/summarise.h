@@ -5,4 +5,4 @@
 
 /* `region` may be NULL. A run that lost events gives a benchmark with an error. */
 struct benchmark *benchmark_from_run(const char *name, struct recorded_run *run, const char *region,
-                                     GPtrArray *warnings);
+                                     enum summary_kind kind, GPtrArray *warnings);

@@ -184,7 +184,7 @@ static void start_counting(struct analysis *analysis) {
     struct selection selection = {
         .memory = {[MEMORY_HEAP] = options->memory == COUNT_ALL || options->memory == COUNT_HEAP,
                    [MEMORY_MAPPED] = options->memory == COUNT_ALL || options->memory == COUNT_MAPPED,
-                   [MEMORY_OBJECTS] = options->memory != COUNT_HEAP},
+                   [MEMORY_OBJECTS] = options->memory != COUNT_HEAP && !options->keeps_pages_whole},
         .windows = analysis->windows,
         .above_start = options->region != NULL,
         .takes_thread = is_in_scope,
@@ -274,9 +274,10 @@ static char *subject_of(const struct analysis *analysis) {
     const struct run_control *control = &analysis->profile->control;
     const struct analysis_options *options = &analysis->options;
     GString *subject = g_string_new(NULL);
-    const uint64_t numbers[] = {control->started_wall_ns, control->origin.ticks, options->pid,
-                                options->from_ns,         options->to_ns,        options->with_history,
-                                options->memory,          options->at.kind,      options->at.ns};
+    const uint64_t numbers[] = {control->started_wall_ns,  control->origin.ticks, options->pid,
+                                options->from_ns,          options->to_ns,        options->with_history,
+                                options->memory,           options->at.kind,      options->at.ns,
+                                options->keeps_pages_whole};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         g_string_append_printf(subject, "%" PRIu64 " ", numbers[i]);
     if (options->thread) g_string_append_printf(subject, "\nthread %s", options->thread);

@@ -14,7 +14,8 @@ struct analysis_options {
     uint64_t from_ns, to_ns; /* since the start of the run */
     struct instant at;       /* that stands for the peak */
     bool all_frames, with_history;
-    char **search_paths; /* for source maps */
+    bool keeps_pages_whole; /* does not divide them among their objects */
+    char **search_paths;    /* for source maps */
     struct walker_options walker;
     void (*progress)(const char *stage, double fraction);
 };

@@ -5,6 +5,7 @@
 struct object {
     uint64_t number, bytes, born; /* the number comes first, as the key */
     struct charge charge;
+    bool awaits_census; /* and is not counted yet */
 };
 
 /* An object that was born before one of these ticks, and is alive, has passed that test. */
@@ -18,7 +19,7 @@ struct heap {
     GHashTable *objects;
     struct tests passed, before_collection;
     uint64_t marking_began; /* or 0 */
-    bool collection_is_full;
+    bool collection_is_full, has_censuses;
 };
 
 struct live_objects {
@@ -62,6 +63,7 @@ static enum memory_kind timeline_of(const struct live_objects *objects) {
 /* The garbage of earlier times is collected whenever it suits, so it takes nothing off a region's figures. */
 static void release(struct live_objects *objects, const struct object *object, enum fate fate, bool leaked) {
     struct accounts *accounts = objects->accounts;
+    if (object->awaits_census) return;
     if (objects->history_builder)
         history_builder_released(objects->history_builder, object->charge, timeline_of(objects),
                                  object->bytes, leaked, fate);
@@ -84,6 +86,17 @@ static void free_object(struct live_objects *objects, struct heap *heap, uint64_
     g_hash_table_remove(heap->objects, &number);
 }
 
+static void count_object(struct live_objects *objects, struct object *object) {
+    object->awaits_census = false;
+    if (objects->accounts->objects_are_inner)
+        accounts_allocate_inner(objects->accounts, object->charge.site, object->bytes);
+    else
+        accounts_allocate(objects->accounts, object->charge.site, object->bytes);
+    if (objects->history_builder)
+        history_builder_allocated(objects->history_builder, &object->charge, timeline_of(objects),
+                                  object->bytes);
+}
+
 void live_objects_add(struct live_objects *objects, const struct profile_thread *thread,
                       const struct decoded_event *event, struct charge charge) {
     struct heap *heap = heap_of(objects, thread->index, thread->process->index);
@@ -92,17 +105,25 @@ void live_objects_add(struct live_objects *objects, const struct profile_thread 
     if (charge.site >= OUTSIDE_SITE) return;
     struct estimate estimate =
         estimate_from_sample(event->size, (double)MAX(thread->process->object_sample_bytes, 1));
-    struct object object = {event->address, estimate.bytes, event->ticks, charge};
-    if (objects->accounts->objects_are_inner) {
-        accounts_allocate_inner(objects->accounts, charge.site, object.bytes);
-    } else {
-        accounts_allocate(objects->accounts, charge.site, object.bytes);
+    struct object object = {event->address, estimate.bytes, event->ticks, charge, heap->has_censuses};
+    if (!objects->accounts->objects_are_inner)
         account_at(objects->accounts, charge.site)->site.value[METRIC_ALLOCATIONS] += estimate.count_parts;
-    }
-    if (objects->history_builder)
-        history_builder_allocated(objects->history_builder, &object.charge, timeline_of(objects),
-                                  object.bytes);
+    if (!object.awaits_census) count_object(objects, &object);
     g_hash_table_add(heap->objects, g_memdup2(&object, sizeof object));
+}
+
+static void take_census(struct live_objects *objects, struct heap *heap) {
+    heap->has_censuses = true;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, heap->objects);
+    for (void *key; g_hash_table_iter_next(&each, &key, NULL);) {
+        struct object *object = key;
+        if (!object->awaits_census) continue;
+        if (object->charge.window == objects->accounts->window)
+            count_object(objects, object);
+        else
+            g_hash_table_iter_remove(&each);
+    }
 }
 
 static void begin_collection(struct heap *heap, enum collection_kind kind, uint64_t ticks) {
@@ -137,6 +158,8 @@ void live_objects_apply(struct live_objects *objects, const struct profile_threa
     struct heap *heap = heap_of(objects, thread->index, thread->process->index);
     if (event->type == RECORD_OBJECT_FREED) {
         free_object(objects, heap, event->address);
+    } else if (event->type == RECORD_COLLECTION && event->use == COLLECTION_CENSUS) {
+        take_census(objects, heap);
     } else if (event->type == RECORD_COLLECTION) {
         begin_collection(heap, event->use, event->ticks);
     } else {
@@ -166,6 +189,7 @@ static void checkpoint_heap(struct heap *heap, struct checkpoint *checkpoint) {
     checkpoint_tests(&heap->before_collection, checkpoint);
     CHECKPOINT_FIELD(checkpoint, heap->marking_began);
     CHECKPOINT_FIELD(checkpoint, heap->collection_is_full);
+    CHECKPOINT_FIELD(checkpoint, heap->has_censuses);
     guint saved;
     g_autofree void **all = g_hash_table_get_keys_as_array(heap->objects, &saved);
     for (uint32_t i = 0, count = checkpoint_count(checkpoint, saved); i < count; i++) {
@@ -173,6 +197,7 @@ static void checkpoint_heap(struct heap *heap, struct checkpoint *checkpoint) {
         CHECKPOINT_FIELD(checkpoint, object.number);
         CHECKPOINT_FIELD(checkpoint, object.bytes);
         CHECKPOINT_FIELD(checkpoint, object.born);
+        CHECKPOINT_FIELD(checkpoint, object.awaits_census);
         checkpoint_charge(checkpoint, &object.charge);
         if (checkpoint->restoring && checkpoint_require(checkpoint, object.charge.site < OUTSIDE_SITE))
             g_hash_table_add(heap->objects, g_memdup2(&object, sizeof object));

@@ -74,7 +74,9 @@ static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct ba
             stack_image_read_chain(&decoder->image, cursor);
         } else {
             struct event event = event_read(cursor, &decoder->context, type);
-            if (G_UNLIKELY(event.use > PAGES_COUNTED || batch->count == BATCH_EVENTS_MAX))
+            if (G_UNLIKELY(event.use >
+                               (type == RECORD_COLLECTION ? (uint64_t)COLLECTION_CENSUS : PAGES_COUNTED) ||
+                           batch->count == BATCH_EVENTS_MAX))
                 cursor_fail(cursor);
             if (G_UNLIKELY(cursor->failed)) break;
             read++;

@@ -52,7 +52,7 @@ static void write_random_event(struct made_stream *stream, GRand *random, uint64
         event.address = 0x1000 + 16 * below(random, 12);
         event.size = below(random, event.type == RECORD_ALLOCATE ? 5000 : 64);
     } else if (event.type == RECORD_COLLECTION) {
-        event.use = below(random, COLLECTION_FULL + 1);
+        event.use = below(random, COLLECTION_CENSUS + 1);
     } else if (event.type == RECORD_WORK_QUEUED) {
         event.address = 1 + below(random, 2);
         event.use = below(random, WORK_CONTINUED + 1);

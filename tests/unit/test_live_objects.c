@@ -56,6 +56,38 @@ START_TEST(each_life_has_its_fate) {
 }
 END_TEST
 
+/* As above, and `c` is a census. */
+static const struct {
+    const char *life;
+    uint64_t peak, live;
+} counts[] = {
+    {"bd", SIZE, 0},      {"cb", 0, 0},           {"cbyyfdc", 0, 0},
+    {"cbcc", SIZE, SIZE}, {"cbcdbc", SIZE, SIZE}, {"cbcdb", SIZE, 0},
+};
+
+START_TEST(in_a_heap_with_censuses_only_their_survivors_count) {
+    struct profile_process process = {.object_sample_bytes = 1};
+    const struct profile_thread thread = {.process = &process};
+    struct accounts accounts;
+    accounts_init(&accounts);
+    struct live_objects *objects = live_objects_new(&accounts, NULL);
+    for (const char *step = counts[_i].life; *step; step++) {
+        struct decoded_event event = {.address = 8, .size = SIZE};
+        event.type = *step == 'd' ? RECORD_OBJECT_FREED : RECORD_COLLECTION;
+        event.use = *step == 'c' ? COLLECTION_CENSUS : *step == 'f' ? COLLECTION_FULL : COLLECTION_YOUNG;
+        if (*step == 'b')
+            live_objects_add(objects, &thread, &event,
+                             (struct charge){.site = accounts_site(&accounts, 1, 0, 0, MEMORY_OBJECTS)});
+        else
+            live_objects_apply(objects, &thread, &event);
+    }
+    ck_assert_uint_eq(accounts.peak, counts[_i].peak);
+    ck_assert_uint_eq(accounts.live, counts[_i].live);
+    live_objects_free(objects);
+    accounts_deinit(&accounts);
+}
+END_TEST
+
 static struct survivors judge(const uint64_t mebibytes[FATE_COUNT]) {
     uint64_t bytes[FATE_COUNT];
     for (int fate = 0; fate < FATE_COUNT; fate++) bytes[fate] = mebibytes[fate] * MIB;
@@ -94,6 +126,7 @@ END_TEST
 int main(void) {
     TCase *tests = tcase_create("live objects");
     tcase_add_loop_test(tests, each_life_has_its_fate, 0, G_N_ELEMENTS(lives));
+    tcase_add_loop_test(tests, in_a_heap_with_censuses_only_their_survivors_count, 0, G_N_ELEMENTS(counts));
     tcase_add_test(tests, a_leak_counts_whole);
     tcase_add_test(tests, garbage_that_gets_old_does_not_count);
     tcase_add_test(tests, a_mixed_place_counts_by_how_it_has_fared);

@@ -62,6 +62,7 @@ static void switch_on_symbols(void) {
         v8_flag_set("logfile_per_isolate", false);
         v8_flag_set_text("logfile", DISCARDED_LOG_NAME);
     }
+    v8_objects_prepare();
     stage = SYMBOLS_ON;
     if (process.settings.debug) log_line("switched on the symbols of V8");
 }

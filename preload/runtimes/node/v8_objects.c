@@ -4,8 +4,10 @@
 
 #include "preload/arch/stubs.h"
 #include "preload/process/symbols.h"
+#include "preload/record/census.h"
 #include "preload/record/sampler.h"
 #include "preload/record/start.h"
+#include "preload/runtimes/node/v8_flags.h"
 #include "preload/stack/code_map.h"
 
 enum {
@@ -60,9 +62,19 @@ static struct {
     void (*make_weak)(void *handle, void *parameter, void (*callback)(const struct death *), int type);
     void (*dispose)(void *handle);
     void (*delete)(void *block);
+    /* Only a census needs these. */
+    void *(*new)(size_t size);
+    void (*interrupt)(void *isolate, void (*callback)(void *isolate, void *data), void *data);
+    void (*collect)(void *isolate, int kind);
 } api;
 
+struct counted_object {
+    void *handle;
+    struct census_entry entry;
+};
+
 static pthread_key_t thread_end;
+static bool takes_censuses;
 
 static void record_without_stack(enum record_type type, const void *handle, uint64_t use) {
     if (recording())
@@ -72,6 +84,35 @@ static void record_without_stack(enum record_type type, const void *handle, uint
 static void on_death(const struct death *death) {
     record_without_stack(RECORD_OBJECT_FREED, death->parameter, 0);
     api.dispose(death->parameter);
+}
+
+static void on_counted_death(const struct death *death) {
+    struct counted_object *object = death->parameter;
+    census_remove(object->entry);
+    on_death(&(struct death){death->isolate, object->handle});
+    current_thread.ignoring++;
+    api.delete(object);
+    current_thread.ignoring--;
+}
+
+static void take_census(void *isolate, void *unused) {
+    enum { FULL_COLLECTION = 0 };
+    (void)unused;
+    /* V8 aborts without the flag, which a program can clear. */
+    if (!v8_flag_is_on("expose_gc")) {
+        record_warning("`objects` is too low, because the program switched off V8's --expose-gc.");
+        return;
+    }
+    api.collect(isolate, FULL_COLLECTION);
+    census_taken();
+}
+
+/* V8 cannot collect in the middle of an allocation, so it is asked to call back at its next safe point. */
+static void count_until_death(void *isolate, void *handle, struct census_entry entry) {
+    struct counted_object *object = api.new(sizeof *object);
+    *object = (struct counted_object){handle, entry};
+    api.make_weak(handle, object, on_counted_death, 0);
+    if (census_falls_due()) api.interrupt(isolate, take_census, NULL);
 }
 
 static void on_collection(void *isolate, int type) {
@@ -89,20 +130,27 @@ void hook_v8_observer_step(const struct observer *observer, int allocated, uint6
                            struct registers caller) {
     (void)allocated;
     if (!object || !recording() || is_paused() || code_map_holds(object)) return;
+    struct census_entry entry = takes_censuses ? census_add(size) : (struct census_entry){.bytes = size};
+    if (!entry.bytes) return;
     void *isolate = observer->profiler->isolate;
     uint64_t value = object | HEAP_OBJECT_TAG;
     current_thread.ignoring++;
     void *handle =
         api.handle_from_value ? api.handle_from_value(isolate, value) : api.handle_from_slot(isolate, &value);
-    api.make_weak(handle, handle, on_death, 0);
+    if (takes_censuses)
+        count_until_death(isolate, handle, entry);
+    else
+        api.make_weak(handle, handle, on_death, 0);
     current_thread.ignoring--;
-    record_event((struct event){.type = RECORD_OBJECT, .address = (uint64_t)handle, .size = size}, &caller);
+    record_event((struct event){.type = RECORD_OBJECT, .address = (uint64_t)handle, .size = entry.bytes},
+                 &caller);
 }
 
 /* V8 calls at the object that holds the last of so many bytes, and counts the next from that object's end. */
 static intptr_t next_step_size(void *observer) {
     (void)observer;
-    int64_t bytes = sampler_draw_interval(process.settings.object_sample_bytes);
+    int64_t bytes =
+        takes_censuses ? census_draw_interval() : sampler_draw_interval(process.settings.object_sample_bytes);
     return (bytes < INT32_MAX / 2 ? bytes : INT32_MAX / 2) / WORD_BYTES * WORD_BYTES + WORD_BYTES;
 }
 
@@ -127,10 +175,22 @@ bool v8_objects_find(long v8_major) {
             "_ZN2v812api_internal8MakeWeakEPmPvPFvRKNS_16WeakCallbackInfoIvEEENS_16WeakCallbackTypeE"),
         symbol_find("_ZN2v812api_internal13DisposeGlobalEPm"),
         symbol_find("_ZdlPv"),
+        symbol_find("_Znwm"),
+        symbol_find("_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_"),
+        symbol_find("_ZN2v87Isolate34RequestGarbageCollectionForTestingENS0_21GarbageCollectionTypeE"),
     };
     return v8_major >= OLDEST_V8 && api.heap_profiler && api.start_sampling && api.stop_sampling &&
            api.before_collection && (api.handle_from_slot || api.handle_from_value) && api.make_weak &&
            api.dispose && api.delete &&!pthread_key_create(&thread_end, on_thread_end);
+}
+
+void v8_objects_prepare(void) {
+    takes_censuses = census_is_on();
+    if (!takes_censuses) return;
+    v8_flag_set("expose_gc", true);
+    /* Which function an object is charged to must not depend on when the optimiser ran. */
+    v8_flag_set("turbo_inlining", false);
+    v8_flag_set("maglev_inlining", false);
 }
 
 static bool is_as_expected(const struct sampling_profiler *profiler, const void *isolate, uint64_t rate) {
@@ -157,12 +217,15 @@ static bool take_over_profiler(void *isolate) {
 }
 
 bool v8_objects_sample(void *isolate) {
+    if (takes_censuses && !(api.new &&api.interrupt &&api.collect)) return false;
     current_thread.ignoring++;
     bool is_sampled = take_over_profiler(isolate);
     if (is_sampled) api.before_collection(isolate, on_collection, GC_YOUNG | GC_FULL | GC_MARKING);
     current_thread.ignoring--;
     if (is_sampled && recording())
-        record_metadata(
-            &(struct metadata){.kind = METADATA_OBJECTS, .objects = {process.settings.object_sample_bytes}});
+        record_metadata(&(struct metadata){
+            .kind = METADATA_OBJECTS,
+            .objects = {takes_censuses ? CENSUS_SAMPLE_BYTES : process.settings.object_sample_bytes}});
+    if (is_sampled && takes_censuses) census_taken();
     return is_sampled;
 }

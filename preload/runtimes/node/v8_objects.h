@@ -14,3 +14,6 @@
 bool v8_objects_find(long v8_major);
 /* Call on the isolate's thread, whose end also ends its objects. Returns false if V8 is not as expected. */
 bool v8_objects_sample(void *isolate);
+
+/* Sets the flags that a census needs, if the run takes any. Call when `v8_flag_set` may be. */
+void v8_objects_prepare(void);
