@@ -67,9 +67,9 @@ bool recording_start(const struct recording_request *request, struct recording *
     int problem = run_create(&settings, &run);
     if (problem)
         return fail(error, "cannot record into %s: %s", settings_output(&settings), g_strerror(-problem));
-    out->control = request->takes_censuses ? run.control : NULL;
+    out->control = request->census ? run.control : NULL;
     if (out->control)
-        out->control->census = CENSUS_ON;
+        out->control->census = request->census;
     else
         munmap(run.control, sizeof *run.control);
     environment = g_environ_setenv(environment, RUN_VARIABLE, run.folder, TRUE);

@@ -13,7 +13,7 @@ struct recording_request {
     /* Runs in the child just before the exec. May be NULL. */
     void (*prepare_child)(void *context);
     void *context;
-    bool takes_censuses;
+    enum census_state census;
 };
 
 struct recording {

@@ -77,7 +77,7 @@ static int record_and_report(char **command, char **environment, bool with_repor
     g_autoptr(GError) error = NULL;
     struct recording recording;
     if (!recording_start(
-            &(struct recording_request){command, environment, NULL, restore_signals, &original, false},
+            &(struct recording_request){command, environment, NULL, restore_signals, &original, CENSUS_OFF},
             &recording, &error)) {
         say("%s", error->message);
         return error->code ? error->code : EXIT_ERROR;

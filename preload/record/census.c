@@ -30,12 +30,18 @@ static THREAD_LOCAL struct {
     double rounded_off;
 } pace;
 
+static THREAD_LOCAL bool program_has_begun;
 static _Atomic uint32_t regions_begun;
 
 static uint64_t larger(uint64_t a, uint64_t b) { return a > b ? a : b; }
 static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
-static uint32_t state(void) { return recording() ? process.run.control->census : CENSUS_OFF; }
+static uint32_t state(void) {
+    uint32_t asked = recording() ? process.run.control->census : CENSUS_OFF;
+    return asked && !program_has_begun ? CENSUS_IDLE : asked;
+}
+
+void census_begin_program(void) { program_has_begun = true; }
 
 bool census_is_on(void) { return state() != CENSUS_OFF; }
 

@@ -20,6 +20,8 @@ struct census_entry {
 };
 
 bool census_is_on(void);
+/* Nothing counts on a thread before this: a runtime's own start would only dilute a change in the program. */
+void census_begin_program(void);
 /* For any thread. */
 void census_begin_region(const char *name);
 

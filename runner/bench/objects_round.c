@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/escape.h"
 #include "common/settings.h"
 
 #define OBJECTS_VARIABLE "MEMTRACK_OBJECTS"
@@ -33,14 +34,22 @@ static bool needs_figure(const struct benchmark *benchmark) {
 
 void objects_round_run(const struct target *target, char **environment, GPtrArray *results, guint first,
                        GPtrArray *warnings) {
-    bool is_needed = false;
-    for (guint i = first; i < results->len; i++) is_needed |= needs_figure(results->pdata[i]);
+    g_autofree char *name = escape_utf8(target->name);
+    bool is_needed = false, has_whole = false;
+    for (guint i = first; i < results->len; i++) {
+        const struct benchmark *benchmark = results->pdata[i];
+        is_needed |= needs_figure(benchmark);
+        has_whole |= !strcmp(benchmark->name, name);
+    }
     if (!is_needed) return;
     const char *given = g_environ_getenv(environment, OBJECTS_VARIABLE);
     g_auto(GStrv) settings =
         g_environ_setenv(g_strdupv(environment), OBJECTS_VARIABLE, WIDEST_INTERVAL, !given || !*given);
     settings = g_environ_setenv(settings, "MEMTRACK_SAMPLE", HARDLY_EVER, TRUE);
-    g_autoptr(GPtrArray) round = round_run(target, settings, SUMMARY_OF_CENSUS, warnings);
+    /* Only a suite has no result of its own name, and what it does between its benchmarks needs no census. */
+    struct target known = *target;
+    if (!has_whole) known.harness = HARNESS_CODSPEED;
+    g_autoptr(GPtrArray) round = round_run(&known, settings, SUMMARY_OF_CENSUS, warnings);
     const char *failure = ((struct benchmark *)round->pdata[0])->error;
     for (guint i = first; i < results->len; i++) {
         struct benchmark *benchmark = results->pdata[i], *census = results_find(round, benchmark->name);

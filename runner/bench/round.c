@@ -96,8 +96,11 @@ static bool record(const struct target *target, char **environment, enum summary
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &original);
     int fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    enum census_state census = kind != SUMMARY_OF_CENSUS             ? CENSUS_OFF
+                               : target->harness == HARNESS_CODSPEED ? CENSUS_IDLE
+                                                                     : CENSUS_ON;
     struct recording_request request = {target->command, environment, target->directory,
-                                        prepare_child,   &original,   kind == SUMMARY_OF_CENSUS};
+                                        prepare_child,   &original,   census};
     bool done = recording_start(&request, recording, error) &&
                 await_tree(recording, fd, server, target->timeout_ns, error);
     if (recording->control) munmap(recording->control, sizeof *recording->control);

@@ -4,6 +4,7 @@
 #include "common/runtimes/node/script_record.h"
 #include "preload/process/log.h"
 #include "preload/process/symbols.h"
+#include "preload/record/census.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/node/node_exit.h"
@@ -76,8 +77,13 @@ static void saw_open(const char *path) {
         switch_on_symbols();
 }
 
+static bool is_in_nodes_own_script(const struct v8_code_event *event) {
+    return memmem(event->name, event->name_size, " node:", strlen(" node:"));
+}
+
 static void on_code_event(const struct v8_code_event *event) {
     if (event->type != V8_CODE_ADDED || !event->script || !recording()) return;
+    if (event->code_type == V8_BYTECODE && !is_in_nodes_own_script(event)) census_begin_program();
     current_thread.ignoring++;
     if (event->code_type == V8_BYTECODE) v8_scripts_see(event);
     if (v8_major >= V8_MISPLACES_CACHED_CODE) v8_cached_code_see(event);
@@ -111,7 +117,10 @@ static void saw_readlink(const char *path) {
         give_up("it did not start in the usual way, as when it builds a start-up snapshot.");
         return;
     }
-    if (has_api) watch_isolate(isolate);
+    if (has_api)
+        watch_isolate(isolate);
+    else
+        census_begin_program();
     sample_objects(isolate);
     static atomic_bool has_main;
     if (is_known_version && !atomic_exchange(&has_main, true)) node_exit_watch(isolate);
