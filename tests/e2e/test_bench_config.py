@@ -46,8 +46,10 @@ def bench(text, *flags, name="memtrack.yml", encoding="utf-8"):
 def test_spellings(old, new, encoding):
     (job,) = bench(CLEAN.replace(old, new), encoding=encoding)
     assert (job["name"], job["rounds"]) == ("job", 1)
-    assert list(job["threshold"].values()) == [5] * 4
-    assert job["floor"] == {"peak_bytes": 2048, "leaked_bytes": 2048, "allocated_bytes": 2048}
+    assert list(job["threshold"].values()) == [5] * 5
+    assert job["floor"] == dict.fromkeys(
+        ["peak_bytes", "leaked_bytes", "allocated_bytes", "object_bytes"], 2048
+    )
     assert job["budgets"] == {"peak_bytes": 80_000_000, "allocations": 200_000}
 
 

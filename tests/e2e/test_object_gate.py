@@ -43,7 +43,8 @@ def test_a_tenth_more_objects_fails_a_command(users, unchanged_runs):
 
 @pytest.mark.xdist_group("codspeed")
 @pytest.mark.parametrize(
-    ("sizes", "unchanged_runs"), [("1000", 1), pytest.param("1000,10000,100000", 3, marks=pytest.mark.extended)]
+    ("sizes", "unchanged_runs"),
+    [("1000", 0), pytest.param("1000,10000,100000", 3, marks=pytest.mark.extended)],
 )
 def test_a_tenth_more_objects_fails_a_suite(sizes, unchanged_runs):
     runtime("@codspeed/tinybench-plugin")

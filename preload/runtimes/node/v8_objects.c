@@ -187,7 +187,7 @@ bool v8_objects_find(long v8_major) {
 void v8_objects_prepare(void) {
     takes_censuses = census_is_on();
     if (!takes_censuses) return;
-    v8_flag_set("expose_gc", true);
+    if (v8_flag_is_on("freeze_flags_after_init")) v8_flag_set("expose_gc", true);
     /* Which function an object is charged to must not depend on when the optimiser ran. */
     v8_flag_set("turbo_inlining", false);
     v8_flag_set("maglev_inlining", false);
@@ -218,6 +218,11 @@ static bool take_over_profiler(void *isolate) {
 
 bool v8_objects_sample(void *isolate) {
     if (takes_censuses && !(api.new &&api.interrupt &&api.collect)) return false;
+    /* The main context exists by now, so it gets no `gc` function, which programs test for. No worker runs
+     * yet. */
+    static atomic_bool has_main;
+    if (takes_censuses && !atomic_exchange(&has_main, true) && !v8_flag_is_on("expose_gc"))
+        v8_flag_set("expose_gc", true);
     current_thread.ignoring++;
     bool is_sampled = take_over_profiler(isolate);
     if (is_sampled) api.before_collection(isolate, on_collection, GC_YOUNG | GC_FULL | GC_MARKING);

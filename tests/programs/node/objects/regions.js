@@ -9,3 +9,4 @@ memtrack.region("held", () => Array.from({ length: 100 }, make).length);
 memtrack.region("garbage", () => {
   for (let i = 0; i < 100; i++) make();
 });
+if (globalThis.gc) throw new Error("measuring objects must not add a global");
