@@ -38,6 +38,9 @@ const struct metadata_layout metadata_layouts[METADATA_KIND_COUNT] = {
     [METADATA_MALLOC_AHEAD] = {1, {BYTES(text)}},
     [METADATA_SCRIPT] = {3, {BYTES(text), NUMBER(script.serial), NUMBER(script.size)}},
     [METADATA_CODE_PLACES] = {2, {BYTES(text), NUMBER(clock.ns)}},
+    [METADATA_CODE_LINES] = {5,
+                             {BYTES(text), NUMBER(lines.start), NUMBER(lines.ns), NUMBER(lines.piece),
+                              NUMBER(lines.is_last)}},
     [METADATA_CODE] = {4, {BYTES(text), NUMBER(code.start), NUMBER(code.size), NUMBER(code.since_ns)}},
 };
 

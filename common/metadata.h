@@ -36,6 +36,7 @@ enum metadata_kind {
     METADATA_OBJECTS,      /* the process samples objects */
     METADATA_EXIT_BEGUN,   /* before its destructors and its runtime's tear-down */
     METADATA_FATAL_ERROR,  /* a sentence that says why its runtime is ending the process */
+    METADATA_CODE_LINES,   /* a piece of the table of lines for the code that was at `start` at `ns` */
     METADATA_KIND_COUNT,
 };
 
@@ -94,6 +95,9 @@ struct metadata {
             uint64_t start, size;
             uint64_t since_ns; /* of CLOCK_MONOTONIC */
         } code;
+        struct {
+            uint64_t start, ns, piece, is_last;
+        } lines;
     };
 };
 

@@ -56,6 +56,19 @@ uint64_t arch_coroutine_return_address(void);
 extern const uint8_t arch_trampoline[];
 extern const size_t arch_trampoline_size;
 
+/* A jump within a piece of code. All three are offsets in it, and the target can be anywhere. */
+struct branch {
+    size_t next; /* where the search goes on */
+    size_t end, target;
+    enum { BRANCH_ALWAYS, BRANCH_IF_UNSIGNED, BRANCH_IF_OTHER } kind;
+};
+
+/*
+ * Finds the next jump that could reach far. Where instructions vary in size, part of another can look like
+ * one, so check its target.
+ */
+bool arch_next_branch(const uint8_t *code, size_t size, struct branch *branch);
+
 /* Calls the resolver of an indirect function as the loader would, and returns its choice. */
 void *arch_resolve_indirect(void *resolver);
 

@@ -6,6 +6,8 @@ enum {
     BYTES_FOR_A_BLOCK = sizeof(struct stack_block) + sizeof(struct fingerprint) + STACK_BLOCK_WORDS
 };
 
+THREAD_LOCAL bool (*shadow_position_test)(const uint64_t *slot, uint64_t top);
+
 static size_t mapped_bytes(size_t capacity) {
     return capacity * BYTES_FOR_A_BLOCK + sizeof(struct changed_words);
 }
@@ -35,20 +37,31 @@ static COLD void take_into_use(struct shadow *shadow, size_t blocks) {
 
 /* A window's words, as the entries see them. */
 struct window_words {
-    const uint64_t *words;
+    uint64_t *words;
     uint8_t *recorded;
     uint64_t address, top;
     int64_t position; /* the index after the last entry's word; it can lie in the window before */
 };
 
-/* A few changes tend to repeat from one allocation to the next, so branches are cheapest for them. */
-static __attribute__((noinline)) uint8_t *put_few_changes(uint8_t *at, const uint16_t *index,
-                                                          const uint16_t *end, struct window_words *window) {
-    const uint64_t *words = window->words;
+/* A word that fails can pass later with the same value, in another frame. So its copy is made to differ. */
+static uint64_t entry_for_position(uint64_t *copy, uint64_t address, uint64_t top) {
+    if (shadow_position_test((const uint64_t *)address, top))
+        return stack_entry(ENTRY_ADDRESS, 0, LINE_WORD_TAG | *copy >> 32);
+    *copy |= 1;
+    return 0;
+}
+
+INLINE bool may_be_position(uint64_t word) { return (word >> 32 | word << 32) - 1 < LINE_LIMIT - 1; }
+
+INLINE uint8_t *put_changes(uint8_t *at, const uint16_t *index, const uint16_t *end,
+                            struct window_words *window, bool keeps_positions) {
+    uint64_t *words = window->words;
     uint8_t *recorded = window->recorded;
     uint64_t address = window->address, top = window->top, position = (uint64_t)window->position;
     for (; index < end; index++) {
-        uint64_t i = *index, entry = entry_for_word(words[i], address + i * 8, top);
+        uint64_t i = *index, entry = keeps_positions && may_be_position(words[i])
+                                         ? entry_for_position(&words[i], address + i * 8, top)
+                                         : entry_for_word(words[i], address + i * 8, top);
         if (!entry && !recorded[i]) continue;
         recorded[i] = entry != 0;
         at = stack_entry_write(at, entry + stack_entry(0, i - position, 0));
@@ -56,6 +69,18 @@ static __attribute__((noinline)) uint8_t *put_few_changes(uint8_t *at, const uin
     }
     window->position = (int64_t)position;
     return at;
+}
+
+/* A few changes tend to repeat from one allocation to the next, so branches are cheapest for them. */
+static __attribute__((noinline)) uint8_t *put_few_changes(uint8_t *at, const uint16_t *index,
+                                                          const uint16_t *end, struct window_words *window) {
+    return put_changes(at, index, end, window, false);
+}
+
+static __attribute__((noinline)) uint8_t *put_with_positions(uint8_t *at, const uint16_t *index,
+                                                             const uint16_t *end,
+                                                             struct window_words *window) {
+    return put_changes(at, index, end, window, true);
 }
 
 /* The same without branches, which many changes make hard to predict. Vector gathers are slower than both. */
@@ -109,7 +134,9 @@ uint8_t *shadow_diff(struct shadow *shadow, uint64_t from, uint64_t limit, uint6
                 at = put_control(at, CONTROL_SKIP, (uint64_t)-words.position);
                 words.position = 0;
             }
-            at = (end - index < MANY_CHANGES ? put_few_changes : put_many_changes)(
+            at = (shadow_position_test         ? put_with_positions
+                  : end - index < MANY_CHANGES ? put_few_changes
+                                               : put_many_changes)(
                 at, index, end - index < STACK_BLOCK_WORDS ? end : index + STACK_BLOCK_WORDS, &words);
         }
         if (likely(left <= WINDOW_BLOCKS)) return at;

@@ -26,6 +26,13 @@ struct shadow {
     size_t capacity, in_use;
 };
 
+/*
+ * An interpreter can keep its position in its frame, as a small number in the upper half of a word. Its
+ * runtime sets this test on its threads. It is given each such word that has changed, and those that pass are
+ * recorded as line words.
+ */
+extern THREAD_LOCAL bool (*shadow_position_test)(const uint64_t *slot, uint64_t top);
+
 /* Makes room for a stack of `bytes`. Returns false without memory. Growing forgets everything. */
 bool shadow_reserve(struct shadow *shadow, size_t bytes);
 

@@ -17,7 +17,8 @@ struct namer {
     GHashTable *frame_ids; /* struct frame, by value, to its index */
     struct frame_run *by_location;
     GArray *named, *native_frames;
-    GHashTable *with_lines; /* frame << 32 | line, to the frame with that line */
+    GHashTable *with_lines;  /* frame << 32 | line, to the frame with that line */
+    GHashTable *by_position; /* location << 32 | position, to the index in `named` of its one frame */
     struct named_frame single;
 };
 
@@ -43,6 +44,7 @@ struct namer *namer_new(const struct code_table *code, char **search_paths, stru
         .named = g_array_new(FALSE, FALSE, sizeof(struct named_frame)),
         .native_frames = g_array_new(FALSE, FALSE, sizeof(struct native_frame)),
         .with_lines = wide_key_table_new(),
+        .by_position = wide_key_table_new(),
     };
     runtime_naming_init(&namer->naming, code_table_runtimes(code), search_paths, result->warnings);
     return namer;
@@ -55,6 +57,7 @@ void namer_free(struct namer *namer) {
     g_array_unref(namer->named);
     g_array_unref(namer->native_frames);
     g_hash_table_unref(namer->with_lines);
+    g_hash_table_unref(namer->by_position);
     g_free(namer);
 }
 
@@ -88,18 +91,22 @@ static void add(struct namer *namer, struct frame frame, enum frame_role role,
     g_array_append_val(namer->named, named);
 }
 
-static void name_generated(struct namer *namer, const struct location *location) {
-    struct generated_frame name;
-    const struct runtime *runtime = runtimes_name_generated(&namer->naming, location->symbol, &name);
-    struct frame frame = {.name = name.function,
-                          .file = name.file,
-                          .line = name.line,
-                          .kind = name.is_script ? FRAME_SCRIPT : FRAME_NATIVE,
-                          .owner = path_in_package(name.file) ? OWNER_LIBRARY : name.owner,
-                          .language = name.is_script ? runtime->language : NULL};
-    add(namer, frame, name.role, runtime);
-    g_free(name.function);
-    g_free(name.file);
+static void name_generated(struct namer *namer, const struct location *location, uint32_t position) {
+    g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct generated_frame));
+    const struct runtime *runtime =
+        runtimes_name_running(&namer->naming, location->symbol, location->address, position, names);
+    for (guint i = 0; i < names->len; i++) {
+        struct generated_frame name = g_array_index(names, struct generated_frame, i);
+        struct frame frame = {.name = name.function,
+                              .file = name.file,
+                              .line = name.line,
+                              .kind = name.is_script ? FRAME_SCRIPT : FRAME_NATIVE,
+                              .owner = path_in_package(name.file) ? OWNER_LIBRARY : name.owner,
+                              .language = name.is_script ? runtime->language : NULL};
+        add(namer, frame, name.role, runtime);
+        g_free(name.function);
+        g_free(name.file);
+    }
 }
 
 static enum frame_owner owner_of(const struct location *location, const char *function, const char *file) {
@@ -148,6 +155,17 @@ static uint32_t with_line(struct namer *namer, uint32_t id, uint32_t line) {
     return id;
 }
 
+static const struct named_frame *at_position(struct namer *namer, const struct location *location,
+                                             uint32_t position) {
+    void *key = (void *)((uint64_t)location->id << 32 | position), *index;
+    if (!g_hash_table_lookup_extended(namer->by_position, key, NULL, &index)) {
+        index = GUINT_TO_POINTER(namer->named->len);
+        name_generated(namer, location, position);
+        g_hash_table_insert(namer->by_position, key, index);
+    }
+    return &g_array_index(namer->named, struct named_frame, GPOINTER_TO_UINT(index));
+}
+
 const struct named_frame *namer_frames(struct namer *namer, const struct stack_node *node, size_t *count) {
     *count = 1;
     if (node->location >= MARKER_FIRST) {
@@ -159,15 +177,16 @@ const struct named_frame *namer_frames(struct namer *namer, const struct stack_n
         return &namer->single;
     }
     struct frame_run *run = &namer->by_location[node->location];
+    const struct location *location = code_table_location(namer->code, node->location);
     if (!run->count) {
-        const struct location *location = code_table_location(namer->code, node->location);
         run->first = namer->named->len;
-        if (location->symbol) name_generated(namer, location);
+        if (location->symbol) name_generated(namer, location, 0);
         struct quality *quality = &namer->result->quality;
         run->lacks_name = !location->symbol && !name_native(namer, location);
         ++*(run->lacks_name ? &quality->frames_unnamed : &quality->frames_named);
         run->count = namer->named->len - run->first;
     }
+    if (node->line && location->position_offset) return at_position(namer, location, node->line);
     const struct named_frame *frames = &g_array_index(namer->named, struct named_frame, run->first);
     if (node->line) {
         namer->single =

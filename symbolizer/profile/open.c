@@ -31,7 +31,11 @@ static void keep_metadata(const struct metadata *metadata, void *data) {
     }
     struct metadata copy = *metadata;
     g_autofree char *text = g_strndup(metadata->text.data, MIN(metadata->text.size, METADATA_TEXT_MAX));
-    copy.text = metadata_string(g_string_chunk_insert_const(loading->profile->strings, text));
+    if (metadata->kind == METADATA_CODE_LINES) /* the one kind whose bytes are no text */
+        copy.text.data = g_string_chunk_insert_len(loading->profile->strings, metadata->text.data,
+                                                   (gssize)metadata->text.size);
+    else
+        copy.text = metadata_string(g_string_chunk_insert_const(loading->profile->strings, text));
     struct metadata_bytes *id = &copy.place.build_id;
     if (metadata->kind == METADATA_PLACE && (id->size = MIN(id->size, BUILD_ID_MAX)))
         id->data = g_string_chunk_insert_len(loading->bytes, id->data, (gssize)id->size);

@@ -270,6 +270,7 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         break;
     case METADATA_SCRIPT:
     case METADATA_CODE_PLACES:
+    case METADATA_CODE_LINES:
         g_array_append_val(process->script_records, *metadata);
         break;
     case METADATA_MALLOC_AHEAD:

@@ -62,6 +62,8 @@ struct runtime {
      * function that it interprets. */
     const char *interpreter_symbol;
     int8_t interpreted_function_offset;
+    /* Where a frame of this symbol has its position as a line word, in bytes from its frame pointer; or 0. */
+    int8_t (*position_offset)(const struct jit_symbol *symbol);
 
     /* Whether a symbol is a script of the program or its packages, and not the runtime's. Work is put only
      * under a call that has one. */
@@ -72,6 +74,12 @@ struct runtime {
     void (*naming_free)(void *naming);
     /* Returns false for a symbol of another runtime. */
     bool (*name_generated)(void *naming, const struct jit_symbol *symbol, struct generated_frame *frame);
+    /*
+     * The same with running lines, for a frame at `address` whose own word holds `position`, or 0. Appends a
+     * `struct generated_frame` for the function, and one for each call that is inlined there.
+     */
+    bool (*name_running)(void *naming, const struct jit_symbol *symbol, uint64_t address, uint32_t position,
+                         GArray *frames);
     /* A new string, or NULL to keep the name. */
     char *(*rename_native)(const char *function);
 

@@ -70,6 +70,13 @@ int8_t runtimes_interpreted_function_offset(const struct jit_symbol *symbol) {
     return 0;
 }
 
+int8_t runtimes_position_offset(const struct jit_symbol *symbol) {
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (runtime_list[i]->position_offset && runtime_list[i]->position_offset(symbol))
+            return runtime_list[i]->position_offset(symbol);
+    return 0;
+}
+
 const struct deoptimizer *runtimes_deoptimizer(const struct profile_process *process) {
     for (int i = 0; process && i < RUNTIME_COUNT; i++)
         if (runtime_list[i]->deoptimizer && process_runtime(process, runtime_list[i]->name))
@@ -115,6 +122,18 @@ const struct runtime *runtimes_name_generated(struct runtime_naming *naming, con
     *frame = (struct generated_frame){.function = g_strdup(*symbol->name ? symbol->name : "(anonymous)"),
                                       .owner = OWNER_LIBRARY};
     return NULL;
+}
+
+const struct runtime *runtimes_name_running(struct runtime_naming *naming, const struct jit_symbol *symbol,
+                                            uint64_t address, uint32_t position, GArray *frames) {
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (runtime_list[i]->name_running &&
+            runtime_list[i]->name_running(naming->of[i], symbol, address, position, frames))
+            return runtime_list[i];
+    struct generated_frame frame;
+    const struct runtime *runtime = runtimes_name_generated(naming, symbol, &frame);
+    g_array_append_val(frames, frame);
+    return runtime;
 }
 
 char *runtimes_rename_native(const char *function) {

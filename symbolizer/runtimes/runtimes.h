@@ -27,6 +27,9 @@ bool runtimes_have_trampoline(const struct jit_symbol *symbol);
 /* 0 unless the symbol is an interpreter. */
 int8_t runtimes_interpreted_function_offset(const struct jit_symbol *symbol);
 
+/* 0 unless its frames hold their position. */
+int8_t runtimes_position_offset(const struct jit_symbol *symbol);
+
 /* NULL unless the process runs a runtime that has one. `process` may be NULL. */
 const struct deoptimizer *runtimes_deoptimizer(const struct profile_process *process);
 const char *runtimes_deoptimizer_reason(void);
@@ -46,6 +49,10 @@ void runtime_naming_deinit(struct runtime_naming *naming);
 /* Returns the symbol's runtime, or NULL if none knows it. It then keeps its name. */
 const struct runtime *runtimes_name_generated(struct runtime_naming *naming, const struct jit_symbol *symbol,
                                               struct generated_frame *frame);
+
+/* Like that, but it appends one frame or more, outermost first. See `name_running`. */
+const struct runtime *runtimes_name_running(struct runtime_naming *naming, const struct jit_symbol *symbol,
+                                            uint64_t address, uint32_t position, GArray *frames);
 
 /* A new string, or NULL if the name stays. */
 char *runtimes_rename_native(const char *function);

@@ -146,6 +146,7 @@ static void choose_method(const struct machine *machine, struct location *locati
     if (location->symbol) {
         location->is_trampoline = runtimes_have_trampoline(location->symbol);
         location->interpreted_function_offset = runtimes_interpreted_function_offset(location->symbol);
+        location->position_offset = runtimes_position_offset(location->symbol);
         location->cfi = machine->jitdump_cfi_is_sound ? jit_code_cfi(jit, location->symbol) : NULL;
     }
     if (location->cfi) location->rule = unwind_rule_at(location->cfi, location->address);

@@ -39,6 +39,7 @@ struct location {
     uint8_t method; /* enum step_method */
     bool is_trampoline, is_memtrack;
     int8_t interpreted_function_offset; /* see `struct runtime`; 0 outside an interpreter */
+    int8_t position_offset;             /* likewise */
     const struct runtime *runtime;      /* whose own file it is in, or NULL */
     struct cfi_table *cfi;
 

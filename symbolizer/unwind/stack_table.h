@@ -31,7 +31,7 @@ enum { STACK_ROOT = 0, TRUNCATION_CAUSES = MARKER_END - TRUNCATED_STACK_SIZE, ST
 struct stack_node {
     uint32_t parent;
     uint32_t location; /* the id of one, or an enum stack_marker */
-    uint32_t line;     /* of a trampoline's frame; or 0 */
+    uint32_t line;     /* of a trampoline's frame, or an interpreted frame's position; or 0 */
 };
 
 struct stack_table;

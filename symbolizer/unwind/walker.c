@@ -342,6 +342,11 @@ static G_GNUC_NO_INLINE void find_interpreted_function(struct walker *walker, st
     if (code->location->symbol && code->location->symbol->start == word) step->location = code->location;
 }
 
+static inline uint32_t line_at(const struct walker *walker, uint64_t address) {
+    uint64_t word = word_or_zero(walker, address);
+    return is_line_word(word) ? (uint32_t)word : 0;
+}
+
 static uint32_t walk_image(struct walker *walker) {
     const struct stack_image *image = walker->image;
     uint64_t sp = image->recorded.slot[REGISTER_SP], fp = image->recorded.slot[REGISTER_FP];
@@ -368,10 +373,10 @@ static uint32_t walk_image(struct walker *walker) {
         frame.until = may_reuse ? code->until : 0;
         struct step *step = &walker->steps[walker->step_count++];
         *step = (struct step){.frame = frame, .location = code->location};
-        if (step->location->is_trampoline && !frame.vague_sp) {
-            uint64_t word = word_or_zero(walker, frame.sp + TRAMPOLINE_LINE);
-            step->line = is_line_word(word) ? (uint32_t)word : 0;
-        }
+        if (step->location->is_trampoline && !frame.vague_sp)
+            step->line = line_at(walker, frame.sp + TRAMPOLINE_LINE);
+        else if (step->location->position_offset)
+            step->line = line_at(walker, frame.fp + (uint64_t)step->location->position_offset);
         if (G_UNLIKELY(step->location->interpreted_function_offset)) find_interpreted_function(walker, step);
         outcome = step_out(walker, step, &frame);
     } while (outcome == STEPPED && walker->step_count < STACK_DEPTH_MAX);

@@ -11,6 +11,8 @@
 #include "preload/runtimes/node/uv_pool.h"
 #include "preload/runtimes/node/v8_cached_code.h"
 #include "preload/runtimes/node/v8_flags.h"
+#include "preload/runtimes/node/v8_interpreter.h"
+#include "preload/runtimes/node/v8_lines.h"
 #include "preload/runtimes/node/v8_objects.h"
 #include "preload/runtimes/node/v8_scripts.h"
 #include "preload/runtimes/runtime.h"
@@ -21,7 +23,7 @@ enum { OLDEST_V8 = 10, NEWEST_V8 = 14 };
 static enum { UNWATCHED, AWAITING_FLAGS, SYMBOLS_ON } stage;
 static const struct link_map *v8_object;
 static long v8_major;
-static bool is_known_version, has_api, has_objects_api;
+static bool is_known_version, has_api, has_lines, has_objects_api;
 static void *(*current_isolate)(void);
 static THREAD_LOCAL void *seen_isolate;
 
@@ -87,11 +89,13 @@ static void on_code_event(const struct v8_code_event *event) {
     current_thread.ignoring++;
     if (event->code_type == V8_BYTECODE) v8_scripts_see(event);
     if (v8_major >= V8_MISPLACES_CACHED_CODE) v8_cached_code_see(event);
+    if (has_lines) v8_lines_see(event);
     current_thread.ignoring--;
 }
 
 static void watch_isolate(void *isolate) {
     v8_scripts_begin_isolate();
+    if (has_lines) v8_interpreter_begin_isolate();
     current_thread.ignoring++;
     v8.set_code_event_handler(isolate, 0, on_code_event);
     current_thread.ignoring--;
@@ -152,6 +156,7 @@ static void start(void) {
     v8_major = strtol(version(), NULL, 10);
     is_known_version = v8_major >= OLDEST_V8 && v8_major <= NEWEST_V8;
     has_api = is_known_version && v8_api_find();
+    has_lines = has_api && v8_lines_find(v8_object, version());
     has_objects_api = is_known_version && v8_objects_find(v8_major);
     current_isolate = symbol_find("_ZN2v87Isolate13TryGetCurrentEv");
     stage = AWAITING_FLAGS;

@@ -135,3 +135,8 @@ void jit_name_deinit(struct jit_name *name) {
     g_clear_pointer(&name->function, g_free);
     g_clear_pointer(&name->file, g_free);
 }
+
+bool jit_name_is_interpreted(const char *text) {
+    const char *rest = AFTER_ANY(text, "JS:", "Script:", "Eval:");
+    return rest && (*rest == '~' || skip_tier(rest) == rest);
+}

@@ -1,6 +1,7 @@
 /* Takes apart the names that V8 gives to generated code. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum jit_kind {
@@ -16,7 +17,11 @@ struct jit_name {
     char *function;        /* never empty: `(anonymous)` or `(top level)` where JavaScript has no name */
     char *file;            /* a path where the runtime gave a file: URL; NULL if unknown */
     uint32_t line, column; /* of the definition, from 1; 0 if unknown */
+    uint32_t running_line, running_column; /* likewise; a source map puts them in the place of those above */
 };
 
 void jit_name_init(struct jit_name *name, const char *text);
 void jit_name_deinit(struct jit_name *name);
+
+/* Whether it names a JS function that runs in the interpreter. */
+bool jit_name_is_interpreted(const char *text);

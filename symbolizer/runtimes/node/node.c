@@ -1,4 +1,5 @@
 /* Node, with V8 and libuv. */
+#include "common/runtimes/node/line_table.h"
 #include "symbolizer/runtimes/node/deoptimizer.h"
 #include "symbolizer/runtimes/node/source_maps.h"
 #include "symbolizer/runtimes/runtime.h"
@@ -29,9 +30,12 @@ static enum frame_role script_role(const char *file) {
                                                                                         : ROLE_SHOWN;
 }
 
-static bool name_generated(void *maps, const struct jit_symbol *symbol, struct generated_frame *frame) {
+static bool name_place(void *maps, struct running_place place, struct generated_frame *frame) {
+    const struct jit_symbol *symbol = place.function;
     struct jit_name name;
     jit_name_init(&name, symbol->name);
+    name.running_line = place.line;
+    name.running_column = place.column;
     if (name.kind == JIT_OTHER) {
         jit_name_deinit(&name);
         return false;
@@ -59,6 +63,30 @@ static bool is_programs_script(const struct jit_symbol *symbol) {
     bool is_programs = name.kind == JIT_JS && name.file && *name.file && !STARTS_WITH(name.file, "node:");
     jit_name_deinit(&name);
     return is_programs;
+}
+
+/* Without tables of lines, a frame has the line of its definition. */
+static bool name_generated(void *maps, const struct jit_symbol *symbol, struct generated_frame *frame) {
+    return name_place(maps, (struct running_place){.function = symbol}, frame);
+}
+
+static bool name_running(void *maps, const struct jit_symbol *symbol, uint64_t address, uint32_t position,
+                         GArray *frames) {
+    struct code_lines *lines = symbol->context ? scripts_code_lines(symbol->context) : NULL;
+    if (!lines || !code_lines_are_recorded(lines)) return false;
+    g_autoptr(GArray) places = code_lines_find(lines, symbol, address, position);
+    for (guint i = 0; i < places->len; i++) {
+        struct running_place place = g_array_index(places, struct running_place, i);
+        struct generated_frame frame;
+        if (!name_place(maps, place, &frame)) return i > 0;
+        if (!place.line) frame.line = 0;
+        g_array_append_val(frames, frame);
+    }
+    return true;
+}
+
+static int8_t position_offset(const struct jit_symbol *symbol) {
+    return jit_name_is_interpreted(symbol->name) ? V8_FRAME_POSITION : 0;
 }
 
 static bool is_libuv(const char *path) { return STARTS_WITH(file_name_of(path), "libuv."); }
@@ -126,6 +154,8 @@ const struct runtime node_runtime = {
     .naming_new = naming_new,
     .naming_free = naming_free,
     .name_generated = name_generated,
+    .name_running = name_running,
+    .position_offset = position_offset,
     .package_folders = STRINGS(PACKAGE_FOLDER),
     .allocator_wrappers = STRINGS("uv__malloc", "uv__calloc", "uv__realloc"),
     .bundles_module = is_libuv,

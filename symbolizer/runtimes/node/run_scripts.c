@@ -34,6 +34,7 @@ static void correct_place(struct jit_code *code, const struct code_place *place)
 
 void scripts_amend_code(const struct scripts *scripts, struct jit_code *code) {
     jit_code_set_context(code, scripts);
+    code_lines_attach(scripts_code_lines(scripts), code);
     const GArray *places = scripts_code_places(scripts);
     for (guint i = 0; i < places->len; i++) correct_place(code, &g_array_index(places, struct code_place, i));
 }

@@ -9,6 +9,7 @@ struct scripts {
     GPtrArray *all;
     GHashTable *by_file, *hashes;
     GArray *code_places;
+    struct code_lines *code_lines;
 };
 
 static void script_free(void *data) {
@@ -29,6 +30,7 @@ struct scripts *scripts_new(void) {
         .by_file = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref),
         .hashes = g_hash_table_new(g_int64_hash, g_int64_equal),
         .code_places = g_array_new(FALSE, FALSE, sizeof(struct code_place)),
+        .code_lines = code_lines_new(),
     };
     return scripts;
 }
@@ -40,6 +42,7 @@ void scripts_free(struct scripts *scripts) {
     g_hash_table_unref(scripts->hashes);
     g_ptr_array_unref(scripts->all);
     g_array_unref(scripts->code_places);
+    code_lines_free(scripts->code_lines);
     g_free(scripts);
 }
 
@@ -101,7 +104,10 @@ static void add_code_places(struct scripts *scripts, const struct metadata *meta
 }
 
 void scripts_add_metadata(struct scripts *scripts, const struct metadata *metadata) {
-    (metadata->kind == METADATA_SCRIPT ? add_piece : add_code_places)(scripts, metadata);
+    if (metadata->kind == METADATA_CODE_LINES)
+        code_lines_add(scripts->code_lines, metadata);
+    else
+        (metadata->kind == METADATA_SCRIPT ? add_piece : add_code_places)(scripts, metadata);
 }
 
 const GPtrArray *scripts_all(const struct scripts *scripts) { return scripts->all; }
@@ -111,3 +117,7 @@ const GPtrArray *scripts_of_file(const struct scripts *scripts, const char *file
 }
 
 const GArray *scripts_code_places(const struct scripts *scripts) { return scripts->code_places; }
+
+struct code_lines *scripts_code_lines(const struct scripts *scripts) {
+    return scripts->code_lines;
+}

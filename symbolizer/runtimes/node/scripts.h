@@ -8,6 +8,7 @@
 
 #include "common/metadata.h"
 #include "common/runtimes/node/script_record.h"
+#include "symbolizer/runtimes/node/code_lines.h"
 
 /* See `common/runtimes/node/script_record.h`. */
 struct script {
@@ -29,11 +30,13 @@ struct scripts;
 struct scripts *scripts_new(void);
 void scripts_free(struct scripts *scripts);
 
-/* Takes NOTE_SCRIPT and NOTE_CODE_PLACES, in order of time, with terminated text. What is not whole is left
- * out. */
+/* Takes METADATA_SCRIPT, METADATA_CODE_PLACES and METADATA_CODE_LINES, in order of time, with terminated
+ * text. What is not whole is left out. */
 void scripts_add_metadata(struct scripts *scripts, const struct metadata *metadata);
 
 /* The arrays belong to the table. The second is NULL for a file that has none, and if `scripts` is NULL. */
 const GPtrArray *scripts_all(const struct scripts *scripts);
 const GPtrArray *scripts_of_file(const struct scripts *scripts, const char *file);
 const GArray *scripts_code_places(const struct scripts *scripts);
+/* Only the thread that names frames may use these. */
+struct code_lines *scripts_code_lines(const struct scripts *scripts);

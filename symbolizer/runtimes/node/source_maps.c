@@ -68,12 +68,28 @@ static const struct script_origin *origin_of(struct source_maps *maps, const cha
     return origin;
 }
 
+/* Returns whether the map covers it. A bundler can have put code from another file into the function. */
+static bool map_running_place(const struct script_origin *origin, struct jit_name *name) {
+    struct original_place place;
+    if (!origin->map || name->running_line < origin->first_mapped_line || !name->running_column ||
+        !source_map_find(origin->map, name->running_line - 1, name->running_column - 1, &place) ||
+        !place.source)
+        return false;
+    g_free(name->file);
+    name->file = g_strdup(place.source);
+    name->line = place.line + 1;
+    return true;
+}
+
 static void apply_origin(const struct script_origin *origin, struct jit_name *name) {
     bool is_top_level = name->line == 1 && name->column == 1;
-    if (origin->map && (is_top_level || name->line >= origin->first_mapped_line) &&
-        original_function(origin->map, origin->classes, name))
-        return;
-    if (!origin->has_own_lines && !is_top_level) name->line = 0;
+    bool is_mapped = origin->map && (is_top_level || name->line >= origin->first_mapped_line) &&
+                     original_function(origin->map, origin->classes, name);
+    if (!name->running_line) {
+        if (!is_mapped && !origin->has_own_lines && !is_top_level) name->line = 0;
+    } else if (!map_running_place(origin, name)) {
+        name->line = !is_mapped && origin->has_own_lines ? name->running_line : 0;
+    }
 }
 
 /* V8's name for code does not say which of a file's scripts it is from, so those that can hold it must agree.
@@ -85,8 +101,9 @@ static bool apply_agreed(struct source_maps *maps, const GPtrArray *scripts, str
     for (guint i = 0; agree && i < scripts->len; i++) {
         const struct script *script = scripts->pdata[i];
         if (scripts->len > 1 && name->line > script->lines[SCRIPT_SAMPLES - 1] + 1) continue;
-        struct jit_name version = {name->kind, g_strdup(name->function), g_strdup(name->file), name->line,
-                                   name->column};
+        struct jit_name version = *name;
+        version.function = g_strdup(name->function);
+        version.file = g_strdup(name->file);
         apply_origin(origin_of(maps, name->file, script), &version);
         agree = !agreed.file || (version.line == agreed.line && !strcmp(version.file, agreed.file) &&
                                  !strcmp(version.function, agreed.function));
@@ -100,10 +117,12 @@ static bool apply_agreed(struct source_maps *maps, const GPtrArray *scripts, str
 }
 
 void source_maps_apply(struct source_maps *maps, const struct scripts *scripts, struct jit_name *name) {
-    if (!name->file) return;
-    const GPtrArray *of_file = scripts_of_file(scripts, name->file);
+    const GPtrArray *of_file = name->file ? scripts_of_file(scripts, name->file) : NULL;
     if (!of_file) {
-        if (g_path_is_absolute(name->file)) apply_origin(origin_of(maps, name->file, NULL), name);
+        if (name->file && g_path_is_absolute(name->file))
+            apply_origin(origin_of(maps, name->file, NULL), name);
+        else if (name->running_line)
+            name->line = name->running_line;
     } else if (!apply_agreed(maps, of_file, name)) {
         name->line = 0;
         if (!maps->has_warned_of_versions)

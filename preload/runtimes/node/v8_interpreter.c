@@ -1,0 +1,89 @@
+#include "preload/runtimes/node/v8_interpreter.h"
+
+#include "common/runtimes/node/line_table.h"
+#include "preload/record/recorder.h"
+#include "preload/runtimes/node/v8_layout.h"
+#include "preload/stack/shadow.h"
+
+enum {
+    LINK = -V8_FRAME_POSITION / 8, /* in words from the position */
+    BYTECODE = 1,
+    SMI_SHIFT = 32,
+    FRAMES_SEARCHED = 16,
+    HANDLER_WORDS_MAX = 64,
+    /* The table of handlers has a row for each width of operands. */
+    ROW = 256,
+    HANDLERS = 3 * ROW,
+};
+
+static THREAD_LOCAL const uint64_t *handlers;
+
+/* Above its position, a frame has its bytecode, its count of arguments, its function, its context and its link. */
+static bool is_frame_position(const uint64_t *slot, uint64_t top) {
+    enum { ARGUMENTS_MAX = 1 << 20, OBJECT_TAG = 1 };
+    return (uint64_t)&slot[LINK] < top && is_link(slot[LINK], (uint64_t)&slot[LINK], top) &&
+           slot[BYTECODE] % 8 == OBJECT_TAG && slot[2] < ARGUMENTS_MAX && slot[3] % 8 == OBJECT_TAG &&
+           slot[4] % 8 == OBJECT_TAG;
+}
+
+void v8_interpreter_begin_isolate(void) {
+    handlers = NULL;
+    shadow_position_test = is_frame_position;
+}
+
+static bool is_handler_table(uint64_t word) {
+    const uint64_t *table = (const uint64_t *)word;
+    if (word % 8 || word <= LINE_LIMIT) return false;
+    for (size_t i = 0; i <= HANDLERS; i += ROW)
+        if (!address_is_readable(word + 8 * i)) return false;
+    for (size_t i = 0; i < ROW / 2; i++)
+        if (!code_map_holds(table[i])) return false;
+    return true;
+}
+
+static uint64_t handler_at(uint64_t pc) {
+    uint64_t start = 0;
+    for (size_t i = 0; i < HANDLERS; i++)
+        if (handlers[i] <= pc && handlers[i] > start) start = handlers[i];
+    return start;
+}
+
+/* The one saved word that is the position of a bytecode with this handler; or 0. */
+static uint64_t saved_position(const uint64_t *saved, const uint64_t *end, uint64_t pc, uint64_t array) {
+    for (const uint64_t *word = saved; !handlers && word < end; word++)
+        if (is_handler_table(*word)) handlers = (const uint64_t *)*word;
+    if (!handlers) return 0;
+    uint64_t handler = handler_at(pc), found = 0;
+    for (const uint64_t *word = saved; handler && word < end; word++) {
+        int code = *word < LINE_LIMIT && *word != found ? v8_bytecode_at(array, *word) : -1;
+        if (code < 0 ||
+            (handlers[code] != handler && handlers[ROW + code] != handler && handlers[2 * ROW + code] != handler))
+            continue;
+        if (found) return 0;
+        found = *word;
+    }
+    return found;
+}
+
+struct v8_stale_position v8_interpreter_update_position(const struct registers *caller) {
+    struct v8_stale_position stale = {0};
+    uint64_t sp = caller->slot[REGISTER_SP], top = current_thread.bounds.top;
+    if (!shadow_position_test || !v8_layout_is_proven() || !stack_bounds_hold(&current_thread.bounds, sp))
+        return stale;
+    /* Three frames in a row: the way out of generated code, the handler, and the interpreted function. */
+    uint64_t *exit = NULL, *handler = NULL, *frame = (uint64_t *)caller->slot[REGISTER_FP];
+    for (int i = 0; i < FRAMES_SEARCHED; i++, exit = handler, handler = frame, frame = (uint64_t *)*frame) {
+        if ((uint64_t)frame % 8 || (uint64_t)frame < sp || (uint64_t)frame >= top - 16) break;
+        sp = (uint64_t)(frame + 2);
+        uint64_t *slot = frame - LINK;
+        if (!exit || slot < handler || (uint32_t)*slot || !is_frame_position(slot, top)) continue;
+        /* A handler's frame has a small number where a function's has its context. */
+        if (handler[-1] >= ROW || handler - exit > HANDLER_WORDS_MAX) break;
+        uint64_t position = saved_position(exit + 2, handler - 1, arch_plain_address(exit[1]), slot[BYTECODE]);
+        if (!position) break;
+        stale = (struct v8_stale_position){slot, *slot};
+        *slot = position << SMI_SHIFT;
+        break;
+    }
+    return stale;
+}
