@@ -8,6 +8,7 @@
 #include "preload/record/sampler.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/node/v8_flags.h"
+#include "preload/runtimes/node/v8_interpreter.h"
 #include "preload/stack/code_map.h"
 
 enum {
@@ -142,8 +143,10 @@ void hook_v8_observer_step(const struct observer *observer, int allocated, uint6
     else
         api.make_weak(handle, handle, on_death, 0);
     current_thread.ignoring--;
+    struct v8_stale_position stale = v8_interpreter_update_position(&caller);
     record_event((struct event){.type = RECORD_OBJECT, .address = (uint64_t)handle, .size = entry.bytes},
                  &caller);
+    v8_interpreter_restore_position(stale);
 }
 
 /* V8 calls at the object that holds the last of so many bytes, and counts the next from that object's end. */
