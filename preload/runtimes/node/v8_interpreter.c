@@ -18,7 +18,8 @@ enum {
 
 static THREAD_LOCAL const uint64_t *handlers;
 
-/* Above its position, a frame has its bytecode, its count of arguments, its function, its context and its link. */
+/* Above its position, a frame has its bytecode, its count of arguments, its function, its context and its
+ * link. */
 static bool is_frame_position(const uint64_t *slot, uint64_t top) {
     enum { ARGUMENTS_MAX = 1 << 20, OBJECT_TAG = 1 };
     return (uint64_t)&slot[LINK] < top && is_link(slot[LINK], (uint64_t)&slot[LINK], top) &&
@@ -56,13 +57,21 @@ static uint64_t saved_position(const uint64_t *saved, const uint64_t *end, uint6
     uint64_t handler = handler_at(pc), found = 0;
     for (const uint64_t *word = saved; handler && word < end; word++) {
         int code = *word < LINE_LIMIT && *word != found ? v8_bytecode_at(array, *word) : -1;
-        if (code < 0 ||
-            (handlers[code] != handler && handlers[ROW + code] != handler && handlers[2 * ROW + code] != handler))
+        if (code < 0 || (handlers[code] != handler && handlers[ROW + code] != handler &&
+                         handlers[2 * ROW + code] != handler))
             continue;
         if (found) return 0;
         found = *word;
     }
     return found;
+}
+
+/* V8's own frames have their type where a function's has its context. The allocator takes two small integers.
+ */
+static bool is_allocation(const uint64_t *exit, const uint64_t *handler) {
+    enum { EXIT_FRAME = 6 };
+    return handler - exit > 4 && handler - exit <= HANDLER_WORDS_MAX && exit[-1] == EXIT_FRAME &&
+           handler[-1] < ROW && !(uint32_t)(exit[2] | exit[3]);
 }
 
 struct v8_stale_position v8_interpreter_update_position(const struct registers *caller) {
@@ -76,10 +85,10 @@ struct v8_stale_position v8_interpreter_update_position(const struct registers *
         if ((uint64_t)frame % 8 || (uint64_t)frame < sp || (uint64_t)frame >= top - 16) break;
         sp = (uint64_t)(frame + 2);
         uint64_t *slot = frame - LINK;
-        if (!exit || slot < handler || (uint32_t)*slot || !is_frame_position(slot, top)) continue;
-        /* A handler's frame has a small number where a function's has its context. */
-        if (handler[-1] >= ROW || handler - exit > HANDLER_WORDS_MAX) break;
-        uint64_t position = saved_position(exit + 2, handler - 1, arch_plain_address(exit[1]), slot[BYTECODE]);
+        if (!exit || !is_allocation(exit, handler) || slot < handler) continue;
+        if ((uint32_t)*slot || !is_frame_position(slot, top)) break;
+        uint64_t position =
+            saved_position(exit + 2, handler - 1, arch_plain_address(exit[1]), slot[BYTECODE]);
         if (!position) break;
         stale = (struct v8_stale_position){slot, *slot};
         *slot = position << SMI_SHIFT;

@@ -1,9 +1,4 @@
 // A service with one leak, one bounded cache and one function that churns. It exits cleanly.
-const { setFlagsFromString } = require("node:v8");
-
-// At a moment that varies, V8 would inline all three into their caller.
-setFlagsFromString("--no-turbo-inlining");
-if (parseInt(process.versions.node) >= 20) setFlagsFromString("--no-maglev-inlining");
 
 const REQUESTS = 1500;
 const CACHED = 150;
