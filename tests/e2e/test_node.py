@@ -46,7 +46,7 @@ def test_exact_bytes_are_under_their_function(node):
     assert [max(stacks.holding(*path).values(), default=0) for path in paths] == [
         n * 1_000_000 for n in range(1, 6)
     ]
-    assert f"inModule ({PROGRAMS}/shapes.mjs:11)" in stacks.frames()
+    assert f"inModule ({PROGRAMS}/shapes.mjs:12)" in stacks.frames()
     assert any(frame.startswith("RegExp /^(?:a|ab)*c/") for frame in stacks.below("throughRegExp").frames())
     if re.search(r"libuv\S* is stripped", profile.inspect()):
         assert stacks.total("deflateInit2_") > 200_000
@@ -210,4 +210,4 @@ def test_source_maps_give_the_original_file_line_and_name(tool):
             f"{Path.cwd()}/dist/my app.js:1)"
         }
     else:
-        assert stacks.total(f"handleRequest ({source}:8)", f"keepUpload ({source}:5)") // 1_000_000 == 1
+        assert stacks.total(f"handleRequest ({source}:8)", f"keepUpload ({source}:6)") // 1_000_000 == 1

@@ -39,7 +39,7 @@ def large_blocks(profile, metric, *names):
 def test_node_leak_is_under_its_js_function():
     script = sample("leaky_service.js")
     profile = record_tidily([runtime("node"), script], "served 32 requests\n")
-    line = script.read_text().splitlines().index("function rememberUpload() {") + 1
+    line = script.read_text().splitlines().index("function rememberUpload() {") + 2
 
     blocks = large_blocks(profile, "leaked", "handleRequest", "rememberUpload")
     assert sum(blocks.values()) == BLOCKS * MIB

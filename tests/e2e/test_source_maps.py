@@ -244,7 +244,7 @@ def run_uploads(node, loader, env=None, status=0):
 
 def assert_uploads_are_mapped(profile, source):
     stacks = profile.stacks("allocated", "--memory", "heap")
-    assert stacks.total(f"handleUpload ({source}:18)", f"keepUpload ({source}:14)") // 1_000_000 == 60
+    assert stacks.total(f"handleUpload ({source}:19)", f"keepUpload ({source}:15)") // 1_000_000 == 60
 
 
 # The system's Node can be 18, which has no columns and so cannot map tsx.
@@ -271,7 +271,7 @@ def test_vitest_which_hides_its_wrapper_by_a_column_offset():
     Path("a.test.ts").write_text('test("uploads", async () => { await import("./uploads"); }, 600_000);')
     profile = record([runtime("node20"), runtime("vitest/vitest.mjs"), "run", "--globals", "--no-cache"])
     assert_uploads_are_mapped(profile, source)
-    assert f"(top level) ({source}:1)" in profile.stacks("allocated").frames()
+    assert f"(top level) ({source}:21)" in profile.stacks("allocated").frames()
 
 
 def profile_bytes(folder):
@@ -332,7 +332,7 @@ def test_lines_that_a_loader_has_moved_are_left_out():
         Path(f"{name}.js").write_text(LIBRARY)
     profile = record_to_end([runtime("node20"), "-e", LOADER])
     Path("moved.js").unlink()
-    assert owners(profile) == {1: "keep (wrapped.js:4)", 2: "keep (renamed.js:4)", 3: "keep (moved.js)"}
+    assert owners(profile) == {1: "keep (wrapped.js:5)", 2: "keep (renamed.js:5)", 3: "keep (moved.js)"}
     (warning,) = warnings(profile)
     assert warning.startswith("moved.js has no lines, because a loader changed its text")
 
@@ -362,7 +362,7 @@ def test_files_as_editors_save_them_keep_their_lines():
         Path(f"{name}.js").write_bytes(data)
     script = "process.argv.slice(1).forEach((name, i) => require(`./${name}.js`)((i + 1) * 1e6))"
     profile = record([runtime("node20"), "-e", script, *cases])
-    assert owners(profile) == {size: f"keep ({name}.js:4)" for size, name in enumerate(cases, 1)}
+    assert owners(profile) == {size: f"keep ({name}.js:5)" for size, name in enumerate(cases, 1)}
     assert warnings(profile) == []
 
 

@@ -1,4 +1,4 @@
-// Keeps 60 blocks of 1 MB under handleUpload, on line 18, and keepUpload, on line 14. With KILL it then kills
+// Keeps 60 blocks of 1 MB under handleUpload, on line 19, and keepUpload, on line 15. With KILL it then kills
 // itself. Nothing of this text belongs in a profile: PRIVATE-IN-A-COMMENT, naïve 日本語 😀.
 interface Entry {
     id: number;

@@ -22,6 +22,7 @@ function outer(n) {
   kept[count++] = third;
 }
 
+// V8's own test functions need --allow-natives-syntax.
 const v8 = (name, f) => new Function('f', `return %${name}(f)`)(f);
 const functions = [literal, parsed, outer];
 v8('NeverOptimizeFunction', main);
