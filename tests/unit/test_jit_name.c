@@ -7,9 +7,15 @@
 #include "symbolizer/runtimes/runtimes.h"
 #include "tests/unit/suite.h"
 
+struct expected_name {
+    enum jit_kind kind;
+    const char *function, *file;
+    uint32_t line, column;
+};
+
 static const struct {
     const char *text;
-    struct jit_name expected;
+    struct expected_name expected;
 } cases[] = {
     {"JS:~alloc /my dir/app x.js:1:15", {JIT_JS, "alloc", "/my dir/app x.js", 1, 15}},
     {"JS:~get size file:///my%20dir/%C3%A9.mjs?v=1:2:26", {JIT_JS, "get size", "/my dir/é.mjs", 2, 26}},
@@ -44,7 +50,7 @@ static const struct {
 
 static const char *const tiers[] = {"", "~", "^", "*", "+", "+'", "*'", "o+", "o*", "o*'"};
 
-static void check_name(const char *text, const struct jit_name *expected) {
+static void check_name(const char *text, const struct expected_name *expected) {
     struct jit_name name;
     jit_name_init(&name, text);
     ck_assert_str_eq(name.function, expected->function);
@@ -60,7 +66,7 @@ END_TEST
 
 START_TEST(tiers_get_one_name) {
     g_autofree char *text = g_strdup_printf("JS:%sopen /a.js:3:4", tiers[_i]);
-    check_name(text, &(struct jit_name){JIT_JS, "open", "/a.js", 3, 4});
+    check_name(text, &(struct expected_name){JIT_JS, "open", "/a.js", 3, 4});
 }
 END_TEST
 

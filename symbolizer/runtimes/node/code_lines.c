@@ -58,7 +58,8 @@ void code_lines_free(struct code_lines *lines) {
 void code_lines_add(struct code_lines *lines, const struct metadata *metadata) {
     if (!metadata->lines.piece) {
         struct table *table = g_new(struct table, 1);
-        *table = (struct table){.start = metadata->lines.start, .ns = metadata->lines.ns, .bytes = g_byte_array_new()};
+        *table = (struct table){
+            .start = metadata->lines.start, .ns = metadata->lines.ns, .bytes = g_byte_array_new()};
         g_hash_table_replace(lines->unfinished, &table->start, table);
     }
     struct table *table = g_hash_table_lookup(lines->unfinished, &metadata->lines.start);
@@ -166,7 +167,8 @@ static bool add_places(const struct code_lines *lines, const struct table *table
             place->inlining ? &g_array_index(table->inlined, struct place, place->inlining - 1) : NULL;
         struct running_place running = {call ? symbol_starting(lines->code, call->key, table->ns) : symbol,
                                         place->line, place->column};
-        /* A function from the start-up snapshot can have no named code, and no frame when it is interpreted. */
+        /* A function from the start-up snapshot can have no named code, and no frame when it is interpreted.
+         */
         if (running.function) g_array_prepend_val(out, running);
         if (!call) return true;
         place = call;
