@@ -12,9 +12,11 @@
 enum line_row {
     /* From `value` bytes after the row of this kind before, up to the next. A place follows. */
     LINE_ROW_PLACE,
-    /* The next inlined call. `value` is the address of other code of its function, or 0. Its place follows. */
+    /* The next inlined call. `value` is the address of other code of its function, or 0. Its place follows.
+     */
     LINE_ROW_INLINED,
-    /* Code from offset `value` on was moved out of line. Its size follows, then the offset that leads there. */
+    /* Code from offset `value` on was moved out of line. Its size follows, then the offset that leads there.
+     */
     LINE_ROW_DETOUR,
     /* `value` is an enum line_rule. */
     LINE_ROW_RULE,

@@ -42,26 +42,33 @@ static bool is_handler_table(uint64_t word) {
     return true;
 }
 
-static uint64_t handler_at(uint64_t pc) {
-    uint64_t start = 0;
-    for (size_t i = 0; i < HANDLERS; i++)
-        if (handlers[i] <= pc && handlers[i] > start) start = handlers[i];
-    return start;
+/* The index of the handler that starts nearest before `pc`, or HANDLERS. */
+static size_t handler_at(uint64_t pc) {
+    size_t found = HANDLERS;
+    for (size_t i = 0, start = 0; i < HANDLERS; i++)
+        if (handlers[i] <= pc && handlers[i] > start) start = handlers[found = i];
+    return found;
 }
 
-/* The one saved word that is the position of a bytecode with this handler; or 0. */
-static uint64_t saved_position(const uint64_t *saved, const uint64_t *end, uint64_t pc, uint64_t array) {
+/*
+ * The one position of a bytecode with this handler that a saved word gives; or 0. A handler can have stepped
+ * on to the next bytecode's position before it allocates.
+ */
+static uint64_t saved_position(const void *isolate, const uint64_t *saved, const uint64_t *end, uint64_t pc,
+                               uint64_t array) {
     for (const uint64_t *word = saved; !handlers && word < end; word++)
         if (is_handler_table(*word)) handlers = (const uint64_t *)*word;
-    if (!handlers) return 0;
-    uint64_t handler = handler_at(pc), found = 0;
-    for (const uint64_t *word = saved; handler && word < end; word++) {
-        int code = *word < LINE_LIMIT && *word != found ? v8_bytecode_at(array, *word) : -1;
-        if (code < 0 || (handlers[code] != handler && handlers[ROW + code] != handler &&
-                         handlers[2 * ROW + code] != handler))
-            continue;
-        if (found) return 0;
-        found = *word;
+    size_t handler = handlers ? handler_at(pc) : HANDLERS;
+    if (handler == HANDLERS) return 0;
+    uint64_t size = v8_opcode_size(isolate, handler / ROW, handler % ROW), found = 0;
+    for (const uint64_t *word = saved; word < end; word++) {
+        const uint64_t positions[] = {*word, *word - size};
+        for (size_t i = 0; i < 2 && *word < LINE_LIMIT; i++) {
+            if (positions[i] == found || v8_bytecode_at(array, positions[i]) != (int)(handler % ROW))
+                continue;
+            if (found) return 0;
+            found = positions[i];
+        }
     }
     return found;
 }
@@ -74,7 +81,7 @@ static bool is_allocation(const uint64_t *exit, const uint64_t *handler) {
            handler[-1] < ROW && !(uint32_t)(exit[2] | exit[3]);
 }
 
-struct v8_stale_position v8_interpreter_update_position(const struct registers *caller) {
+struct v8_stale_position v8_interpreter_update_position(const void *isolate, const struct registers *caller) {
     struct v8_stale_position stale = {0};
     uint64_t sp = caller->slot[REGISTER_SP], top = current_thread.bounds.top;
     if (!shadow_position_test || !v8_layout_is_proven() || !stack_bounds_hold(&current_thread.bounds, sp))
@@ -88,7 +95,7 @@ struct v8_stale_position v8_interpreter_update_position(const struct registers *
         if (!exit || !is_allocation(exit, handler) || slot < handler) continue;
         if ((uint32_t)*slot || !is_frame_position(slot, top)) break;
         uint64_t position =
-            saved_position(exit + 2, handler - 1, arch_plain_address(exit[1]), slot[BYTECODE]);
+            saved_position(isolate, exit + 2, handler - 1, arch_plain_address(exit[1]), slot[BYTECODE]);
         if (!position) break;
         stale = (struct v8_stale_position){slot, *slot};
         *slot = position << SMI_SHIFT;

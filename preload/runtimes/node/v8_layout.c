@@ -197,12 +197,16 @@ static bool find_bytecode_sizes(const uint64_t *isolate) {
     return false;
 }
 
-size_t v8_bytecode_size(const void *isolate, struct cursor bytes) {
+size_t v8_opcode_size(const void *isolate, size_t row, size_t code) {
     if (!bytecode_sizes && !find_bytecode_sizes(isolate)) return 0;
+    return code < bytecode_count ? bytecode_sizes[row * bytecode_count + code] : 0;
+}
+
+size_t v8_bytecode_size(const void *isolate, struct cursor bytes) {
     size_t code = cursor_u8(&bytes), row = code == PREFIX_WIDE ? 1 : code == PREFIX_EXTRA_WIDE ? 2 : 0;
     if (row) code = cursor_u8(&bytes);
-    return bytes.failed || code >= bytecode_count ? 0
-                                                  : bytecode_sizes[row * bytecode_count + code] + (row > 0);
+    size_t size = bytes.failed ? 0 : v8_opcode_size(isolate, row, code);
+    return size ? size + (row > 0) : 0;
 }
 
 bool v8_optimized(uint64_t start, struct v8_optimized *out) {

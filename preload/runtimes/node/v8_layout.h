@@ -34,6 +34,8 @@ uint64_t v8_named_code(uint64_t function);
 /* For the baseline code at `start`. `steps` has the size of the prologue, and then of each bytecode's code.
  */
 bool v8_baseline(uint64_t start, struct v8_bytecode *bytecode, struct cursor *steps);
+/* Without a prefix; or 0. `row` counts the widths of operands from 0. */
+size_t v8_opcode_size(const void *isolate, size_t row, size_t code);
 /* The size of the next bytecode, with its prefix; or 0. */
 size_t v8_bytecode_size(const void *isolate, struct cursor bytes);
 

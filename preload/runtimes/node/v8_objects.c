@@ -143,7 +143,7 @@ void hook_v8_observer_step(const struct observer *observer, int allocated, uint6
     else
         api.make_weak(handle, handle, on_death, 0);
     current_thread.ignoring--;
-    struct v8_stale_position stale = v8_interpreter_update_position(&caller);
+    struct v8_stale_position stale = v8_interpreter_update_position(isolate, &caller);
     record_event((struct event){.type = RECORD_OBJECT, .address = (uint64_t)handle, .size = entry.bytes},
                  &caller);
     v8_interpreter_restore_position(stale);
