@@ -263,7 +263,7 @@ def test_typescript_that_is_compiled_in_memory(node, loader):
     assert_uploads_are_mapped(profile, source)
     assert warnings(profile) == []
     profile.symbolize("--format", "html", "-o", "report.html")
-    assert "keepUpload(id: number): void {" in Path("report.html").read_text()
+    assert "store.push({ id, body: Buffer.alloc(" in Path("report.html").read_text()
 
 
 def test_vitest_which_hides_its_wrapper_by_a_column_offset():

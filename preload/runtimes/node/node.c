@@ -24,6 +24,7 @@ static enum { UNWATCHED, AWAITING_FLAGS, SYMBOLS_ON } stage;
 static const struct link_map *v8_object;
 static long v8_major;
 static bool is_known_version, has_api, has_lines, has_objects_api;
+static bool maglev_hides_lines;
 static void *(*current_isolate)(void);
 static THREAD_LOCAL void *seen_isolate;
 
@@ -53,6 +54,8 @@ static void switch_on_symbols(void) {
 
     v8_flag_set("perf_basic_prof", true);
     v8_flag_set("compact_code_space", false);
+    /* Otherwise all that a warm function inlines would be one row without a line. */
+    if (maglev_hides_lines && v8_flag_is_on("turbofan")) v8_flag_set("maglev", false);
     if (!v8_flag_is_on("jitless")) v8_flag_set("interpreted_frames_native_stack", true);
     if (jit_diversions.jitdump) {
         v8_flag_set("perf_prof", true);
@@ -157,6 +160,7 @@ static void start(void) {
     is_known_version = v8_major >= OLDEST_V8 && v8_major <= NEWEST_V8;
     has_api = is_known_version && v8_api_find();
     has_lines = has_api && v8_lines_find(v8_object, version());
+    maglev_hides_lines = has_lines && v8_lines_lack_middle_tier(version());
     has_objects_api = is_known_version && v8_objects_find(v8_major);
     current_isolate = symbol_find("_ZN2v87Isolate13TryGetCurrentEv");
     stage = AWAITING_FLAGS;

@@ -1,5 +1,7 @@
 #include "preload/runtimes/node/v8_lines.h"
 
+#include <stdlib.h>
+
 #include "common/runtimes/node/line_table.h"
 #include "common/text.h"
 #include "preload/arch/arch.h"
@@ -150,12 +152,21 @@ static void record_optimized(struct table *table, const struct v8_code_event *ev
     else if (allocations_lack_positions)
         put_slow_allocations(table, event->start, end);
     put_position(table, end, NO_POSITION);
+    table->optimized = NULL;
     flush(table, true);
 }
 
 bool v8_lines_find(const struct link_map *object, const char *version) {
     allocations_lack_positions = text_after(version, "11.");
     return v8_layout_find(object, version);
+}
+
+/* Node has patched them in: its patch level 49 lacks them, and 66 has them. */
+bool v8_lines_lack_middle_tier(const char *version) {
+    enum { FIRST_KNOWN_PATCH = 66 };
+    const char *patch = strstr(version, "-node.");
+    return text_after(version, "13.6.") &&
+           (!patch || strtol(patch + strlen("-node."), NULL, 10) < FIRST_KNOWN_PATCH);
 }
 
 /* The mark in `tag:<tier>function`, where an `o` before it stands for a loop that is entered as it runs. */

@@ -12,5 +12,8 @@
 /* Returns whether this V8's tables can be read. Call before main, and the rest only if they can. */
 bool v8_lines_find(const struct link_map *object, const char *version);
 
+/* Whether this version may keep no positions in Maglev, its middle tier. */
+bool v8_lines_lack_middle_tier(const char *version);
+
 /* Give it each event that adds a script's code. */
 void v8_lines_see(const struct v8_code_event *event);
