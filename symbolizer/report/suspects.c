@@ -7,6 +7,7 @@
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/survivors.h"
 #include "symbolizer/report/top_sites.h"
+#include "symbolizer/runtimes/classify.h"
 
 enum {
     SAMPLES_NEEDED = 16, /* a leak of fewer is often missed */
@@ -71,6 +72,8 @@ static GArray *find(const struct result *result, bool steady, guint limit) {
     GHashTableIter each;
     g_hash_table_iter_init(&each, places);
     for (void *frame, *value; g_hash_table_iter_next(&each, &frame, &value);) {
+        const struct frame *place = &g_array_index(result->frames, struct frame, GPOINTER_TO_UINT(frame) - 1);
+        if (result->object_sample_bytes && is_heap_bookkeeper(place->name)) continue;
         bool is_estimate;
         struct growth growth = judge_place(result, value, &is_estimate);
         uint64_t peak = result->total[METRIC_PEAK];
@@ -80,8 +83,8 @@ static GArray *find(const struct result *result, bool steady, guint limit) {
         if (growth.verdict == GROWTH_NONE || (growth.verdict == GROWTH_STEADY) != steady) continue;
         if (!steady && growth.bytes < peak / NOTABLE_PART) continue;
         double rate = (double)growth.bytes * 1e9 / ((double)result->history->step_ns * growth.steps);
-        struct suspect suspect = {&g_array_index(result->frames, struct frame, GPOINTER_TO_UINT(frame) - 1),
-                                  growth.bytes, (uint64_t)MIN(rate, 0x1p62), growth.verdict, is_estimate};
+        struct suspect suspect = {place, growth.bytes, (uint64_t)MIN(rate, 0x1p62), growth.verdict,
+                                  is_estimate};
         g_array_append_val(suspects, suspect);
     }
     g_array_sort(suspects, by_falling_growth);

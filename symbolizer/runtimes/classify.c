@@ -51,6 +51,14 @@ bool is_runtime_wrapper(const char *function) {
     return false;
 }
 
+bool is_heap_bookkeeper(const char *function) {
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (runtime_list[i]->heap_pages &&
+            matches_pattern(function, runtime_list[i]->heap_pages->bookkeepers))
+            return true;
+    return false;
+}
+
 bool runtime_sees_allocator_in(const char *module_name) {
     for (int i = 0; i < RUNTIME_COUNT; i++)
         if (runtime_list[i]->sees_allocator_in && runtime_list[i]->sees_allocator_in(module_name))

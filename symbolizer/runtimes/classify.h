@@ -17,6 +17,7 @@ enum frame_role native_role(const char *module_name, const char *function, const
 const char *pool_work_root(const char *function);
 
 bool is_runtime_wrapper(const char *function);
+bool is_heap_bookkeeper(const char *function);
 
 /* Whether a runtime reports the blocks of the allocator that is linked into this file. */
 bool runtime_sees_allocator_in(const char *module_name);

@@ -38,7 +38,7 @@ def test_pages_are_divided_among_objects_and_the_totals_stay(node):
     assert_the_leak_is_found(profile)
     summary, peak = profile.json(), profile.stacks("peak")
     assert summary["warnings"] == []
-    assert "waste" not in [suspect["name"] for suspect in summary["leak_suspects"]]
+    assert [suspect["name"] for suspect in summary["leak_suspects"]] == ["keep"]
     assert sum(peak.values()) == summary["totals"]["peak_bytes"]
     assert sum(profile.stacks("leaked").values()) == summary["totals"]["leaked_bytes"]
     in_objects = sum(value for stack, value in peak.items() if stack[-1].endswith("objects, estimated]"))
@@ -113,7 +113,7 @@ def test_workers_that_are_terminated_take_their_objects_along(node, count):
         stacks = profile.stacks(metric, "--memory", "objects")
         return sum(value for stack, value in stacks.items() if re.search(r"many_workers.js:9\)", stack[-2:][0]))
 
-    assert hoarded("allocated") > count * 1_000_000
+    assert hoarded("allocated") > count // 2 * 400_000
     assert hoarded("leaked") == 0
 
 

@@ -5,7 +5,7 @@
 
 #include "preload/process/symbols.h"
 
-enum flag_type { TYPE_BOOL = 0, TYPE_SIZE = 6, TYPE_STRING = 7 };
+enum flag_type { TYPE_BOOL = 0, TYPE_INT = 2, TYPE_SIZE = 6, TYPE_STRING = 7 };
 enum flag_origin { BY_DEFAULT, BY_WEAK_IMPLICATION, BY_IMPLICATION, BY_USER };
 
 /* `v8::internal::Flag`, from V8 10 to 14. */
@@ -93,6 +93,10 @@ static void change(struct flag *flag, const void *value, size_t size) {
 }
 
 void v8_flag_set(const char *name, bool on) { change(flag_named(name, TYPE_BOOL), &on, sizeof on); }
+
+void v8_flag_set_number(const char *name, int value) {
+    change(flag_named(name, TYPE_INT), &value, sizeof value);
+}
 
 void v8_flag_set_text(const char *name, const char *text) {
     change(flag_named(name, TYPE_STRING), (const void *)&text, sizeof text);

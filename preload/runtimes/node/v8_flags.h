@@ -28,4 +28,5 @@ uint64_t v8_flag_size(const char *name);
 
 /* These leave alone a flag that this V8 does not have. `text` must last. */
 void v8_flag_set(const char *name, bool on);
+void v8_flag_set_number(const char *name, int value);
 void v8_flag_set_text(const char *name, const char *text);

@@ -188,6 +188,11 @@ bool v8_objects_find(long v8_major) {
 }
 
 void v8_objects_prepare(void) {
+    enum { FOLD_WITHIN_A_LITERAL = 1 };
+    if (!process.settings.object_sample_bytes) return;
+    /* Objects that are made with one allocation would all have the line and the lifetime of the first. */
+    v8_flag_set("turbo_allocation_folding", false);
+    v8_flag_set_number("maglev_allocation_folding", FOLD_WITHIN_A_LITERAL);
     takes_censuses = census_is_on();
     if (!takes_censuses) return;
     if (v8_flag_is_on("freeze_flags_after_init")) v8_flag_set("expose_gc", true);
