@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "common/units.h"
 
-enum { OBJECT_SAMPLE_BYTES = 64 << 10, OBJECT_SAMPLE_BYTES_MAX = 1 << 30 };
+enum { OBJECT_SAMPLE_BYTES = 128 << 10, OBJECT_SAMPLE_BYTES_MAX = 1 << 30 };
 
 /* Returns the index of `value` among the words, ignoring case and surrounding spaces, or -1. */
 static int choose(const char *value, const char *const *words) {
@@ -80,7 +80,7 @@ const struct setting setting_table[] = {
     {"MEMTRACK_SAMPLE", "sample", "SIZE", "Mean bytes between sampled allocations", "a size such as 512k",
      "0, every allocation", parse_sample},
     {"MEMTRACK_OBJECTS", "objects", "SIZE|off", "Mean bytes between sampled objects in a runtime's heap",
-     "off or a size up to 1g, such as 16k", "64k", parse_objects},
+     "off or a size up to 1g, such as 16k", "128k", parse_objects},
     {"MEMTRACK_RUNTIMES", "runtimes", "0|1", "0 leaves the settings of language runtimes alone", "0 or 1",
      "1", parse_runtimes},
     {"MEMTRACK_PYTHON_OBJECTS", "python-objects", "0|1", "1 also tracks each small Python object", "0 or 1",

@@ -9,7 +9,7 @@ from statistics import geometric_mean, median
 from support import BUILD, LIBRARY
 from workloads import SERVER, WORKLOADS, Workload
 
-from .measure import MODES, Measurement, adopt_orphans, measure
+from .measure import MODES, Measurement, adopt_orphans, measure, measure_together
 
 MB = 1e6
 CHURN_ALLOCATIONS = 3_200_000
@@ -50,6 +50,12 @@ class Results:
             print(f"{workload.name}: round {number + 1} of {rounds}", file=sys.stderr)
             for tool in tools[:: -1 if number % 2 else 1]:
                 self.runs[workload.name, tool].append(measure(workload, tool, report, False))
+
+    def take_together(self, workload: Workload, tools: list[str], rounds: int) -> None:
+        for number in range(rounds):
+            print(f"{workload.name}: round {number + 1} of {rounds}", file=sys.stderr)
+            for tool, run in zip(tools, measure_together(workload, tools)):
+                self.runs[workload.name, tool].append(run)
 
     def ratio(self, workload: Workload, tool: str, base: str, figure: str) -> float:
         """The median over the rounds, so that the machine's slow drift cancels."""
@@ -181,8 +187,10 @@ def print_scaling(r: Results) -> None:
 def compare_objects(rounds: int) -> None:
     r, rows = Results(), []
     for w in [*(w for w in WORKLOADS if w.runtime == "node"), SERVER]:
-        r.take_evenly(w, ["memtrack", "no objects", "bare", "heap-prof"], rounds)
-        added = [r.ratio(w, *pair, "cpu") - 1 for pair in (("memtrack", "no objects"), ("heap-prof", "bare"))]
+        pairs = [["memtrack", "no objects"], ["heap-prof", "bare"]]
+        for pair in pairs:
+            r.take_together(w, pair, rounds)
+        added = [r.ratio(w, tool, base, "cpu") - 1 for tool, base in pairs]
         rows.append([w.name, r.of(w, "no objects", "cpu"), *(f"{share:+.1%}" for share in added)])
     header = ["Workload", "CPU seconds with objects off", "Objects add", "--heap-prof adds to Node alone"]
     table("Sampling objects", header, rows)
@@ -193,7 +201,9 @@ def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
     for w in workloads:
         r.take_evenly(w, ["memtrack", library], rounds, report=True)
         rows.append([w.name, *(r.ratio(w, "memtrack", library, f) for f in ("wall", "cpu", "report_wall"))])
-    table(f"This build's time over that of {other}", ["Workload", "Wall", "CPU", "Symbolizer"], rows, (1, 2, 3))
+    table(
+        f"This build's time over that of {other}", ["Workload", "Wall", "CPU", "Symbolizer"], rows, (1, 2, 3)
+    )
 
 
 def main() -> None:
@@ -215,7 +225,9 @@ def main() -> None:
     results = Results()
     workloads = [w for w in WORKLOADS if w.name in options.only]
     if options.against:
-        compare_builds(options.against, workloads + (CHURNS if "scaling" in options.only else []), options.rounds)
+        compare_builds(
+            options.against, workloads + (CHURNS if "scaling" in options.only else []), options.rounds
+        )
         return
     for w in workloads:
         tools = ["alone", *(list(MODES)[:2] if options.default_mode_only else MODES), "heaptrack"]
@@ -230,7 +242,7 @@ def main() -> None:
             )
         print_scaling(results)
     if "objects" in options.only:
-        compare_objects(3 * options.rounds)
+        compare_objects(options.rounds)
 
 
 main()

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -147,3 +148,20 @@ def measure(workload: Workload, tool: str, with_report: bool, with_details: bool
         if not Path("/proc", re.sub(r"\D", "", path.name)).exists():
             path.unlink(missing_ok=True)
     return result
+
+
+def measure_on_core(workload: Workload, tool: str, core: int) -> Measurement:
+    adopt_orphans()
+    os.sched_setaffinity(0, {core})
+    return measure(workload, tool, False, False)
+
+
+def measure_together(workload: Workload, tools: list[str]) -> list[Measurement]:
+    """Runs the tools at once on one core, so that a change in the machine's speed hits all of them alike.
+
+    Only the CPU times mean anything.
+    """
+    core = min(os.sched_getaffinity(0))
+    with ProcessPoolExecutor(len(tools)) as pool:
+        runs = [pool.submit(measure_on_core, workload, tool, core) for tool in tools]
+    return [run.result() for run in runs]

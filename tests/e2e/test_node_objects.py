@@ -111,7 +111,9 @@ def test_workers_that_are_terminated_take_their_objects_along(node, count):
 
     def hoarded(metric):
         stacks = profile.stacks(metric, "--memory", "objects")
-        return sum(value for stack, value in stacks.items() if re.search(r"many_workers.js:9\)", stack[-2:][0]))
+        return sum(
+            value for stack, value in stacks.items() if re.search(r"many_workers.js:9\)", stack[-2:][0])
+        )
 
     assert hoarded("allocated") > count // 2 * 400_000
     assert hoarded("leaked") == 0
