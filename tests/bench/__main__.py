@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from support import BUILD, LIBRARY
-from workloads import SERVER, WORKLOADS, Workload
+from workloads import PYTHON_OBJECTS, SERVER, WORKLOADS, Workload
 
 from .measure import MODES, Measurement, adopt_orphans, measure, measure_together
 
@@ -184,16 +184,31 @@ def print_scaling(r: Results) -> None:
     )
 
 
-def compare_objects(rounds: int) -> None:
-    r, rows = Results(), []
-    for w in [*(w for w in WORKLOADS if w.runtime == "node"), SERVER]:
-        pairs = [["memtrack", "no objects"], ["heap-prof", "bare"]]
-        for pair in pairs:
-            r.take_together(w, pair, rounds)
-        added = [r.ratio(w, tool, base, "cpu") - 1 for tool, base in pairs]
-        rows.append([w.name, r.of(w, "no objects", "cpu"), *(f"{share:+.1%}" for share in added)])
-    header = ["Workload", "CPU seconds with objects off", "Objects add", "--heap-prof adds to Node alone"]
-    table("Sampling objects", header, rows)
+def added_cpu(workload: Workload, tool: str, base: str, rounds: int) -> str:
+    r = Results()
+    r.take_together(workload, [tool, base], rounds)
+    return f"{r.ratio(workload, tool, base, 'cpu') - 1:+.1%}"
+
+
+def compare_js_objects(rounds: int) -> None:
+    rows: list[list[object]] = [
+        [w.name, added_cpu(w, "memtrack", "no objects", rounds), added_cpu(w, "heap-prof", "bare", rounds)]
+        for w in [*(w for w in WORKLOADS if w.runtime == "node"), SERVER]
+    ]
+    table("Sampling JS objects", ["Workload", "Objects add", "--heap-prof adds to Node alone"], rows)
+
+
+def compare_python_objects(rounds: int) -> None:
+    rows: list[list[object]] = [
+        [
+            w.name,
+            *(added_cpu(w, "memtrack", base, rounds) for base in ("no objects", "bare")),
+            *(added_cpu(w, peer, "bare", 1) for peer in ("memray objects", "tracemalloc")),
+        ]
+        for w in PYTHON_OBJECTS
+    ]
+    header = ["Workload", "Objects add", "memtrack adds to Python alone", "memray adds", "tracemalloc adds"]
+    table("Sampling Python objects", header, rows)
 
 
 def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
@@ -208,7 +223,7 @@ def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
-    names = [w.name for w in WORKLOADS] + ["scaling", "objects"]
+    names = [w.name for w in WORKLOADS] + ["scaling", "js-objects", "python-objects"]
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument(
         "--rounds", type=int, default=5, help="of the program alone, under memtrack, and sampled"
@@ -241,8 +256,10 @@ def main() -> None:
                 w, ["alone", "memtrack"] + (["heaptrack"] if w in CHURNS else []), rounds[1], rounds[1]
             )
         print_scaling(results)
-    if "objects" in options.only:
-        compare_objects(options.rounds)
+    if "js-objects" in options.only:
+        compare_js_objects(options.rounds)
+    if "python-objects" in options.only:
+        compare_python_objects(options.rounds)
 
 
 main()

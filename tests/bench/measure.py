@@ -25,6 +25,11 @@ MODES = {
     "none": {"MEMTRACK_UNWIND": "none"},
     "capped": {"MEMTRACK_STACK_SIZE": "4k"},
 }
+OBJECT_PEERS = {
+    "heap-prof": ["--heap-prof"],
+    "tracemalloc": ["-X", "tracemalloc"],
+    "memray objects": ["-m", "memray", "run", "--trace-python-allocators", "-q", "-o", "profile.bin"],
+}
 
 
 @dataclass
@@ -92,8 +97,8 @@ def invocation(workload: Workload, tool: str) -> tuple[list[str], dict[str, str]
         return command, {**env, **mode, "LD_PRELOAD": str(LIBRARY)}
     if tool.endswith(LIBRARY.name):
         return command, {**env, "LD_PRELOAD": tool}
-    if tool == "heap-prof":
-        return [command[0], "--heap-prof", *command[1:]], env
+    if tool in OBJECT_PEERS:
+        return [command[0], *OBJECT_PEERS[tool], *command[1:]], env
     if tool != "bare" and workload.runtime == "node":
         command[1:1] = NODE_FLAGS
     if tool != "bare" and workload.runtime == "python":

@@ -35,3 +35,8 @@ WORKLOADS = [
     Workload("tsc", ["node", "typescript/bin/tsc"], ["--noEmit", "--target", "es2020", f"{HERE}/dom.ts"]),
 ]
 SERVER = Workload("server", ["node"], [f"{HERE}/server.js"])
+PYTHON_OBJECTS = [
+    Workload("records", ["py313"], [f"{HERE}/records.py"]),
+    Workload("syntax_trees", ["py313"], [f"{HERE}/syntax_trees.py"]),
+    Workload("calls", ["py313"], [f"{HERE}/calls.py"]),
+]
