@@ -37,6 +37,15 @@ enum record_type {
     /* Work that one thread does for another. Its number is not 0, and can be used again in the process. */
     RECORD_WORK_QUEUED, /* number, with no size, enum work_kind; its stack is the call that the work is for */
     RECORD_WORK_TAKEN,  /* number, or 0 for none, with no size or use; the thread works on that from now on */
+    /* The thread's call, whose stack this is, waits from now on. It may wait for other threads. */
+    RECORD_WAIT_BEGUN, /* no address, size or use */
+    RECORD_WAIT_ENDED, /* the same */
+    /*
+     * A sampled object that has an address in its process, and that RECORD_FREE frees from any thread. Its
+     * use is a number n, for a sample that was taken 2^n times as densely as the process has stated.
+     */
+    RECORD_OBJECT_BLOCK, /* address, size, n */
+    RECORD_OBJECT_PAGES, /* no address, size or use; the thread's next mapping is for such objects */
     RECORD_TYPE_END,
     RECORD_FIRST_FRAMED = RECORD_SHARE,
 };
@@ -68,6 +77,8 @@ enum {
     STACK_BYTES_MAX = 64 << 20, /* of a thread's own stack */
     SIDE_STACK_BYTES_MAX = 512 << 10, /* of a coroutine's or a signal handler's */
     STACK_DEPTH_MAX = 1 << 17,        /* frames */
+    SCRIPT_DEPTH_MAX = 2048,          /* of an interpreter's own */
+    DENSITY_BITS_MAX = 32,            /* of RECORD_OBJECT_BLOCK */
 };
 
 struct event {
@@ -190,6 +201,11 @@ enum stack_control {
     CONTROL_ROOT,     /* that stack's outermost return address is so many bytes above the sp */
     CONTROL_OWN,      /* after a side stack: words of the thread's own stack follow, from this address */
     CONTROL_SKIP,     /* move the position up by so many words */
+    /* The frames that an interpreter keeps apart from the native stack. */
+    CONTROL_SCRIPTS_KEPT,  /* so many of them stay, from the outermost; the others go */
+    CONTROL_SCRIPT,        /* adds an inner one with this name, no line, and the anchor of the one before */
+    CONTROL_SCRIPT_ANCHOR, /* sets the innermost one's anchor */
+    CONTROL_SCRIPT_LINE,   /* sets the innermost one's line; it ends each new frame */
 };
 
 enum {
@@ -198,6 +214,15 @@ enum {
     ENTRY_DISTANCE_MAX = UINT16_MAX,
     ENTRIES_END = (ENTRY_GAP_MAX + 1) << 2 | ENTRY_CLEAR,
 };
+
+/* A frame of an interpreter that keeps its frames apart from the native stack. */
+struct script_frame {
+    uint64_t name;   /* with SCRIPT_NAME_BIT, the address of a perf map line */
+    uint64_t anchor; /* an address in the native frame that runs it */
+    uint32_t line;   /* or 0 */
+};
+
+#define SCRIPT_NAME_BIT (UINT64_C(1) << 63)
 
 /* Stack and code addresses fit, unless a program asks the kernel for higher ones. */
 #define ENTRY_VALUE_MAX ((UINT64_C(1) << 48) - 1)

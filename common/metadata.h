@@ -84,6 +84,7 @@ struct metadata {
         } rss;
         struct {
             uint64_t sample_bytes;
+            uint64_t lack_pages; /* their runtime keeps them in a reservation, which is not counted */
         } objects;
         struct {
             uint64_t code; /* an address in the runtime's file, or 0 */

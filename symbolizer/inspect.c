@@ -74,7 +74,7 @@ static void print_process(const struct profile *profile, const struct profile_pr
         line("    %s, from %s", source->kind == JIT_FILE_JITDUMP ? "jitdump" : "perf map",
              source->foreign_path ? source->foreign_path : "the runtime");
     }
-    if (process->perf_map->len) line("    perf map, from memtrack's trampolines");
+    if (process->perf_map->len) line("    perf map, with the names of script frames");
 }
 
 static void print_modules(const GPtrArray *modules) {

@@ -49,13 +49,6 @@ extern const struct stack_comparer arch_comparers[];
 /* The return address that makecontext gives to a coroutine's function. */
 uint64_t arch_coroutine_return_address(void);
 
-/*
- * Position-independent code for `f(a, b, c, target, uint64_t **slot, word)`. It keeps `word` at its stack
- * pointer, stores that address in `*slot`, and returns `target(a, b, c)`.
- */
-extern const uint8_t arch_trampoline[];
-extern const size_t arch_trampoline_size;
-
 /* A jump within a piece of code. All three are offsets in it, and the target can be anywhere. */
 struct branch {
     size_t next; /* where the search goes on */

@@ -3,19 +3,30 @@
 #include "preload/hooks/pools.h"
 #include "preload/record/census.h"
 #include "preload/record/start.h"
+#include "preload/runtimes/runtimes.h"
+
+static void count_down(_Atomic uint32_t *counter) {
+    uint32_t count = *counter;
+    while (count && !atomic_compare_exchange_weak(counter, &count, count - 1)) {
+    }
+}
 
 static bool serve(const char *path, const char *request) {
     const char *begun = text_after(request, "begin/"), *ended = text_after(request, "end/");
     if (begun || ended) {
-        if (begun) census_begin_region(begun);
+        if (begun) {
+            census_begin_region(begun);
+            process.open_regions++;
+        } else {
+            count_down(&process.open_regions);
+        }
+        runtimes_saw_region();
         record_metadata(&(struct metadata){.kind = begun ? METADATA_REGION_BEGIN : METADATA_REGION_END,
                                            .text = metadata_string(begun ? begun : ended)});
     } else if (text_after(request, "pause/")) {
         process.pauses++;
     } else if (text_after(request, "resume/")) {
-        uint32_t pauses = process.pauses;
-        while (pauses && !atomic_compare_exchange_weak(&process.pauses, &pauses, pauses - 1)) {
-        }
+        count_down(&process.pauses);
     } else if (!strcmp(path, MEMTRACK_POOL_REQUEST_)) {
         ((struct memtrack_pool_request_ *)path)->calls = &pool_calls;
     } else {

@@ -18,6 +18,7 @@ struct process {
     struct range own_code;
     _Atomic uint32_t threads; /* the last serial number given out */
     _Atomic uint32_t pauses;  /* not 0: allocations are left out */
+    _Atomic uint32_t open_regions;
     atomic_bool stopped;
     enum { NOT_STARTED, STARTING, STARTED } phase;
     bool is_running; /* the start-up is over, so the program may have confined itself */

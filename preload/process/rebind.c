@@ -17,6 +17,23 @@ bool rebind_export(struct symbol symbol, const void *function) {
                       (uint64_t)function - symbol.object->l_addr);
 }
 
+bool rebind_ends(const struct link_map *object, struct object_ends ends, struct object_ends *own) {
+    Elf64_Dyn *start = NULL, *stop = NULL;
+    for (Elf64_Dyn *entry = object->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_INIT) start = entry;
+        if (entry->d_tag == DT_FINI) stop = entry;
+    }
+    /* The loader adds the base to this entry only where it can write to the section. */
+    bool is_writable = dynamic_value(object, DT_SYMTAB) >= object->l_addr;
+    if (!start || !stop || !is_writable || object->l_addr + start->d_un.d_ptr == (uint64_t)ends.start)
+        return false;
+    *own = (struct object_ends){(void *)(object->l_addr + start->d_un.d_ptr),
+                                (void *)(object->l_addr + stop->d_un.d_ptr)};
+    start->d_un.d_ptr = (uint64_t)ends.start - object->l_addr;
+    stop->d_un.d_ptr = (uint64_t)ends.stop - object->l_addr;
+    return true;
+}
+
 bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(const char *name)) {
     static const struct {
         int64_t tag, size_tag;

@@ -9,6 +9,17 @@
 /* For dlsym, and for every binding that the loader has yet to make. */
 bool rebind_export(struct symbol symbol, const void *function);
 
+/*
+ * Has the loader call `start` just before an object's constructors, and `stop` after its destructors. The
+ * object must not be relocated yet. Each of the two must call the object's own function, which this gives
+ * back.
+ */
+struct object_ends {
+    void (*start)(int count, char **arguments, char **environment);
+    void (*stop)(void);
+};
+bool rebind_ends(const struct link_map *object, struct object_ends ends, struct object_ends *own);
+
 /* A zeroed one changes nothing. */
 struct rebinding {
     const void *from, *to;

@@ -168,6 +168,12 @@ bool loader_is_busy(void) {
     return false;
 }
 
+const struct link_map *object_being_added(void) {
+    const struct link_map *object = first_namespace()->r_state == RT_ADD ? loaded_objects() : NULL;
+    while (object && object->l_next) object = object->l_next;
+    return object;
+}
+
 static int take_segments(struct dl_phdr_info *info, size_t size, void *data) {
     (void)size;
     struct segments *segments = data;

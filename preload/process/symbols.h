@@ -50,6 +50,8 @@ bool loaded_object_covers(uint64_t address, address_test *is_readable);
 const struct link_map *loaded_object_at(uint64_t address);
 /* Whether some thread is adding or removing objects. */
 bool loader_is_busy(void);
+/* The first namespace's newest object while the loader is adding to it, and otherwise NULL. */
+const struct link_map *object_being_added(void);
 
 struct segments {
     const struct link_map *object;

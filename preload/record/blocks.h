@@ -28,6 +28,7 @@ INLINE void *heap_allocated(void *block, size_t size, const struct registers *ca
         if (size == padded_request.padded) size = padded_request.requested;
         padded_request.padded = 0;
     }
+    current_thread.last_block = block;
     uint64_t mean = process.settings.sample_bytes;
     /* The entry stub counts down for every call, so even one that does not count can use a pick up. */
     if ((mean && !sampler_picks(size, mean)) || unlikely(!counts)) return block;
@@ -46,6 +47,24 @@ INLINE bool heap_free_counts(const void *block, uint64_t caller) {
 /* Call before the block goes back to the allocator, where another thread can get it. */
 INLINE void heap_freeing(const void *block, uint64_t caller) {
     if (heap_free_counts(block, caller)) record_free(block);
+}
+
+/* Tells whether another allocator has passed a call on to one that is hooked. Only sampling counts bytes
+ * down. */
+struct malloc_trace {
+    int64_t bytes_left;
+};
+
+INLINE struct malloc_trace malloc_trace_begin(void) {
+    current_thread.last_block = NULL;
+    return (struct malloc_trace){sampler_bytes_left};
+}
+
+INLINE bool malloc_trace_has(struct malloc_trace trace, const void *block) {
+    /* A debugging allocator puts a header first. */
+    enum { HEADER_BYTES_MAX = 16 };
+    return (uint64_t)block - (uint64_t)current_thread.last_block <= HEADER_BYTES_MAX ||
+           (!current_thread.last_block && trace.bytes_left != sampler_bytes_left);
 }
 
 /* For all the blocks that start in a range. */

@@ -57,6 +57,15 @@ INLINE uint8_t *put_registers(uint8_t *at, struct registers *last, const struct 
     return at;
 }
 
+/* Opens the record too. */
+INLINE uint8_t *put_scripts(struct record_sink *sink) {
+    struct script_frames *scripts = &sink->writer->scripts;
+    uint8_t *at = open_record(sink);
+    if (!(scripts->read_count | scripts->known_count)) return at;
+    at = script_frames_put(scripts, at, &sink->entries);
+    return at ? entry_room(&sink->entries, at) : NULL;
+}
+
 INLINE uint64_t capped(uint64_t bytes) {
     uint64_t cap = process.settings.stack_size;
     return cap && cap < bytes ? cap : bytes;
@@ -90,7 +99,9 @@ static COLD bool capture_side_stack(struct writer *writer, struct stack_bounds *
     if (!shadow_is_ready(writer, bounds->top - bounds->low + 1)) return false;
     struct record_sink sink = {{.make_room = continue_record}, writer};
     uint64_t sp = caller->slot[REGISTER_SP], limit = capped(SIDE_STACK_BYTES_MAX), own_from;
-    uint8_t *at = put_registers(open_record(&sink), &writer->registers, caller, sp + limit);
+    uint8_t *at = put_scripts(&sink);
+    if (!at) return false;
+    at = put_registers(at, &writer->registers, caller, sp + limit);
     at = side_stack_capture(sp, limit, bounds, &writer->side_buffer, at, &sink.entries, &own_from);
     if (at && own_from && (at = entry_room(&sink.entries, at))) {
         /* The side stack has shown that the thread's own is deeper than the shadow. */
@@ -109,6 +120,13 @@ static bool capture_chain(struct writer *writer, struct stack_bounds *bounds,
     uint64_t *chain = writer->side_buffer.words, *previous_end = chain + 2L * CHAIN_FRAMES_MAX;
     uint64_t floor = caller->slot[REGISTER_SP], link = caller->slot[REGISTER_FP];
     uint64_t end = stack_bounds_hold(bounds, floor) ? floor + capped(bounds->top - floor) : 0;
+    struct record_sink sink = {{.make_room = continue_record}, writer};
+    uint8_t *at = put_scripts(&sink);
+    if (!at) return false;
+    close_record(&writer->events, at);
+    /* A chain has no stack addresses to place script frames by, so it holds only what is inside them all. */
+    if (writer->scripts.read_count && writer->scripts.read[0].anchor < end)
+        end = writer->scripts.read[0].anchor;
     size_t count = 0;
     chain[count++] = caller->slot[REGISTER_PC];
     while (count < CHAIN_FRAMES_MAX && link >= floor && link < end && end - link >= 16 && link % 8 == 0) {
@@ -137,15 +155,17 @@ static bool capture_chain(struct writer *writer, struct stack_bounds *bounds,
 }
 
 bool capture_stack(struct writer *writer, struct stack_bounds *bounds, const struct registers *caller) {
-    if (unlikely(process.settings.unwind != UNWIND_DWARF))
-        return process.settings.unwind == UNWIND_NONE || capture_chain(writer, bounds, caller);
+    if (unlikely(process.settings.unwind == UNWIND_NONE)) return true;
+    script_frames_reader *read = atomic_load_explicit(&script_frames_source, memory_order_acquire);
+    writer->scripts.read_count = read ? read(writer, caller, writer->scripts.read) : 0;
+    if (unlikely(process.settings.unwind == UNWIND_FP)) return capture_chain(writer, bounds, caller);
     uint64_t sp = caller->slot[REGISTER_SP], top = bounds->top;
     if (unlikely(!stack_bounds_hold(bounds, sp))) return capture_side_stack(writer, bounds, caller);
     if (!shadow_is_ready(writer, top - sp)) return false;
 
     struct record_sink sink = {{.make_room = continue_record}, writer};
-    uint8_t *at =
-        put_own_stack(&sink, put_registers(open_record(&sink), &writer->registers, caller, top), sp, top);
+    uint8_t *at = put_scripts(&sink);
+    if (likely(at)) at = put_own_stack(&sink, put_registers(at, &writer->registers, caller, top), sp, top);
     if (unlikely(!at)) return false;
     close_record(&writer->events, at);
     return true;

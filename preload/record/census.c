@@ -92,6 +92,8 @@ void census_remove(struct census_entry entry) {
     if (entry.span == pace.span) pace.live -= smaller(entry.bytes, pace.live);
 }
 
+void census_do_without(void) { pace.gap = larger(pace.allocated / ALLOCATED_PARTS, GAP_BYTES_MIN); }
+
 bool census_falls_due(void) {
     if (pace.is_due || pace.allocated - pace.allocated_at_census < pace.gap) return false;
     return pace.is_due = true;

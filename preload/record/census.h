@@ -30,6 +30,12 @@ int64_t census_draw_interval(void);
 struct census_entry census_add(size_t size);
 void census_remove(struct census_entry entry);
 
+/*
+ * Call after `census_add` for a runtime that frees an object as soon as it is not needed. That takes no
+ * censuses and reports no deaths, so its sampling follows the bytes that were made in the span.
+ */
+void census_do_without(void);
+
 /* True once for each census. The runtime then collects as soon as it can, and calls `census_taken`. */
 bool census_falls_due(void);
 /* Also call before the heap's first sample. */

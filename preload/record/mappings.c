@@ -31,7 +31,7 @@ static THREAD_LOCAL bool holds_lock;
 static bool loader_is_hidden;
 static uint64_t scanned_objects;
 _Atomic uint32_t mappings_loader_changes;
-void (*mappings_on_placed)(const char *path);
+void (*mappings_on_loading)(const struct link_map *object);
 
 void mappings_init(void) {
     loader_is_hidden = defined_ahead("malloc");
@@ -57,7 +57,6 @@ static void record_placed(const struct mapping *mapping, const char *path,
         struct text text = text_over(process.own_path, sizeof process.own_path);
         text_add(&text, path);
     }
-    if (mappings_on_placed) mappings_on_placed(path);
     record_metadata(&(struct metadata){
         .kind = METADATA_PLACE,
         .text = metadata_string(path),
@@ -191,7 +190,8 @@ void mappings_scan(void) {
     mappings_unlock();
 }
 
-static void scan_if_objects_changed(void) {
+static void scan_if_objects_changed(bool by_loader) {
+    static uint64_t offered_objects;
     if (!mappings_lock()) return;
     uint64_t objects = objects_now();
     if (objects != scanned_objects) {
@@ -199,15 +199,20 @@ static void scan_if_objects_changed(void) {
         mappings_loader_changes++;
         scan_locked();
     }
+    if (by_loader && objects != offered_objects) {
+        offered_objects = objects;
+        const struct link_map *object = mappings_on_loading ? object_being_added() : NULL;
+        if (object) mappings_on_loading(object);
+    }
     mappings_unlock();
 }
 
 void mappings_check_loader(void) {
-    if (!loader_is_hidden || loader_is_busy()) scan_if_objects_changed();
+    if (!loader_is_hidden || loader_is_busy()) scan_if_objects_changed(true);
 }
 
 void mappings_catch_up(void) {
-    if (loader_is_hidden) scan_if_objects_changed();
+    if (loader_is_hidden) scan_if_objects_changed(false);
 }
 
 void mappings_removed(uint64_t start, uint64_t size) {

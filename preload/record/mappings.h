@@ -11,6 +11,8 @@
  */
 #pragma once
 
+#include <link.h>
+
 #include "preload/base.h"
 
 void mappings_init(void);
@@ -29,8 +31,8 @@ void mappings_unlock(void);
 /* Counts the changes to the loader's list. */
 extern _Atomic uint32_t mappings_loader_changes;
 
-/* Set by a runtime that needs to know of each new file with code. */
-extern void (*mappings_on_placed)(const char *path);
+/* If set, it gets each object that dlopen has mapped and not yet relocated. The lock is held. */
+extern void (*mappings_on_loading)(const struct link_map *object);
 
 /* Returns whether another thread was scanning at the fork. */
 bool mappings_after_fork(void);

@@ -72,7 +72,7 @@ static uint32_t thread_id(void) {
     return tid > 0 ? (uint32_t)tid : thread_id_of(pthread_self());
 }
 
-static void put_metadata(struct writer *writer, struct metadata *metadata) {
+void recorder_put_metadata(struct writer *writer, struct metadata *metadata) {
     metadata->process = process.identity.id;
     if (!metadata->ticks) metadata->ticks = ticks_now();
     if (!writer || !writer_metadata(writer, metadata)) recorder_count_loss(LOSS_METADATA);
@@ -93,7 +93,7 @@ static COLD struct writer *claim_writer(uint32_t level, uint64_t ticks) {
     }
     char name[17] = "";
     SYS_CALL(SYS_prctl, PR_GET_NAME, name);
-    put_metadata(
+    recorder_put_metadata(
         writer, &(struct metadata){
                     .kind = METADATA_THREAD, .text = metadata_string(name), .thread = {thread->serial, tid}});
     return writer;
@@ -139,7 +139,8 @@ static COLD void put_clock(struct writer *writer) {
         if (writer) writer->next_clock_ticks = UINT64_MAX;
         return;
     }
-    put_metadata(writer, &(struct metadata){.kind = METADATA_CLOCK, .ticks = now.ticks, .clock = {now.ns}});
+    recorder_put_metadata(writer,
+                          &(struct metadata){.kind = METADATA_CLOCK, .ticks = now.ticks, .clock = {now.ns}});
     uint64_t age = now.ticks - process.run.control->origin.ticks;
     if (writer)
         writer->next_clock_ticks = now.ticks + (age < CLOCK_INTERVAL_MIN   ? CLOCK_INTERVAL_MIN
@@ -150,7 +151,6 @@ static COLD void put_clock(struct writer *writer) {
 INLINE bool put_event(struct writer *writer, struct event *event, const struct registers *caller) {
     if (unlikely(!writer_has_room(writer)) && !writer_advance(writer)) return false;
     if (caller) {
-        if (current_thread.before_capture) current_thread.before_capture(caller->slot[REGISTER_SP]);
         if (unlikely(!capture_stack(writer, &current_thread.bounds, caller))) return false;
         /* The clock must not be read before the allocator saw another thread's free of this address. */
         if (!__libc_single_threaded) arch_ticks_fence();
@@ -215,7 +215,7 @@ void record_event(struct event event, const struct registers *caller) {
 
 void record_metadata(struct metadata *metadata) {
     if (!recorder_start_thread()) return;
-    put_metadata(enter(&current_thread, 0), metadata);
+    recorder_put_metadata(enter(&current_thread, 0), metadata);
     leave(&current_thread);
 }
 

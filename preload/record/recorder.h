@@ -25,8 +25,7 @@ struct thread {
     struct writer *writers[NESTING_MAX];
     uint64_t entered_at[NESTING_MAX]; /* stack addresses */
     uint64_t claim_again_ns;
-    /* Set by a runtime that keeps something on the stack up to date for the unwinder. */
-    void (*before_capture)(uint64_t sp);
+    const void *last_block; /* that reached `heap_allocated`, recorded or not */
 };
 
 extern THREAD_LOCAL struct thread current_thread;
@@ -38,6 +37,8 @@ void record_event(struct event event, const struct registers *caller);
 
 /* Fills in the process, and the time unless it is set. */
 void record_metadata(struct metadata *metadata);
+/* The same from inside a capture. */
+void recorder_put_metadata(struct writer *writer, struct metadata *metadata);
 void record_warning_parts(const char *const *parts);
 #define record_warning(...) record_warning_parts((const char *const[]){__VA_ARGS__, NULL})
 /* `version` counts up to its first space. `code` is an address in the runtime's file, or NULL. */

@@ -138,7 +138,7 @@ static void put_thread_record(struct writer *writer) {
     writer->events.at = thread_record_write(writer->events.at, &writer->context, record);
     writer->registers = (struct registers){{0}};
     writer->stack_top = 0;
-    writer->chain_length = 0;
+    writer->chain_length = writer->scripts.known_count = 0;
     shadow_forget(&writer->shadow);
     lane_commit(&writer->events);
 }

@@ -7,6 +7,7 @@
 #include "common/chunk.h"
 #include "common/metadata.h"
 #include "common/ring_file.h"
+#include "preload/record/script_frames.h"
 #include "preload/stack/side_stack.h"
 
 struct lane_writer {
@@ -35,6 +36,7 @@ struct writer {
     uint32_t segments_continued; /* since the last one that stands alone */
     struct chunk_file file;
     struct side_stack_buffer side_buffer;
+    struct script_frames scripts; /* a thread record resets these too */
 };
 
 /* Takes over a ring that this thread has just claimed. `writer` is zeroed, or has served the same ring. */

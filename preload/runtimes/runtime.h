@@ -9,6 +9,12 @@ struct runtime {
     /* Whether the program has this runtime in it. Both run before main. */
     bool (*detect)(void);
     void (*start)(void);
+    /*
+     * A name that its library exports, if dlopen can bring it. `start` then runs before the library's
+     * constructors. `stop` runs after its destructors, and must end all use of the library.
+     */
+    const char *library_symbol;
+    void (*stop)(void);
     /* In the child, before its first record. */
     void (*after_fork)(void);
     /* After the program's call, for a path that the kernel could read. */
@@ -17,6 +23,8 @@ struct runtime {
     /* As `exit` is called: the ticks at which the runtime began its own tear-down, or 0 if it has not. */
     uint64_t (*torn_down_since)(void);
     void (*before_unmap)(void);
+    /* On the thread that has begun or ended a region. */
+    void (*saw_region)(void);
     /* Whether a large writable reservation is the runtime's own. It warns of what that hides. */
     bool (*explains_reservation)(void);
 };

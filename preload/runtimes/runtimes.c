@@ -1,6 +1,8 @@
 #include "preload/runtimes/runtimes.h"
 
-#include "preload/base.h"
+#include "preload/process/rebind.h"
+#include "preload/record/mappings.h"
+#include "preload/record/start.h"
 #include "preload/runtimes/runtime.h"
 
 #define RUNTIME(name) extern HIDDEN const struct runtime name##_runtime;
@@ -11,18 +13,50 @@ static const struct runtime *const known[] = {
 #include "preload/runtimes/list.h"
     NULL};
 
-static const struct runtime *present[sizeof known / sizeof(void *)]; /* ends in NULL */
+static atomic_bool is_present[sizeof known / sizeof(void *)];
 
-#define EACH_WITH(member)                                            \
-    for (const struct runtime *const *each = present; *each; each++) \
-        if ((*each)->member)
+#define EACH_WITH(member)                                          \
+    for (const struct runtime *const *each = known; *each; each++) \
+        if (is_present[each - known] && (*each)->member)
+
+/* The one that dlopen has brought, or is bringing. The loader's lock guards it. */
+static struct {
+    size_t index;
+    struct object_ends own;
+} late;
+
+static void start_late(int count, char **arguments, char **environment) {
+    late.own.start(count, arguments, environment);
+    if (!recording()) return;
+    int saved_errno = errno;
+    current_thread.ignoring++;
+    known[late.index]->start();
+    is_present[late.index] = true;
+    current_thread.ignoring--;
+    errno = saved_errno;
+}
+
+static void stop_late(void) {
+    late.own.stop();
+    if (atomic_exchange(&is_present[late.index], false)) known[late.index]->stop();
+}
+
+static void on_loading(const struct link_map *object) {
+    for (size_t i = 0; known[i]; i++) {
+        const char *name = is_present[i] ? NULL : known[i]->library_symbol;
+        if (name && symbol_in(object, name).object && symbol_from(loaded_objects(), name).object == object &&
+            rebind_ends(object, (struct object_ends){start_late, stop_late}, &late.own))
+            late.index = i;
+    }
+}
 
 void runtimes_start(void) {
-    size_t count = 0;
-    for (const struct runtime *const *each = known; *each; each++)
-        if ((*each)->detect()) present[count++] = *each;
+    for (size_t i = 0; known[i]; i++) is_present[i] = known[i]->detect();
     EACH_WITH(start)(*each)->start();
+    mappings_on_loading = on_loading;
 }
+
+void runtimes_saw_region(void) { EACH_WITH(saw_region)(*each)->saw_region(); }
 
 void runtimes_after_fork(void) { EACH_WITH(after_fork)(*each)->after_fork(); }
 

@@ -10,5 +10,6 @@ void runtimes_after_fork(void);
 void runtimes_saw_open(const char *path);
 void runtimes_saw_readlink(const char *path);
 void runtimes_before_unmap(void);
+void runtimes_saw_region(void);
 bool runtimes_explain_reservation(void);
 uint64_t runtimes_torn_down_since(void);

@@ -73,6 +73,7 @@ static void checkpoint_site(struct accounts *accounts, struct checkpoint *checkp
     site->thread = checkpoint_index(checkpoint, NUMBER_OF_THREAD, site->thread);
     account.process = checkpoint_index(checkpoint, NUMBER_OF_PROCESS, account.process);
     CHECKPOINT_FIELD(checkpoint, site->memory);
+    CHECKPOINT_FIELD(checkpoint, site->stands_for_pages);
     for (int metric = 0; metric < METRIC_COUNT; metric++) CHECKPOINT_FIELD(checkpoint, site->value[metric]);
     CHECKPOINT_FIELD(checkpoint, account.in_window);
     CHECKPOINT_FIELD(checkpoint, account.live);

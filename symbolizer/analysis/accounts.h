@@ -70,7 +70,14 @@ static inline bool accounts_peak_is_fixed(const struct accounts *accounts) {
 }
 
 static inline bool is_inner(const struct accounts *accounts, const struct account *account) {
-    return accounts->objects_are_inner && account->site.memory == MEMORY_OBJECTS;
+    return account->site.memory == MEMORY_OBJECTS && accounts->objects_are_inner &&
+           !account->site.stands_for_pages;
+}
+
+/* The kind of memory that it counts as. Objects that are not inner stand where their pages would. */
+static inline enum memory_kind counted_as(const struct accounts *accounts, const struct account *account) {
+    return account->site.memory == MEMORY_OBJECTS && !is_inner(accounts, account) ? MEMORY_MAPPED
+                                                                                  : account->site.memory;
 }
 
 static inline void accounts_release_inner(struct accounts *accounts, struct account *account,
@@ -91,8 +98,12 @@ static inline struct account *accounts_free(struct accounts *accounts, struct ch
         if (charge.site != NO_SITE) accounts->older_freed += bytes;
         return NULL;
     }
-    accounts_release(accounts, account_at(accounts, charge.site), bytes);
-    return account_at(accounts, charge.site);
+    struct account *account = account_at(accounts, charge.site);
+    if (G_UNLIKELY(is_inner(accounts, account)))
+        accounts_release_inner(accounts, account, bytes);
+    else
+        accounts_release(accounts, account, bytes);
+    return account;
 }
 
 static inline struct account *accounts_allocate_inner(struct accounts *accounts, uint32_t site,
@@ -107,7 +118,7 @@ static inline struct account *accounts_allocate_inner(struct accounts *accounts,
 
 static inline void accounts_allocate(struct accounts *accounts, uint32_t site, uint64_t bytes) {
     struct account *account = accounts_allocate_inner(accounts, site, bytes);
-    account->site.value[METRIC_ALLOCATED] += bytes;
+    if (!account->site.stands_for_pages) account->site.value[METRIC_ALLOCATED] += bytes;
     struct process_account *process =
         &g_array_index(accounts->processes, struct process_account, account->process);
     process->live += bytes;

@@ -117,7 +117,8 @@ static void take_accounts(struct result *result, const struct roster *roster, co
             result->total[metric] += account->site.value[metric];
             if (metric != METRIC_PEAK) process->total[metric] += account->site.value[metric];
         }
-        result->peak_of[account->site.memory] += account->site.value[METRIC_PEAK];
+        result->peak_of[account->site.stands_for_pages ? MEMORY_MAPPED : account->site.memory] +=
+            account->site.value[METRIC_PEAK];
     }
     uint64_t older_freed = result->total[METRIC_PEAK] - accounts->peak;
     if (older_freed)

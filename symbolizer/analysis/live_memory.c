@@ -22,6 +22,7 @@ struct thread_history {
         enum page_use use;
         uint64_t object, offset;
     } remapped, shared;
+    bool maps_object_pages;
 };
 
 struct live_memory {
@@ -41,6 +42,7 @@ struct actor {
     struct process_memory *memory;
     struct thread_history *history;
     uint32_t thread, process;
+    const struct profile_process *source;
 };
 
 struct live_memory *live_memory_new(struct accounts *accounts, struct history_builder *history_builder,
@@ -118,9 +120,10 @@ static inline void take(struct live_memory *live_memory, struct charge *charge, 
 static inline struct account *give_back(struct live_memory *live_memory, struct charge charge, uint64_t bytes,
                                         bool leaked) {
     if (live_memory->history_builder && charge.site < OUTSIDE_SITE)
-        history_builder_released(live_memory->history_builder, charge,
-                                 account_at(live_memory->accounts, charge.site)->site.memory, bytes, leaked,
-                                 FATE_EXACT);
+        history_builder_released(
+            live_memory->history_builder, charge,
+            counted_as(live_memory->accounts, account_at(live_memory->accounts, charge.site)), bytes, leaked,
+            FATE_EXACT);
     struct account *account = accounts_free(live_memory->accounts, charge, bytes);
     if (account && leaked) account->site.value[METRIC_LEAKED] += bytes;
     return account;
@@ -158,6 +161,34 @@ static inline void allocate_block(struct live_memory *live_memory, const struct 
     *slot = block;
     if (block.charge.site != OUTSIDE_SITE)
         account_at(live_memory->accounts, block.charge.site)->site.value[METRIC_ALLOCATIONS] += count;
+}
+
+/* A region's objects mostly go into pages that are older than the region, and so would not show. */
+static bool objects_stand_for_pages(const struct live_memory *live_memory, const struct actor *actor) {
+    return live_memory->selection.memory[MEMORY_OBJECTS] && live_memory->accounts->objects_are_inner &&
+           (live_memory->selection.above_start || actor->source->objects_lack_pages);
+}
+
+static void allocate_object(struct live_memory *live_memory, const struct actor *actor,
+                            const struct decoded_event *event) {
+    struct charge charge = charge_for(live_memory, actor, event, MEMORY_OBJECTS);
+    if (charge.site >= OUTSIDE_SITE || !event->address) return;
+    struct estimate estimate =
+        estimate_from_sample(event->size, (double)MAX(actor->source->object_sample_bytes >> event->use, 1));
+    struct live_block *slot = live_blocks_place(&actor->memory->blocks, event->address);
+    if (slot->address) give_back(live_memory, slot->charge, slot->size, false);
+    struct accounts *accounts = live_memory->accounts;
+    struct account *account = account_at(accounts, charge.site);
+    account->site.stands_for_pages = objects_stand_for_pages(live_memory, actor);
+    if (!accounts->objects_are_inner) account->site.value[METRIC_ALLOCATIONS] += estimate.count_parts;
+    if (is_inner(accounts, account))
+        accounts_allocate_inner(accounts, charge.site, estimate.bytes);
+    else
+        accounts_allocate(accounts, charge.site, estimate.bytes);
+    if (live_memory->history_builder)
+        history_builder_allocated(live_memory->history_builder, &charge, counted_as(accounts, account),
+                                  estimate.bytes);
+    *slot = (struct live_block){event->address, estimate.bytes, charge};
 }
 
 static inline void free_block(struct live_memory *live_memory, const struct actor *actor, uint64_t address) {
@@ -207,7 +238,7 @@ struct page_call {
     struct live_memory *live_memory;
     const struct actor *actor;
     const struct decoded_event *event;
-    bool started;
+    bool started, is_left_out;
     struct charge charge;
 };
 
@@ -217,7 +248,9 @@ static void charge_pages(struct page_range *piece, void *context) {
         uint64_t *ends = call->actor->history->recent_pages_end;
         ends[1] = ends[0];
         ends[0] = call->event->address + call->event->size;
-        call->charge = charge_for(call->live_memory, call->actor, call->event, MEMORY_MAPPED);
+        call->charge = call->is_left_out
+                           ? (struct charge){.site = NO_SITE}
+                           : charge_for(call->live_memory, call->actor, call->event, MEMORY_MAPPED);
         if (call->charge.site < OUTSIDE_SITE)
             account_at(call->live_memory->accounts, call->charge.site)->site.value[METRIC_ALLOCATIONS]++;
     }
@@ -295,6 +328,8 @@ static void apply_page_event(struct live_memory *live_memory, const struct actor
                              const struct decoded_event *event) {
     struct thread_history *history = actor->history;
     struct page_call call = {.live_memory = live_memory, .actor = actor, .event = event};
+    call.is_left_out = history->maps_object_pages && objects_stand_for_pages(live_memory, actor);
+    history->maps_object_pages = event->type == RECORD_OBJECT_PAGES;
     if (event->type == RECORD_SHARE)
         history->shared = (struct mapping_source){0, event->address, event->size};
     if (event->address + event->size < event->address) return;
@@ -324,7 +359,8 @@ static void on_events(void *context, const struct profile_thread *thread, const 
                       size_t count) {
     struct live_memory *live_memory = context;
     struct actor actor = {memory_of(live_memory, thread->process->index),
-                          history_of(live_memory, thread->index), thread->index, thread->process->index};
+                          history_of(live_memory, thread->index), thread->index, thread->process->index,
+                          thread->process};
     if (!actor.history->known)
         actor.history->selected = live_memory->selection.takes_thread(thread, live_memory->selection.context);
     actor.history->known = true;
@@ -339,6 +375,8 @@ static void on_events(void *context, const struct profile_thread *thread, const 
             free_block(live_memory, &actor, events[i].address);
         else if (events[i].type == RECORD_FREE_RANGE)
             free_range(live_memory, &actor, &events[i]);
+        else if (events[i].type == RECORD_OBJECT_BLOCK)
+            allocate_object(live_memory, &actor, &events[i]);
         else if (events[i].type == RECORD_OBJECT)
             live_objects_add(live_memory->objects, thread, &events[i],
                              charge_for(live_memory, &actor, &events[i], MEMORY_OBJECTS));
@@ -418,6 +456,7 @@ static void checkpoint_thread(struct thread_history *history, struct checkpoint 
     }
     checkpoint_source(&history->remapped, checkpoint);
     checkpoint_source(&history->shared, checkpoint);
+    CHECKPOINT_FIELD(checkpoint, history->maps_object_pages);
 }
 
 void live_memory_checkpoint(struct live_memory *live_memory, struct checkpoint *checkpoint) {

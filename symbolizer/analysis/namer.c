@@ -169,11 +169,11 @@ static const struct named_frame *at_position(struct namer *namer, const struct l
 const struct named_frame *namer_frames(struct namer *namer, const struct stack_node *node, size_t *count) {
     *count = 1;
     if (node->location >= MARKER_FIRST) {
-        namer->single =
-            (struct named_frame){namer_marker(namer, node->location == MARKER_WORK  ? "[queued work]"
-                                                     : node->location == MARKER_GAP ? "[gap]"
-                                                                                    : "[truncated]"),
-                                 ROLE_SHOWN, NULL};
+        const char *work = node->line == WORK_IS_AWAITED ? "[awaited work]" : "[queued work]";
+        const char *label = node->location == MARKER_WORK  ? work
+                            : node->location == MARKER_GAP ? "[gap]"
+                                                           : "[truncated]";
+        namer->single = (struct named_frame){namer_marker(namer, label), ROLE_SHOWN, NULL};
         return &namer->single;
     }
     struct frame_run *run = &namer->by_location[node->location];

@@ -2,6 +2,7 @@
 
 #include "base/wide_keys.h"
 #include "common/events.h"
+#include "symbolizer/analysis/waits.h"
 #include "symbolizer/runtimes/runtimes.h"
 
 /* An origin is the MARKER_WORK node below the stack that queued some work. STACK_ROOT is none. */
@@ -13,6 +14,7 @@ struct queued_work {
     GArray *by_thread;     /* the origin of what it works on */
     GHashTable *origins;   /* a cache, by the stack that queues */
     GHashTable *joined;    /* a cache: origin << 32 | stack, to the two as one stack */
+    struct waits *waits;
 };
 
 static void free_table(void *table) {
@@ -28,7 +30,8 @@ struct queued_work *queued_work_new(struct code_table *code, struct stack_table 
                                  .by_process = g_ptr_array_new_with_free_func(free_table),
                                  .by_thread = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
                                  .origins = wide_key_table_new(),
-                                 .joined = wide_key_table_new()};
+                                 .joined = wide_key_table_new(),
+                                 .waits = waits_new(code, stacks)};
     return work;
 }
 
@@ -37,6 +40,7 @@ void queued_work_free(struct queued_work *work) {
     g_array_unref(work->by_thread);
     g_hash_table_unref(work->origins);
     g_hash_table_unref(work->joined);
+    waits_free(work->waits);
     g_free(work);
 }
 
@@ -63,7 +67,7 @@ static bool has_programs_script(struct queued_work *work, uint32_t stack) {
     while (stack) {
         struct stack_node node = stack_table_node(work->stacks, stack);
         const struct jit_symbol *symbol =
-            node.location < MARKER_FIRST ? code_table_symbol(work->code, node.location) : NULL;
+            node.location < MARKER_FIRST ? code_table_look_up(work->code, node.location)->symbol : NULL;
         if (symbol && runtimes_is_programs_script(symbol)) return true;
         stack = node.parent;
     }
@@ -100,11 +104,12 @@ static uint32_t join(struct queued_work *work, uint32_t origin, uint32_t stack) 
 }
 
 static bool is_about_work(const struct decoded_event *event) {
-    return event->type == RECORD_WORK_QUEUED || event->type == RECORD_WORK_TAKEN;
+    return event->type >= RECORD_WORK_QUEUED && event->type <= RECORD_WAIT_ENDED;
 }
 
 static void apply(struct queued_work *work, const struct profile_thread *thread,
                   const struct decoded_event *event) {
+    if (event->type >= RECORD_WAIT_BEGUN) return waits_apply(work->waits, thread, event);
     GHashTable *table = table_of(work, thread->process->index);
     if (event->type == RECORD_WORK_TAKEN) {
         *origin_of_thread(work, thread->index) = event->address ? look_up(table, event->address) : STACK_ROOT;
@@ -117,18 +122,29 @@ static void apply(struct queued_work *work, const struct profile_thread *thread,
         g_hash_table_remove(table, (void *)event->address);
 }
 
+static uint32_t origin_by_wait(struct queued_work *work, const struct profile_thread *thread,
+                               uint32_t stack) {
+    uint32_t call = waits_find_call(work->waits, thread, stack);
+    return call ? stack_table_add(work->stacks, (struct stack_node){call, MARKER_WORK, WORK_IS_AWAITED})
+                : STACK_ROOT;
+}
+
 static void pass_on(struct queued_work *work, const struct profile_thread *thread,
                     const struct decoded_event *events, size_t count) {
-    uint32_t origin = *origin_of_thread(work, thread->index);
-    if (!origin) {
-        work->next.events(work->next.context, thread, events, count);
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
+    uint32_t queued_by = *origin_of_thread(work, thread->index);
+    size_t passed = 0;
+    for (size_t i = 0; (queued_by || waits_are_open(work->waits)) && i < count; i++) {
         struct decoded_event event = events[i];
-        if (event.stack) event.stack = join(work, origin, event.stack);
+        uint32_t origin = !event.stack ? STACK_ROOT
+                          : queued_by  ? queued_by
+                                       : origin_by_wait(work, thread, event.stack);
+        if (!origin) continue;
+        if (passed < i) work->next.events(work->next.context, thread, events + passed, i - passed);
+        passed = i + 1;
+        event.stack = join(work, origin, event.stack);
         work->next.events(work->next.context, thread, &event, 1);
     }
+    if (passed < count) work->next.events(work->next.context, thread, events + passed, count - passed);
 }
 
 static void on_events(void *context, const struct profile_thread *thread, const struct decoded_event *events,
@@ -149,6 +165,7 @@ static void on_end(void *context, const struct profile_process *process) {
     struct queued_work *work = context;
     if (process->index < work->by_process->len)
         g_clear_pointer(&work->by_process->pdata[process->index], free_table);
+    waits_end_process(work->waits, process->index);
     work->next.ended(work->next.context, process);
 }
 
@@ -172,4 +189,5 @@ void queued_work_checkpoint(struct queued_work *work, struct checkpoint *checkpo
         uint32_t *origin = origin_of_thread(work, checkpoint_index(checkpoint, NUMBER_OF_THREAD, i));
         *origin = checkpoint_index(checkpoint, NUMBER_OF_STACK, *origin);
     }
+    waits_checkpoint(work->waits, checkpoint);
 }

@@ -34,6 +34,7 @@ struct site {
     enum memory_kind memory;
     bool
         holds_objects; /* pages whose live bytes have gone to the sites of their objects and to a remainder */
+    bool stands_for_pages; /* objects that count as mapped memory themselves, while their pages do not */
     uint64_t value[METRIC_COUNT];
 };
 

@@ -106,6 +106,8 @@ static void start_process(struct builder *builder, struct profile_process *proce
     struct profile_process *parent = profile_process(builder->profile, (uint32_t)metadata->start.forked_from);
     if (metadata->start.forked_from && parent && parent->index < process->index) {
         process->forked_from = parent;
+        process->object_sample_bytes = parent->object_sample_bytes;
+        process->objects_lack_pages = parent->objects_lack_pages;
         process->forked_at = MIN(metadata->start.forked_at, metadata->ticks);
     }
     struct pid_state *state = pid_state(builder, process->pid, process->pid_namespace);
@@ -254,6 +256,7 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         break;
     case METADATA_OBJECTS:
         process->object_sample_bytes = metadata->objects.sample_bytes;
+        process->objects_lack_pages = metadata->objects.lack_pages;
         break;
     case METADATA_RSS: {
         struct rss_sample sample = {metadata->ticks, metadata->rss.bytes};

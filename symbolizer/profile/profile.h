@@ -63,6 +63,7 @@ struct profile_process {
     enum process_end end;
     const char *fatal_error;      /* or NULL */
     uint64_t object_sample_bytes; /* 0 if it sampled none */
+    bool objects_lack_pages;      /* the memory that holds them is not counted */
     GHashTable *threads;          /* by serial number */
     struct placements placements;
     GArray *jit_sources;

@@ -12,11 +12,11 @@ static bool is_whole(const GArray *chain, const struct location *outermost) {
             (location_is_in(outermost, LIBC_PREFIX) || location_is_in(outermost, LOADER_PREFIX)));
 }
 
-uint32_t chain_walk(const GArray *chain, struct code_cache *code, struct stack_cache *stacks) {
-    uint32_t stack = STACK_ROOT;
+uint32_t chain_walk(const GArray *chain, uint32_t stack, struct code_cache *code,
+                    struct stack_cache *stacks) {
     for (guint i = 0; i < chain->len; i++) {
         const struct location *location = code_at(code, g_array_index(chain, uint64_t, i) - 1)->location;
-        if (i == 0 && !is_whole(chain, location))
+        if (i == 0 && stack == STACK_ROOT && !is_whole(chain, location))
             stack = stack_child(stacks, (struct stack_node){stack, TRUNCATED_CHAIN, 0});
         if (i > 0 && !keeps_frame_pointer(location))
             stack = stack_child(stacks, (struct stack_node){stack, MARKER_GAP, 0});

@@ -5,4 +5,5 @@
 #include "symbolizer/unwind/stack_table.h"
 
 /* `chain` has the outermost address first. */
-uint32_t chain_walk(const GArray *chain, struct code_cache *code, struct stack_cache *stacks);
+/* `stack` holds the script frames that the chain runs in, or is STACK_ROOT. */
+uint32_t chain_walk(const GArray *chain, uint32_t stack, struct code_cache *code, struct stack_cache *stacks);

@@ -103,11 +103,11 @@ const struct location *code_table_location(const struct code_table *table, uint3
     return table->locations->pdata[id];
 }
 
-const struct jit_symbol *code_table_symbol(struct code_table *table, uint32_t id) {
+const struct location *code_table_look_up(struct code_table *table, uint32_t id) {
     g_mutex_lock(&table->lock);
-    const struct jit_symbol *symbol = code_table_location(table, id)->symbol;
+    const struct location *location = code_table_location(table, id);
     g_mutex_unlock(&table->lock);
-    return symbol;
+    return location;
 }
 
 static const struct jit_code *code_table_jit(const struct code_table *table,

@@ -74,8 +74,8 @@ const struct location *code_table_find(struct code_table *table, const struct pr
 /* Whether it is in the function of libc that `_start` calls. It takes a lock. */
 bool code_table_in_libc_start(struct code_table *table, const struct location *location);
 
-/* The location's symbol of generated code, or NULL. */
-const struct jit_symbol *code_table_symbol(struct code_table *table, uint32_t id);
+/* Like `code_table_location`, while threads are finding. */
+const struct location *code_table_look_up(struct code_table *table, uint32_t id);
 
 /* Call these only when no thread is finding. */
 uint32_t code_table_count(const struct code_table *table);

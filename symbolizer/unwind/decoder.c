@@ -53,9 +53,23 @@ static void start_thread(struct decoder *decoder, struct cursor *cursor, struct 
 }
 
 static inline bool has_stack(const struct event *event) {
-    return event->type == RECORD_ALLOCATE || event->type == RECORD_REMAP_TO || event->type == RECORD_OBJECT ||
-           event->type == RECORD_WORK_QUEUED ||
-           (event->use == PAGES_COUNTED && event->type != RECORD_COLLECTION);
+    switch (event->type) {
+    case RECORD_ALLOCATE:
+    case RECORD_REMAP_TO:
+    case RECORD_OBJECT:
+    case RECORD_OBJECT_BLOCK:
+    case RECORD_WORK_QUEUED:
+    case RECORD_WAIT_BEGUN:
+        return true;
+    default:
+        return event->use == PAGES_COUNTED && event->type != RECORD_COLLECTION;
+    }
+}
+
+static inline bool has_known_use(const struct event *event) {
+    return event->use <= PAGES_COUNTED ||
+           (event->type == RECORD_COLLECTION && event->use <= COLLECTION_CENSUS) ||
+           (event->type == RECORD_OBJECT_BLOCK && event->use <= DENSITY_BITS_MAX);
 }
 
 /* Returns how many events it read. */
@@ -74,10 +88,7 @@ static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct ba
             stack_image_read_chain(&decoder->image, cursor);
         } else {
             struct event event = event_read(cursor, &decoder->context, type);
-            if (G_UNLIKELY(event.use >
-                               (type == RECORD_COLLECTION ? (uint64_t)COLLECTION_CENSUS : PAGES_COUNTED) ||
-                           batch->count == BATCH_EVENTS_MAX))
-                cursor_fail(cursor);
+            if (G_UNLIKELY(!has_known_use(&event) || batch->count == BATCH_EVENTS_MAX)) cursor_fail(cursor);
             if (G_UNLIKELY(cursor->failed)) break;
             read++;
             if (G_UNLIKELY(event.ticks > cut || type >= RECORD_TYPE_END)) {

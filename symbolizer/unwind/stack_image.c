@@ -8,6 +8,7 @@ void stack_image_init(struct stack_image *image, uint64_t stack_size) {
         .capacity = FIRST_CAPACITY,
         .side = g_array_new(FALSE, TRUE, sizeof(uint64_t)),
         .chain = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
+        .scripts = g_new(struct script_frame, SCRIPT_DEPTH_MAX),
         .cap = stack_size ? stack_size : UINT64_MAX,
     };
 }
@@ -16,18 +17,20 @@ void stack_image_deinit(struct stack_image *image) {
     g_free(image->words_end - image->capacity);
     g_array_unref(image->side);
     g_array_unref(image->chain);
+    g_free(image->scripts);
 }
 
 void stack_image_settle(struct stack_image *image) {
     image->is_building = false;
     image->changed_below = 0;
+    image->scripts_unchanged = image->script_count;
 }
 
 void stack_image_skip_event(struct stack_image *image) { image->is_building = false; }
 
 void stack_image_reset(struct stack_image *image) {
     image->recorded = (struct registers){{0}};
-    image->top = image->in_use = 0;
+    image->top = image->in_use = image->script_count = image->scripts_unchanged = 0;
     image->on_side_stack = image->is_building = false;
     image->changed_below = UINT64_MAX;
     g_array_set_size(image->chain, 0);
@@ -69,6 +72,31 @@ static inline bool set_word(struct stack_image *image, uint64_t entry) {
     return true;
 }
 
+static void change_script(struct stack_image *image, size_t index) {
+    image->scripts_unchanged = MIN(image->scripts_unchanged, index);
+    image->changed_below = MAX(image->changed_below, image->scripts[index].anchor + 1);
+}
+
+static bool control_scripts(struct stack_image *image, uint64_t what, uint64_t value) {
+    size_t count = image->script_count;
+    if (what == CONTROL_SCRIPTS_KEPT && value < count) {
+        change_script(image, image->script_count = value);
+        return true;
+    }
+    if (what == CONTROL_SCRIPT && count < SCRIPT_DEPTH_MAX)
+        image->scripts[image->script_count++] =
+            (struct script_frame){value | SCRIPT_NAME_BIT, count ? image->scripts[count - 1].anchor : 0, 0};
+    else if (what == CONTROL_SCRIPT_ANCHOR && count)
+        image->scripts[count - 1].anchor = value;
+    else if (what == CONTROL_SCRIPT_LINE && count && value < LINE_LIMIT)
+        image->scripts[count - 1].line = (uint32_t)value;
+    else
+        return false;
+    /* A new frame's anchor comes before its line, and can be far below the one that it has until then. */
+    if (what != CONTROL_SCRIPT) change_script(image, image->script_count - 1);
+    return true;
+}
+
 static inline bool control(struct stack_image *image, uint64_t what, uint64_t value) {
     if (G_LIKELY(what < REGISTER_COUNT)) {
         uint64_t *slot = &image->recorded.slot[what];
@@ -96,7 +124,7 @@ static inline bool control(struct stack_image *image, uint64_t what, uint64_t va
         image->position += value;
         return true;
     default:
-        return false;
+        return control_scripts(image, what, value);
     }
 }
 

@@ -20,6 +20,11 @@ struct stack_image {
     uint64_t position; /* in words, from where the entries started */
     GArray *side;      /* words from the stack pointer up */
 
+    struct script_frame *scripts; /* outermost first */
+    size_t script_count;
+    size_t
+        scripts_unchanged; /* since `stack_image_settle`; the anchors of the others count as changed words */
+
     GArray *chain; /* return addresses, outermost first */
     uint64_t cap;  /* MEMTRACK_STACK_SIZE, or UINT64_MAX */
 };

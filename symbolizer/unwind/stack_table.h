@@ -26,12 +26,15 @@ enum stack_marker {
     MARKER_END,
 };
 
+/* The `line` of a MARKER_WORK whose call waits for the work, and is not known to have queued it. */
+enum { WORK_IS_AWAITED = 1 };
+
 enum { STACK_ROOT = 0, TRUNCATION_CAUSES = MARKER_END - TRUNCATED_STACK_SIZE, STACK_CACHE_BITS = 16 };
 
 struct stack_node {
     uint32_t parent;
     uint32_t location; /* the id of one, or an enum stack_marker */
-    uint32_t line;     /* of a trampoline's frame, or an interpreted frame's position; or 0 */
+    uint32_t line;     /* of a script's frame, or its position; or 0 */
 };
 
 struct stack_table;

@@ -3,6 +3,7 @@
 #include "symbolizer/unwind/arch/frames.h"
 #include "symbolizer/unwind/chain.h"
 #include "symbolizer/unwind/libunwind_step.h"
+#include "symbolizer/unwind/script_stack.h"
 
 enum {
     LOADER_ENTRY_BYTES = 2048,
@@ -15,6 +16,7 @@ struct machine_frame {
     uint64_t sp, pc, fp;
     uint64_t until; /* 0 if the frames outside it depend on more than its three registers */
     uint32_t stack;
+    uint16_t scripts; /* how many of an interpreter's own frames that holds */
     bool exact_pc;
     bool vague_sp; /* the true one may be higher: the callee was left by a frame record that floats */
 };
@@ -43,6 +45,7 @@ struct walker {
 
     struct code_cache code;
     struct stack_cache stacks;
+    struct script_stack scripts;
     struct step steps[STACK_DEPTH_MAX];          /* innermost first */
     struct machine_frame known[STACK_DEPTH_MAX]; /* outermost first */
 };
@@ -55,6 +58,8 @@ struct walker *walker_new(struct code_table *code, struct stack_table *stacks,
     walker->code.table = code;
     walker->stepper = libunwind_stepper_new();
     walker->stacks.table = stacks;
+    walker->scripts.code = &walker->code;
+    walker->scripts.stacks = &walker->stacks;
     return walker;
 }
 
@@ -315,6 +320,14 @@ static uint32_t adopt_steps(struct walker *walker, uint32_t outcome) {
         walker->steps[walker->step_count - 1].gap_outside = false;
         if (outcome == TRUNCATED_DEPTH) outer.until = 0;
     }
+    struct script_stack *scripts = &walker->scripts;
+    bool has_scripts = walker->image->script_count;
+    scripts->placed = outer.scripts;
+    /* They run on another stack than the one that was walked. */
+    if (G_UNLIKELY(has_scripts && walker->image->on_side_stack))
+        outer.stack = script_stack_add_within(
+            scripts, outer.stack, 0,
+            MIN(walker->steps[0].frame.sp, walker->steps[walker->step_count - 1].frame.sp));
     for (size_t i = walker->step_count; i-- > 0;) {
         const struct step *step = &walker->steps[i];
         uint32_t stack =
@@ -322,14 +335,17 @@ static uint32_t adopt_steps(struct walker *walker, uint32_t outcome) {
         uint64_t until = step->needs_inner_frames ? 0 : MIN(outer.until, step->frame.until);
         outer = step->frame;
         outer.until = until;
-        outer.stack =
-            step->location->is_memtrack ? stack : add_node(walker, stack, step->location->id, step->line);
+        /* A runtime's own trampoline would name its frame a second time. */
+        bool is_left_out = step->location->is_memtrack || (has_scripts && step->location->is_trampoline);
+        outer.stack = is_left_out ? stack : add_node(walker, stack, step->location->id, step->line);
+        if (has_scripts) outer.stack = script_stack_add_within(scripts, outer.stack, outer.sp, UINT64_MAX);
+        outer.scripts = (uint16_t)scripts->placed;
         if (walker->known_count < STACK_DEPTH_MAX)
             walker->known[walker->known_count++] = outer;
         else
             walker->known[STACK_DEPTH_MAX - 1].until = 0;
     }
-    return outer.stack;
+    return script_stack_add_within(scripts, outer.stack, 0, UINT64_MAX);
 }
 
 /* Puts the interpreted function in its interpreter's place, if the frame tells which it is. */
@@ -390,7 +406,9 @@ uint32_t walker_walk(struct walker *walker, const struct stack_image *image,
     if (process != walker->code.process) walker->deoptimizer = runtimes_deoptimizer(process);
     walker->code.process = process;
     walker->code.ticks = ticks;
+    script_stack_begin(&walker->scripts, image);
     if (G_LIKELY(walker->options.mode == UNWIND_DWARF)) return walk_image(walker);
-    return walker->options.mode == UNWIND_FP ? chain_walk(image->chain, &walker->code, &walker->stacks)
-                                             : STACK_ROOT;
+    if (walker->options.mode != UNWIND_FP) return STACK_ROOT;
+    return chain_walk(image->chain, script_stack_add_within(&walker->scripts, STACK_ROOT, 0, UINT64_MAX),
+                      &walker->code, &walker->stacks);
 }

@@ -1,4 +1,4 @@
-"""Small objects and little else: builds, groups, sorts and drops rows of dicts, tuples, floats and strings."""
+"""Small objects and little else: builds, groups, sorts and drops rows of dicts, tuples and floats."""
 
 from collections import defaultdict
 
@@ -11,4 +11,4 @@ def report(day):
     return {key: sorted(group)[:3] for key, group in groups.items()}
 
 
-reports = [report(day) for day in range(100)]
+reports = [report(day) for day in range(40)]

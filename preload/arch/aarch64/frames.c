@@ -6,19 +6,6 @@
 
 enum { LINK_REGISTER = 30 };
 
-/* The word takes the place of a saved x29, so the frame has the size and shape that it has on x86-64. */
-const uint8_t arch_trampoline[] = {
-    0x3f, 0x23, 0x03, 0xd5, /* paciasp, which is a landing pad too */
-    0xe5, 0x7b, 0xbf, 0xa9, /* stp x5, x30, [sp, #-16]! */
-    0xe5, 0x03, 0x00, 0x91, /* mov x5, sp */
-    0x85, 0x00, 0x00, 0xf9, /* str x5, [x4] */
-    0x60, 0x00, 0x3f, 0xd6, /* blr x3 */
-    0xe5, 0x7b, 0xc1, 0xa8, /* ldp x5, x30, [sp], #16 */
-    0xbf, 0x23, 0x03, 0xd5, /* autiasp */
-    0xc0, 0x03, 0x5f, 0xd6, /* ret */
-};
-const size_t arch_trampoline_size = sizeof arch_trampoline;
-
 static void never_runs(void) {}
 
 uint64_t arch_coroutine_return_address(void) {

@@ -3,11 +3,23 @@
 #include <stdlib.h>
 
 #include "common/text.h"
-#include "preload/process/symbols.h"
 
-enum { OLDEST_MINOR = 9, NEWEST_MINOR = 15 };
+enum { OLDEST_MINOR = 9, NEWEST_MINOR = 15, HEADER_BYTES = 16, FREE_THREADED_HEADER_BYTES = 32 };
 
 struct python_api python;
+
+/* clang-format off */
+static const struct python_layout layouts[NEWEST_MINOR + 1] = {
+    [9]  = {.frame = 24, .thread_id = 176, .caller = 24, .code = 32, .position = 104},
+    [10] = {.frame = 24, .c_frame = 48, .outer_c_frame = 8, .caller = 24, .code = 32, .position = 96},
+    [11] = {.c_frame = 56, .outer_c_frame = 16, .frame_of_c_frame = 8,
+            .caller = 48, .code = 32, .position = 56, .owner = 69, .is_entry = 68},
+    [12] = {.c_frame = 56, .caller = 8, .position = 56, .owner = 70},
+    [13] = {.frame = 72, .thread_id = 152, .caller = 8, .position = 56, .owner = 70},
+    [14] = {.frame = 72, .thread_id = 152, .caller = 8, .position = 56, .owner = 74},
+    [15] = {.frame = 72, .thread_id = 176, .caller = 8, .position = 56, .owner = 74},
+};
+/* clang-format on */
 
 static void *find(const char *name, const char *older_name, bool *complete) {
     void *function = symbol_find(name);
@@ -19,69 +31,47 @@ static void *find(const char *name, const char *older_name, bool *complete) {
 bool python_api_load(const char *version) {
     const char *minor = text_after(version, "3.");
     python.minor = minor ? (int)strtol(minor, NULL, 10) : 0;
+    python.is_free_threaded = symbol_find("_Py_DecRefShared");
+    python.is_debug_build = symbol_find("_Py_NegativeRefcount");
+    python.object = symbol_from(loaded_objects(), "Py_GetVersion").object;
+    python.header_bytes = python.is_free_threaded ? FREE_THREADED_HEADER_BYTES : HEADER_BYTES;
     /* A build that tracks references has larger object headers. */
-    bool ok = python.minor >= OLDEST_MINOR && python.minor <= NEWEST_MINOR &&
-              !(python.minor < 13 && symbol_find("_Py_ForgetReference"));
-    python.default_evaluator = find("_PyEval_EvalFrameDefault", NULL, &ok);
-    python.main_interpreter = find("PyInterpreterState_Main", NULL, &ok);
-    python.get_evaluator = find("_PyInterpreterState_GetEvalFrameFunc", NULL, &ok);
-    python.set_evaluator = find("_PyInterpreterState_SetEvalFrameFunc", NULL, &ok);
-    python.add_audit_hook = find("PySys_AddAuditHook", NULL, &ok);
+    if (python.minor < OLDEST_MINOR || python.minor > NEWEST_MINOR ||
+        (python.minor < 13 && symbol_find("_Py_ForgetReference")))
+        return false;
+    python.layout = layouts[python.minor];
+    /* A frame says which thread's copy of the code it runs. */
+    if (python.is_free_threaded && python.minor >= 14) python.layout.owner += sizeof(int32_t);
+
+    bool ok = true;
+    python.is_initialized = find("Py_IsInitialized", NULL, &ok);
     python.is_finalizing = find("Py_IsFinalizing", "_Py_IsFinalizing", &ok);
-    python.thread_state = find("PyThreadState_Get", NULL, &ok);
-    python.enter_recursive_call = find("Py_EnterRecursiveCall", NULL, &ok);
-    python.leave_recursive_call = find("Py_LeaveRecursiveCall", NULL, &ok);
-    python.request_extra =
-        find("PyUnstable_Eval_RequestCodeExtraIndex", "_PyEval_RequestCodeExtraIndex", &ok);
-    python.get_extra = find("PyUnstable_Code_GetExtra", "_PyCode_GetExtra", &ok);
-    python.set_extra = find("PyUnstable_Code_SetExtra", "_PyCode_SetExtra", &ok);
+    python.threads_state = find("PyGILState_GetThisThreadState", NULL, &ok);
+    python.running_state = find("PyThreadState_GetUnchecked", "_PyThreadState_UncheckedGet", &ok);
+    python.main_interpreter = find("PyInterpreterState_Main", NULL, &ok);
+    python.newest_interpreter = find("PyInterpreterState_Head", NULL, &ok);
+    python.string_length = find("PyUnicode_GetLength", NULL, &ok);
+    python.string_character = find("PyUnicode_ReadChar", NULL, &ok);
     python.line_at = find("PyCode_Addr2Line", NULL, &ok);
-    python.get_attribute = find("PyObject_GetAttrString", NULL, &ok);
-    python.encode = find("PyUnicode_AsEncodedString", NULL, &ok);
-    python.bytes_data = find("PyBytes_AsString", NULL, &ok);
-    python.drop_reference = find("Py_DecRef", NULL, &ok);
-    python.fetch_error = find("PyErr_Fetch", NULL, &ok);
-    python.restore_error = find("PyErr_Restore", NULL, &ok);
-    python.code_type = find("PyCode_Type", NULL, &ok);
     if (python.minor >= 11) python.location_at = find("PyCode_Addr2Location", NULL, &ok);
     if (python.minor >= 12) python.frame_offset = find("PyUnstable_InterpreterFrame_GetLasti", NULL, &ok);
+    python.add_audit_hook = find("PySys_AddAuditHook", NULL, &ok);
+    python.get_allocator = find("PyMem_GetAllocator", NULL, &ok);
+    python.set_allocator = find("PyMem_SetAllocator", NULL, &ok);
+    python.get_arena_allocator = find("PyObject_GetArenaAllocator", NULL, &ok);
+    python.set_arena_allocator = find("PyObject_SetArenaAllocator", NULL, &ok);
+    python.free_memory = find("PyMem_Free", NULL, &ok);
+    python.free_object = find("PyObject_Free", NULL, &ok);
+    python.new_float = find("PyFloat_FromDouble", NULL, &ok);
+    python.new_dict = find("PyDict_New", NULL, &ok);
+    python.set_item = find("PyDict_SetItemString", NULL, &ok);
+    python.clear_dict = find("PyDict_Clear", NULL, &ok);
+    python.drop_reference = find("Py_DecRef", NULL, &ok);
+    python.clear_error = find("PyErr_Clear", NULL, &ok);
+    python.code_type = find("PyCode_Type", NULL, &ok);
+    python.tuple_type = find("PyTuple_Type", NULL, &ok);
+    python.list_type = find("PyList_Type", NULL, &ok);
+    python.dict_type = find("PyDict_Type", NULL, &ok);
+    if (ok) python.type_bytes = symbol_from(loaded_objects(), "PyTuple_Type").entry->st_size;
     return ok;
-}
-
-#define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
-
-void python_find_native_call_counter(void) {
-    enum { SEARCHED = 24 };
-    if (python.minor != 12 && python.minor != 13) return;
-    const int *state = python.thread_state();
-    int before[SEARCHED];
-    memcpy(before, state, sizeof before);
-    python.leave_recursive_call();
-    for (size_t i = 0; i < SEARCHED; i++)
-        if (state[i] - 1L == before[i] && before[i] > 0) python.native_calls_offset = i * sizeof *state;
-    python.enter_recursive_call("");
-}
-
-int python_frame_offset(void *frame, const void *code) {
-    enum { LASTI_3_9 = 104, LASTI_3_10 = 96, INSTRUCTION_3_11 = 56, TYPE_BASIC_SIZE = 32 };
-    switch (python.minor) {
-    case 9:
-        return FIELD(int, frame, LASTI_3_9);
-    case 10:
-        return FIELD(int, frame, LASTI_3_10) * 2;
-    case 11:
-        /* The instructions follow the code object's fixed part. */
-        return (int)(FIELD(uintptr_t, frame, INSTRUCTION_3_11) - (uintptr_t)code -
-                     FIELD(size_t, python.code_type, TYPE_BASIC_SIZE));
-    default:
-        return python.frame_offset(frame);
-    }
-}
-
-/* PyCode_Addr2Line takes a lock in some free-threaded builds. */
-int python_line_at(void *code, int offset) {
-    if (!python.location_at) return python.line_at(code, offset);
-    int line = 0, unused;
-    python.location_at(code, offset, &line, &unused, &unused, &unused);
-    return line;
 }

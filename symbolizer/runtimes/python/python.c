@@ -1,4 +1,5 @@
-/* CPython. Its functions show as trampolines, named `py::Qualified.name:file`. */
+/* CPython. Its functions are named `py::Qualified.name:file`, by the preload and by its own trampolines
+ * alike. */
 #include "symbolizer/runtimes/python/cython.h"
 #include "symbolizer/runtimes/runtime.h"
 
@@ -62,9 +63,10 @@ static bool is_arena(const struct frame *const *callers, size_t count, uint64_t 
 static const struct heap_pages arenas = {
     .recognise = is_arena,
     .json_key = "python_arena_bytes",
+    .remainder = "[Python heap: free]",
     .hint =
         "Python's arenas of small objects, each charged to the line that needed a new one.\n"
-        "MEMTRACK_PYTHON_OBJECTS=1 tracks the objects themselves.",
+        "The objects themselves were not sampled: see MEMTRACK_OBJECTS.",
 };
 
 const struct language python_language = {

@@ -6,6 +6,6 @@ enum {
     FRAME_SAVED_FP = 0,
     FRAME_RETURN_ADDRESS = 8,
     FRAME_RECORD_BYTES = 16,
-    /* A trampoline's frame has the same two words. In memtrack's own, the first holds the line. */
+    /* A trampoline's frame has the same two words. In those of profile format 1, the first holds the line. */
     TRAMPOLINE_LINE = 0,
 };

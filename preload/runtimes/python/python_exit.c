@@ -1,0 +1,25 @@
+#include "preload/runtimes/python/python_exit.h"
+
+#include "preload/record/start.h"
+#include "preload/runtimes/python/python_api.h"
+#include "preload/runtimes/python/python_frames.h"
+
+enum { PATIENCE_MS = 1000 };
+
+static _Atomic uint64_t began, ends_by_ns;
+
+static COLD void notice(void) {
+    if (!recording()) return;
+    if (!began) began = ticks_now();
+    ends_by_ns = sys_deadline(PATIENCE_MS);
+    if (!current_thread.depth) python_frames_await_readers();
+}
+
+void python_exit_notice(void) {
+    if (unlikely(python.is_finalizing()))
+        notice();
+    else if (unlikely(atomic_load_explicit(&began, memory_order_relaxed)))
+        began = 0;
+}
+
+uint64_t python_exit_began(void) { return began && sys_coarse_ns() < ends_by_ns ? began : 0; }
