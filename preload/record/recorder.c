@@ -197,6 +197,17 @@ uint64_t recorder_stamp(void) {
     return ticks_now();
 }
 
+/* A ring that is claimed afterwards may hold later events, of a thread that has ended. */
+uint64_t recorder_stamp_for_later(void) {
+    struct thread *thread = &current_thread;
+    if (unlikely(!thread->writers[1])) {
+        enter(thread, 0);
+        if (thread->depth == 1) claim_writer(1, 0);
+        leave(thread);
+    }
+    return ticks_now();
+}
+
 /* A ring is in order of time. If it has had a later event since the stamp, the next level's ring takes this.
  */
 void record_event(struct event event, const struct registers *caller) {

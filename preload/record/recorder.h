@@ -47,6 +47,8 @@ void record_clock(void);
 
 /* The time for an event that is recorded after the real call, but takes effect before it. */
 uint64_t recorder_stamp(void);
+/* The same where that call can take long, and record events of its own. */
+uint64_t recorder_stamp_for_later(void);
 
 /* Gets what this thread needs for recording, while system calls are still allowed. */
 void recorder_prepare_for_confinement(void);

@@ -24,7 +24,7 @@ static void take_figure(struct benchmark *benchmark, struct benchmark *census, u
     benchmark->value[FIGURE_OBJECTS] = benchmark->least[FIGURE_OBJECTS] = benchmark->most[FIGURE_OBJECTS] =
         census->value[FIGURE_OBJECTS];
     benchmark->methods[FIGURE_OBJECTS] = g_strdup_printf(
-        "live at forced collections, with samples at most %" PRIu64 " bytes apart", widest_interval);
+        "the most live at once, with samples at most %" PRIu64 " bytes apart", widest_interval);
     while (census->paths->len) g_ptr_array_add(benchmark->paths, g_ptr_array_steal_index(census->paths, 0));
 }
 

@@ -122,6 +122,9 @@ void call_tree_build(struct result *result, const struct stack_table *stacks, st
         if (site->memory != MEMORY_OBJECTS) continue;
         /* How the runtime found room for an object says nothing about it. */
         uint32_t maker = all_frames ? place.as_end : place.as_caller;
+        /* The runtime imports its own modules as it starts. */
+        if (ends_in(&builder, maker, builder.import_frame) && !stack_table_nodes(builder.tree)[maker].parent)
+            maker = STACK_ROOT;
         site->node =
             child(&builder, maker, namer_marker(namer, maker ? OBJECTS_MARKER : RUNTIMES_OBJECTS_MARKER));
     }

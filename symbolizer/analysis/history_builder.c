@@ -4,7 +4,11 @@
 #include "base/wide_keys.h"
 #include "symbolizer/analysis/rss.h"
 
-enum { REGIONS_MAX = 200, STEP_SHIFT = 25 }; /* a charge's time is its step, and how far into the step */
+enum {
+    LAST_STEPS = 5,
+    REGIONS_MAX = 200,
+    STEP_SHIFT = 25
+}; /* a charge's time is its step, and how far into the step */
 
 struct history_builder {
     const struct profile *profile;
@@ -180,12 +184,27 @@ static void add_rss(struct history_builder *history_builder, uint32_t pid) {
 
 DEFINE_ORDER(by_site, struct cohort, site)
 
+/* Freeing a heap of small objects one by one can take as long as it took to fill. */
+static int count_tear_down_steps(const struct profile *profile, const struct history *history, uint32_t pid) {
+    uint64_t end_ns = history->start_ns + HISTORY_STEPS * history->step_ns, longest_ns = 0;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile->processes->pdata[i];
+        if ((pid && process->pid != pid) || !process->exit_began_at) continue;
+        bool lasts_to_the_end =
+            since_start(profile, process->ended_at) + LAST_STEPS * history->step_ns >= end_ns;
+        if (lasts_to_the_end)
+            longest_ns = MAX(longest_ns, end_ns - MIN(since_start(profile, process->exit_began_at), end_ns));
+    }
+    return (int)MIN(longest_ns / history->step_ns, HISTORY_STEPS - 1);
+}
+
 void history_builder_finish(struct history_builder *history_builder, uint32_t pid, struct result *result) {
     const struct profile *profile = history_builder->profile;
     struct history *history = result->history = history_builder->history;
     g_array_sort(history->cohorts, by_site);
     g_array_set_size(history->details, result->sites->len);
     history->peak_ns = since_start(profile, history_builder->peak_ticks);
+    history->tear_down_steps = count_tear_down_steps(profile, history, pid);
     add_rss(history_builder, pid);
     for (guint i = 0; i < MIN(profile->regions->len, REGIONS_MAX); i++) {
         const struct profile_region *turn = &g_array_index(profile->regions, struct profile_region, i);

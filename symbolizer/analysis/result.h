@@ -91,6 +91,7 @@ struct marked_region {
 /* Times count from the start of the run. Step i begins at start_ns + i * step_ns, and the last has no end. */
 struct history {
     uint64_t start_ns, step_ns, peak_ns;
+    int tear_down_steps; /* the last so many, in which a process was only exiting */
     struct moment moments[HISTORY_STEPS];
     GArray *details; /* struct site_details, one for each site */
     GArray *cohorts; /* struct cohort, by site */

@@ -86,7 +86,8 @@ static void learn(struct waits *waits, struct wait *wait, uint32_t stack) {
 
 static struct wait *open_wait(struct waits *waits, uint32_t thread, uint32_t process) {
     struct wait wait = {thread, process, g_array_new(FALSE, FALSE, sizeof(uint32_t)), g_ptr_array_new()};
-    return &g_array_index(waits->open, struct wait, g_array_append_val(waits->open, wait)->len - 1);
+    g_array_append_val(waits->open, wait);
+    return &g_array_index(waits->open, struct wait, waits->open->len - 1);
 }
 
 void waits_apply(struct waits *waits, const struct profile_thread *thread,

@@ -4,9 +4,9 @@
 
 enum {
     GROWTH_MIN = 256 << 10,
-    STEPS_MIN = HISTORY_STEPS / 5,                      /* that the growth must last */
-    WIND_DOWN_FROM = HISTORY_STEPS - HISTORY_STEPS / 5, /* from here on it may stop or be freed */
-    RISE_PARTS = 30,                                    /* a rise is at least such a part of the growth */
+    STEPS_MIN = HISTORY_STEPS / 5, /* that the growth must last */
+    WIND_DOWN_PARTS = 5,           /* in the last such part before the tear-down it may stop or be freed */
+    RISE_PARTS = 30,               /* a rise is at least such a part of the growth */
     START_UP_PARTS = 5,
     RISES_MIN = 3,
     BURST_STEPS = 2,
@@ -78,7 +78,8 @@ static bool is_beyond_chance(struct change change) {
     return change.bytes >= (change.bytes >= 0.9 * change.turnover ? 1.5 : 3.5) * change.error;
 }
 
-struct growth growth_judge(const struct growth_part *parts, size_t count) {
+struct growth growth_judge(const struct growth_part *parts, size_t count, int tear_down_steps) {
+    int end = HISTORY_STEPS - tear_down_steps, wind_down = end - MAX(end / WIND_DOWN_PARTS, 1);
     uint64_t live[HISTORY_STEPS + 1] = {0};
     for (size_t i = 0; i < count; i++) {
         live[parts[i].born] += parts[i].bytes;
@@ -91,7 +92,7 @@ struct growth growth_judge(const struct growth_part *parts, size_t count) {
         if (live[step] > live[top]) top = step;
     }
     const struct growth none = {GROWTH_NONE, 0, 0};
-    if (top <= first || live[MAX(top, WIND_DOWN_FROM)] < live[top] / 2) return none;
+    if (top <= first || live[MAX(top, wind_down)] < live[top] / 2) return none;
 
     struct rises rises = find_rises(live, first, top);
     struct growth growth = {GROWTH_STEADY, live[top] - live[first], top - rises.start};
@@ -105,7 +106,7 @@ struct growth growth_judge(const struct growth_part *parts, size_t count) {
     /* A cache levels off, and a table that doubles rests longer each time. */
     double longest_allowed = (is_random ? RANDOM_REST : EVEN_REST) * growth.steps / times;
     if ((rests && rises.longest_rest > longest_allowed) || change.bytes < change.error ||
-        (top < WIND_DOWN_FROM && HISTORY_STEPS - top > longest_allowed))
+        (top < wind_down && end - top > longest_allowed))
         return none;
 
     /* What came in the first step belongs to the growth, unless it is much more than a rise. */

@@ -26,4 +26,5 @@ struct growth {
     int steps; /* of the history, over which it grew */
 };
 
-struct growth growth_judge(const struct growth_part *parts, size_t count);
+/* `tear_down_steps` is as the history has it. */
+struct growth growth_judge(const struct growth_part *parts, size_t count, int tear_down_steps);

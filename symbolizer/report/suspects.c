@@ -54,7 +54,7 @@ static struct growth judge_place(const struct result *result, const GPtrArray *c
             cohort->died};
         *is_estimate |= parts[i].bytes && parts[i].sample_bytes;
     }
-    struct growth growth = growth_judge(parts, cohorts->len);
+    struct growth growth = growth_judge(parts, cohorts->len, result->history->tear_down_steps);
     if (growth.verdict != GROWTH_NONE && survivors.is_doubtful) growth.verdict = GROWTH_UNTESTED;
     /* A few objects get old by chance, and nothing may have tested them since. */
     if (growth.verdict != GROWTH_NONE && by_fate[FATE_EXACT] < growth.bytes / 2 &&

@@ -60,6 +60,9 @@ struct runtime {
     bool keeps_frame_pointers;     /* where its own files have no CFI */
     const char *trampoline_prefix; /* of the symbols whose frames have the layout of a trampoline */
     const struct deoptimizer *deoptimizer;
+    /* Patterns for files whose coroutines share the thread's stack. What lies above one's start is another's.
+     */
+    const char *const *stack_switchers;
     /* A frame of this symbol has a word, so many bytes from its frame pointer, whose own symbol is the
      * function that it interprets. */
     const char *interpreter_symbol;

@@ -57,6 +57,12 @@ const struct runtime *runtime_of_file(const struct runtimes *runtimes, const str
     return runtime;
 }
 
+bool runtimes_switch_stacks_in(const char *path) {
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (matches_pattern(file_name_of(path), runtime_list[i]->stack_switchers)) return true;
+    return false;
+}
+
 bool runtimes_have_trampoline(const struct jit_symbol *symbol) {
     for (int i = 0; i < RUNTIME_COUNT; i++)
         if (STARTS_WITH(symbol->name, runtime_list[i]->trampoline_prefix)) return true;

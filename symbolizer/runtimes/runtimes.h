@@ -23,6 +23,7 @@ void runtimes_harvest(const struct profile *profile);
 const struct runtime *runtime_of_file(const struct runtimes *runtimes, const struct placement *placement);
 
 bool runtimes_have_trampoline(const struct jit_symbol *symbol);
+bool runtimes_switch_stacks_in(const char *path);
 
 /* 0 unless the symbol is an interpreter. */
 int8_t runtimes_interpreted_function_offset(const struct jit_symbol *symbol);

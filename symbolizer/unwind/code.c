@@ -143,6 +143,7 @@ static enum step_method method_by_cfi(const struct machine *machine, const struc
 static void choose_method(const struct machine *machine, struct location *location, struct jit_code *jit,
                           bool readable) {
     if (location->module && readable) location->cfi = module_cfi(location->module);
+    location->switches_stacks = location->path && runtimes_switch_stacks_in(location->path);
     if (location->symbol) {
         location->is_trampoline = runtimes_have_trampoline(location->symbol);
         location->interpreted_function_offset = runtimes_interpreted_function_offset(location->symbol);

@@ -37,7 +37,7 @@ struct location {
     struct unwind_rule rule;
     uint32_t id;
     uint8_t method; /* enum step_method */
-    bool is_trampoline, is_memtrack;
+    bool is_trampoline, is_memtrack, switches_stacks;
     int8_t interpreted_function_offset; /* see `struct runtime`; 0 outside an interpreter */
     int8_t position_offset;             /* likewise */
     const struct runtime *runtime;      /* whose own file it is in, or NULL */

@@ -363,6 +363,11 @@ static inline uint32_t line_at(const struct walker *walker, uint64_t address) {
     return is_line_word(word) ? (uint32_t)word : 0;
 }
 
+/* A script that only switches to a coroutine has its frames outside the call. */
+static bool starts_coroutine(const struct stack_image *image, const struct machine_frame *frame) {
+    return !image->script_count || image->scripts[0].anchor < frame->sp;
+}
+
 static uint32_t walk_image(struct walker *walker) {
     const struct stack_image *image = walker->image;
     uint64_t sp = image->recorded.slot[REGISTER_SP], fp = image->recorded.slot[REGISTER_FP];
@@ -394,7 +399,9 @@ static uint32_t walk_image(struct walker *walker) {
         else if (step->location->position_offset)
             step->line = line_at(walker, frame.fp + (uint64_t)step->location->position_offset);
         if (G_UNLIKELY(step->location->interpreted_function_offset)) find_interpreted_function(walker, step);
-        outcome = step_out(walker, step, &frame);
+        outcome = G_UNLIKELY(step->location->switches_stacks) && starts_coroutine(image, &frame)
+                      ? REACHED_ROOT
+                      : step_out(walker, step, &frame);
     } while (outcome == STEPPED && walker->step_count < STACK_DEPTH_MAX);
     walker->known_count = 0;
     return adopt_steps(walker, outcome == STEPPED ? TRUNCATED_DEPTH : outcome);

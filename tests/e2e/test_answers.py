@@ -24,7 +24,7 @@ from support import LIBRARY, ROOT, SYMBOLIZE, compile_program, run, runtime
 # The first of each is in the default suite.
 INTERPRETERS = {
     ".js": ["node24", "node", "node20", "node22", "node26"],
-    ".py": ["py313", "py39", "py310", "py311", "py312", "py314", "py315"],
+    ".py": ["py313", "py39", "py310", "py311", "py312", "py314", "py315", "py313t", "py314t"],
 }
 
 

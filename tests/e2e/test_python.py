@@ -7,26 +7,27 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, record, run, runtime
+from support import ROOT, compile_program, record, run, runtime
+from support.python_packages import install_packages
+from support.runtimes import PYTHONS, libpython
 
 PROGRAMS = ROOT / "tests/programs/python"
 WITH_PANDAS = ["py39", "py310", "py311", "py312", "py313", "py314", "py314t"]
-VERSIONS = [*WITH_PANDAS, "py313t", "py3121", "py315", "/usr/bin/python3"]
 GRAB = "def grab():\n    return bytearray(1_000_000)\n"
 LARGE = 1_000_000
 
 
-def large_blocks_by_frame(profile, suffix):
+def large_blocks_by_frame(profile, suffix, least=LARGE):
     """The bytes of large blocks, by the innermost frame in a file with this ending."""
     sizes = Counter()
     for stack, value in profile.stacks("allocated", "--memory", "heap").items():
         own = [frame for frame in stack if re.search(rf"{re.escape(suffix)}:\d+\)$", frame)]
-        if own and value >= LARGE and "[import]" not in stack[stack.index(own[-1]) :]:
+        if own and value >= least and "[import]" not in stack[stack.index(own[-1]) :]:
             sizes[own[-1]] += value
     return sizes
 
 
-@pytest.mark.parametrize("python", VERSIONS)
+@pytest.mark.parametrize("python", PYTHONS)
 def test_exact_bytes_are_under_their_line(python):
     script = PROGRAMS / "shapes.py"
     expected = {}
@@ -43,7 +44,7 @@ def test_exact_bytes_are_under_their_line(python):
     assert profile.json()["quality"]["stacks_truncated"] == 0
 
 
-@pytest.mark.parametrize("python", VERSIONS)
+@pytest.mark.parametrize("python", PYTHONS)
 def test_recursion_goes_as_deep_as_without_memtrack(python):
     command = [runtime(python), PROGRAMS / "recursion.py"]
     profile = record(command)
@@ -51,7 +52,7 @@ def test_recursion_goes_as_deep_as_without_memtrack(python):
     assert LARGE in profile.stacks("allocated").holding("<module>", "after").values()
 
 
-@pytest.mark.parametrize("python", VERSIONS)
+@pytest.mark.parametrize("python", PYTHONS)
 def test_daemon_threads_that_allocate_while_python_ends(python):
     script = (
         "import threading, time, zlib\n"
@@ -92,26 +93,102 @@ def test_each_import_is_one_frame():
     )
 
 
-SMALL_OBJECTS = "def build():\n    return [bytes(100) for _ in range(200_000)]\nkept = build()\n"
+@pytest.mark.parametrize("python", PYTHONS)
+def test_calls_that_the_interpreter_specializes_keep_their_frames(python):
+    script = PROGRAMS / "warm_calls.py"
+    lines = enumerate(script.read_text().splitlines(), 1)
+    expected = {f"{line.split('# ')[1]} ({script}:{number})": 2_000_000 for number, line in lines if "# " in line}
+    found = large_blocks_by_frame(record([runtime(python), script]), "warm_calls.py", 10_000)
+    assert {re.sub(r"^\w+\.", "", frame): size for frame, size in found.items()} == expected
 
 
-@pytest.mark.parametrize("python", VERSIONS)
-def test_small_objects_are_tracked_when_asked_also_in_children(python):
-    Path("job.py").write_text(SMALL_OBJECTS)
-    parent = "import subprocess, sys; subprocess.run([sys.executable, 'job.py'], check=True)"
-    profile = record([runtime(python), "-c", parent], env={"MEMTRACK_PYTHON_OBJECTS": 1})
-    size = int(run([runtime(python), "-c", "print(bytes(100).__sizeof__())"]).stdout)
-    # The first turn of the loop can take another way through the interpreter. The list is the odd one out.
-    blocks = [value for value in profile.stacks("peak").holding("build").values() if value % size == 0]
-    assert sum(blocks) == 200_000 * size
-    assert profile.stacks("peak", "--memory", "mapped").total("build") == 0
+CALL_BACK = (
+    "import ctypes\n"
+    "library = ctypes.CDLL('./extension.so')\n"
+    "def inner():\n    library.grab(1_000_000)\n"
+    "def outer():\n    library.call_back(ctypes.CFUNCTYPE(None)(inner))\n"
+    "outer()"
+)
 
 
-@pytest.mark.parametrize("python", ["py39", "py313", "/usr/bin/python3"])
-def test_without_that_the_report_points_at_the_arenas(python):
-    profile = record([runtime(python), "-c", SMALL_OBJECTS])
-    assert profile.json()["peak"]["python_arena_bytes"] == pytest.approx(200_000 * 144, rel=0.1)
-    assert "MEMTRACK_PYTHON_OBJECTS=1" in profile.symbolize()
+def record_call_back(python, **env):
+    compile_program(PROGRAMS / "extension.c", "-shared", "-fPIC", "-pthread", output="extension.so")
+    stacks = record([runtime(python), "-c", CALL_BACK], env=env).stacks("allocated")
+    [stack] = (stack for stack, size in stacks.items() if size == LARGE)
+    return [frame for frame in stack if "<string>" in frame or frame in ("call_back", "grab")]
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+def test_native_and_python_frames_are_in_the_order_of_their_calls(python):
+    frames = ["<module> (<string>:7)", "outer (<string>:6)", "call_back", "inner (<string>:4)", "grab"]
+    assert record_call_back(python) == frames
+
+
+@pytest.mark.parametrize("setting", [{"MEMTRACK_UNWIND": "fp"}, {"MEMTRACK_STACK_SIZE": 256}])
+def test_a_native_stack_that_is_cut_keeps_every_python_frame(setting):
+    frames = ["<module> (<string>:7)", "outer (<string>:6)", "inner (<string>:4)", "grab"]
+    assert record_call_back("py313", **setting) == frames
+
+
+def test_a_very_deep_stack_keeps_its_inner_end():
+    script = GRAB + "def down(n):\n    down(n - 1) if n else grab()\nimport sys; sys.setrecursionlimit(9999); down(5000)"
+    stacks = record([runtime("py313"), "-c", script]).stacks("peak").holding("grab")
+    stack = max(stacks, key=stacks.get)
+    assert (stack[0], stack.count("down (<string>:4)")) == ("[outer Python frames]", 2046)
+
+
+@pytest.mark.parametrize("python", ["py39", "py311", "py313", "py314t"])
+def test_code_that_takes_the_place_of_dead_code_has_its_own_name_and_line(python):
+    script = (
+        "from array import array\n"
+        "for n in range(50):\n"
+        "    exec(compile('\\n' * n + f'array(\"b\", [0]) * {1_000_000 + n}', f'é€😀\\udcff{n:02}.py', 'exec'))"
+    )
+    found = large_blocks_by_frame(record([runtime(python), "-c", script]), ".py")
+    assert found == {f"<module> (é€😀\\xff{n:02}.py:{n + 1})": LARGE + n for n in range(50)}
+
+
+def test_short_lived_code_leaves_nothing_behind():
+    script = "code = compile('bytes(1000)', '<rule>', 'eval')\nfor _ in range(50_000): eval(code.replace())"
+    profile = record([runtime("py313"), "-c", script])
+    assert profile.stacks("allocations").total("<module>", "<module>") >= 50_000
+    assert profile.inspect("--perf-map", profile.process.pid).count("<rule>") == 1
+
+
+SUBINTERPRETERS = {
+    "py39": "import _xxsubinterpreters as sub; sub.run_string(sub.create(), SCRIPT)",
+    "py311": "import _xxsubinterpreters as sub; sub.run_string(sub.create(), SCRIPT)",
+    "py312": "import _xxsubinterpreters as sub; sub.run_string(sub.create(), SCRIPT)",
+    "py314": "import concurrent.futures as f; f.InterpreterPoolExecutor(2).submit(exec, SCRIPT, {}).result()",
+}
+BLOCK_AND_OBJECTS = GRAB + "def build():\n    return [(n, None) for n in range(200_000)]\nkept = grab(), build()\n"
+
+
+def assert_has_block_and_objects(profile, times):
+    assert profile.json()["warnings"] == []
+    assert large_blocks_by_frame(profile, "<string>")["grab (<string>:2)"] == times * (LARGE + 1)
+    made = profile.stacks("allocations", "--memory", "objects").total("build")
+    assert made == pytest.approx(times * 400_000, rel=0.4)
+
+
+@pytest.mark.parametrize("python", SUBINTERPRETERS)
+def test_a_sub_interpreter_has_frames_and_objects(python):
+    script = f"SCRIPT = {BLOCK_AND_OBJECTS!r}\n{SUBINTERPRETERS[python]}"
+    assert_has_block_and_objects(record([runtime(python), "-c", script]), 1)
+
+
+@pytest.mark.parametrize("python", ["py39", "py310", "py311", "py313", "py314"])
+def test_a_libpython_that_is_opened_and_closed_has_frames_and_objects(python):
+    library, env = libpython(python)
+    assert_has_block_and_objects(record([compile_program(PROGRAMS / "embed.c"), library, BLOCK_AND_OBJECTS], env=env), 4)
+
+
+@pytest.mark.extended
+def test_a_program_that_pyinstaller_has_packed(tmp_path):
+    Path("app.py").write_text(GRAB + "grab()")
+    env = install_packages(tmp_path, "py313", "pyinstaller")
+    run([runtime("py313"), "-m", "PyInstaller", "--onefile", "app.py"], env=env)
+    assert large_blocks_by_frame(record(["dist/app"]), "app.py") == {"grab (app.py:2)": LARGE + 1}
 
 
 def test_runtimes_can_be_left_alone():
@@ -121,28 +198,34 @@ def test_runtimes_can_be_left_alone():
 
 
 @pytest.mark.parametrize("python", ["py3121", "py313", "py314t", "py315"])
-def test_the_program_can_switch_on_pythons_own_trampolines(python):
-    script = (
-        GRAB
-        + "import sys; sys.activate_stack_trampoline('perf'); assert sys.is_stack_trampoline_active(); grab()"
+def test_the_program_can_switch_pythons_own_trampolines_on_and_off(python):
+    script = GRAB + (
+        "import sys; sys.deactivate_stack_trampoline(); grab()\n"
+        "sys.activate_stack_trampoline('perf'); assert sys.is_stack_trampoline_active(); grab()\n"
+        "sys.deactivate_stack_trampoline(); grab()"
     )
     profile = record([runtime(python), "-c", script])
-    stacks = profile.stacks("allocated")
+    stacks = profile.stacks("allocated").holding("grab")
     Path(f"/tmp/perf-{profile.process.pid}.map").unlink()
-    assert stacks.total("<module>", "grab") // LARGE == 1
+    found = {tuple(frame for frame in stack if "<string>" in frame) for stack in stacks if stacks[stack] >= LARGE}
+    assert found == {(f"<module> (<string>:{line})", "grab (<string>:2)") for line in (3, 4, 5)}
 
 
-def test_greenlets_keep_their_names():
+def test_greenlets_have_their_own_frames_and_lines():
     script = GRAB + (
         "import greenlet\n"
         "def task():\n    for _ in range(5): grab(); home.switch()\n"
         "home = greenlet.getcurrent()\n"
         "tasks = [greenlet.greenlet(task) for _ in range(4)]\n"
-        "for _ in range(6): [each.switch() for each in tasks]\n"
+        "for _ in range(3): [each.switch() for each in tasks], list(map(greenlet.greenlet.switch, tasks))\n"
     )
     profile = record([runtime("py313"), "-c", script])
-    assert profile.stacks("allocated").total("task", "grab") // LARGE == 20
-    assert "greenlet" in " ".join(profile.json()["warnings"])
+    assert profile.json()["warnings"] == []
+    stacks = profile.stacks("allocated", "--memory", "heap").holding("grab")
+    assert {tuple(frame for frame in stack if "<string>" in frame) for stack in stacks} == {
+        ("task (<string>:5)", "grab (<string>:2)")
+    }
+    assert stacks.total() == 20 * (LARGE + 1)
 
 
 @pytest.mark.parametrize("python", WITH_PANDAS)

@@ -2,10 +2,16 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from .paths import ROOT, RUNTIMES
+
+PYTHONS = [
+    *("py39", "py310", "py311", "py3121", "py312", "py313", "py314", "py315"),
+    *("py313t", "py314t", "/usr/bin/python3"),
+]
 
 
 def _locate(name):
@@ -34,3 +40,9 @@ def runtime(name):
     if path := _locate(name):
         return path
     return missing(f"{name} is missing: CONTRIBUTING.md says how to install what the tests need")
+
+
+def libpython(name):
+    """The shared library of a Python, and the environment in which it finds its modules."""
+    home = Path(runtime(name)).parents[1]
+    return next((home / "lib").glob("libpython3.*.so.1.0")), {"PYTHONHOME": home}

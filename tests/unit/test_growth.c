@@ -16,7 +16,9 @@ static void add(uint64_t bytes, uint64_t sample_bytes, int born, int died) {
     g_array_append_vals(parts, (&(struct growth_part){bytes, sample_bytes, born, MIN(died, END)}), 1);
 }
 
-static struct growth judge(void) { return growth_judge((const struct growth_part *)parts->data, parts->len); }
+static struct growth judge(void) {
+    return growth_judge((const struct growth_part *)parts->data, parts->len, 0);
+}
 
 /* The samples of so many bytes that are allocated evenly in each step, and live for `lifetime` steps. */
 static void add_sampled(GRand *random, double bytes_in_a_step, int lifetime) {

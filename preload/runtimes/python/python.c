@@ -26,6 +26,16 @@ struct audit_hook {
  */
 static struct audit_hook **audit_list;
 
+static int on_audit_event(const char *event, void *arguments, void *data);
+
+/* From 3.12 on, a second Py_Initialize begins with the original allocators. */
+static void await_next_start(void) {
+    current_thread.ignoring++;
+    has_wrapped = false;
+    python.add_audit_hook(on_audit_event, NULL);
+    current_thread.ignoring--;
+}
+
 /* The first event comes once Python has chosen its allocators and made its types, and before it imports
  * anything. */
 static int on_audit_event(const char *event, void *arguments, void *data) {
@@ -37,6 +47,7 @@ static int on_audit_event(const char *event, void *arguments, void *data) {
     if (!recording()) return 0;
     current_thread.ignoring++;
     python_allocators_wrap();
+    if (python.minor >= 12) python.at_exit(await_next_start);
     current_thread.ignoring--;
     return 0;
 }

@@ -89,6 +89,9 @@ static void wrap_objects(struct python_allocator wrapper, bool closes_free_lists
 
 void python_allocators_wrap(void) {
     enum { SMALL = 64, LARGE = 4 * PYTHON_SMALL_BYTES_MAX };
+    struct python_allocator present;
+    python.get_allocator(DOMAIN_RAW, &present);
+    if (present.free == raw_free || present.free == exact_free) return;
     for (int domain = 0; domain < DOMAIN_COUNT; domain++) python.get_allocator(domain, &originals[domain]);
     bool raw_is_seen = ends_in_malloc(DOMAIN_RAW, LARGE),
          small_is_seen = ends_in_malloc(DOMAIN_OBJECT, SMALL);

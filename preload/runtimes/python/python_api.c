@@ -56,6 +56,7 @@ bool python_api_load(const char *version) {
     if (python.minor >= 11) python.location_at = find("PyCode_Addr2Location", NULL, &ok);
     if (python.minor >= 12) python.frame_offset = find("PyUnstable_InterpreterFrame_GetLasti", NULL, &ok);
     python.add_audit_hook = find("PySys_AddAuditHook", NULL, &ok);
+    python.at_exit = find("Py_AtExit", NULL, &ok);
     python.get_allocator = find("PyMem_GetAllocator", NULL, &ok);
     python.set_allocator = find("PyMem_SetAllocator", NULL, &ok);
     python.get_arena_allocator = find("PyObject_GetArenaAllocator", NULL, &ok);

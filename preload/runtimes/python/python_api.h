@@ -56,6 +56,7 @@ struct python_api {
     int (*frame_offset)(void *frame);    /* 3.12 */
 
     int (*add_audit_hook)(int (*hook)(const char *event, void *arguments, void *data), void *data);
+    int (*at_exit)(void (*function)(void));
     void (*get_allocator)(int domain, struct python_allocator *out);
     void (*set_allocator)(int domain, struct python_allocator *allocator);
     void (*get_arena_allocator)(struct python_arena_allocator *out);

@@ -143,12 +143,13 @@ static size_t read_frames(struct writer *writer, const struct registers *caller,
     if (group) ++*group;
     struct walk walk = {.writer = writer, .out = out};
     void *state = script_frames_source ? state_of_thread(caller) : NULL;
-    if (!state)
+    if (!state) {
         python_waits_note_worker();
-    else if (unlikely(!atomic_load_explicit(&is_trusted, memory_order_relaxed)))
+    } else if (unlikely(!atomic_load_explicit(&is_trusted, memory_order_relaxed))) {
         walk.count = walk_carefully(walk, state, caller->slot[REGISTER_SP]);
-    else
+    } else {
         walk_frames(&walk, state, caller->slot[REGISTER_SP]);
+    }
     if (group) --*group;
     return walk.count;
 }

@@ -105,6 +105,7 @@ DIVERTED(list_type)
 DIVERTED(dict_type)
 
 static void divert(void *type, char *copy, python_destructor *destroy) {
+    if (*python_destructor_of(type) == destroy) return;
     memcpy(copy, type, python.type_bytes);
     *python_destructor_of(type) = destroy;
 }

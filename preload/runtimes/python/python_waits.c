@@ -1,7 +1,5 @@
 #include "preload/runtimes/python/python_waits.h"
 
-#include <sys/single_threaded.h>
-
 #include "common/hash.h"
 #include "preload/arch/stubs.h"
 #include "preload/process/rebind.h"
@@ -14,7 +12,7 @@ enum { CALLER_BITS = 8 };
 static void *(*release_gil)(void);
 static void (*take_gil)(void *state);
 
-/* Not 0 once a worker has been seen. With sampling it counts their stacks, which are few. */
+/* Counted only with sampling, where they are few. */
 static _Atomic uint32_t worker_stacks;
 
 static THREAD_LOCAL struct {
@@ -24,8 +22,7 @@ static THREAD_LOCAL struct {
 } wait;
 
 void python_waits_note_worker(void) {
-    if (process.settings.sample_bytes || !atomic_load_explicit(&worker_stacks, memory_order_relaxed))
-        worker_stacks++;
+    if (process.settings.sample_bytes) worker_stacks++;
 }
 
 /* The standard library waits for files, sockets and locks all the time, and has no threads that work for it.
@@ -59,9 +56,9 @@ CALLBACK(python_release_gil, 0);
 void *hook_python_release_gil(struct registers caller) {
     void *state = release_gil();
     if (!may_wait_for_threads(caller.slot[REGISTER_PC]) || !recording()) return state;
-    wait.is_recorded = !__libc_single_threaded && !process.settings.sample_bytes;
+    wait.is_recorded = !process.settings.sample_bytes;
     wait.worker_stacks = worker_stacks;
-    wait.ticks = wait.is_recorded ? 0 : recorder_stamp();
+    wait.ticks = wait.is_recorded ? 0 : recorder_stamp_for_later();
     if (wait.is_recorded) record_event((struct event){.type = RECORD_WAIT_BEGUN}, &caller);
     return state;
 }

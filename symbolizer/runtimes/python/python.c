@@ -82,6 +82,7 @@ const struct runtime python_runtime = {
     .name = "Python",
     .language = &python_language,
     .trampoline_prefix = TRAMPOLINE_PREFIX,
+    .stack_switchers = STRINGS("_greenlet.*"),
     .name_generated = name_generated,
     .rename_native = cython_name,
     .package_folders = STRINGS("/site-packages/", "/dist-packages/"),

@@ -1,0 +1,35 @@
+"""Serves an app, asks it for pages, and is killed. Under tracemalloc it first prints what the pages left."""
+
+import gc
+import http.client
+import importlib
+import os
+import signal
+import socket
+import sys
+import threading
+import tracemalloc
+
+import uvicorn
+
+WARM_UP, REQUESTS = 50, 2000
+
+
+def ask(port):
+    client = http.client.HTTPConnection("127.0.0.1", port)
+    for number in range(WARM_UP + REQUESTS):
+        if number == WARM_UP and "trace" in sys.argv:
+            tracemalloc.start()
+        client.request("GET", f"/page/{number}")
+        assert client.getresponse().read().startswith(b'{"size"')
+    if tracemalloc.is_tracing():
+        gc.collect()
+        print(tracemalloc.get_traced_memory()[0], flush=True)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+app = importlib.import_module(f"{sys.argv[1]}_app").app
+listener = socket.create_server(("127.0.0.1", 0))
+listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+threading.Thread(target=ask, args=[listener.getsockname()[1]]).start()
+uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off")).run([listener])
