@@ -34,7 +34,7 @@ def test_the_first_suspect_is_the_leak(packages, kind, leak):
 
     first = serve(record, packages, leak, kind).json()["leak_suspects"][0]
 
-    traced = int(serve(run, packages, leak, kind, "trace").stdout)
+    traced = int(serve(run, packages, leak, kind, SERVERS / file, line).stdout)
     print(f"{kind} {leak}: {first['value'] / traced:.2f} of tracemalloc's {traced} bytes")
     assert (Path(first["file"]).name, first["line"]) == (file, line)
     assert first["value"] == pytest.approx(traced, rel=0.25)

@@ -440,7 +440,7 @@ def test_a_next_js_production_server():
     assert profile.process.stdout.endswith("[1,2,3]\n")
     stacks = profile.stacks("allocated", "--memory", "heap")
     (stack,) = (
-        stack for stack, size in stacks.holding(f"keepUpload ({route}:4)").items() if size >= 5_000_000
+        stack for stack, size in stacks.holding(f"keepUpload ({route}:5)").items() if size >= 5_000_000
     )
-    assert any(frame.endswith(f"({route}:11)") for frame in stack)
+    assert any(frame.endswith(f"({route}:12)") for frame in stack)
     assert warnings(profile) == []

@@ -51,7 +51,9 @@ static void end_recorded_wait(void) {
 
 HIDDEN void *python_release_gil(void);
 CALLBACK(python_release_gil, 0);
-/* Where it can be, a wait is recorded at once, since the process may be killed for its memory before the end.
+/*
+ * A wait is recorded at once, since the process may be killed for its memory before the end. With sampling,
+ * that would make up most of the profile.
  */
 void *hook_python_release_gil(struct registers caller) {
     void *state = release_gil();
