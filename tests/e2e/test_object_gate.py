@@ -29,7 +29,9 @@ def check_gate(command, unchanged_runs, **variables):
     bench("head.json", *command, KEEP=110, **variables)
     for one in compare(status=1)["benchmarks"]:
         assert one["object_bytes"]["result"] == "regressed", one["name"]
-        assert one["object_bytes"]["functions"][0]["function"].startswith(("buildIndex", "build_index")), one["name"]
+        assert one["object_bytes"]["functions"][0]["function"].startswith(("buildIndex", "build_index")), one[
+            "name"
+        ]
     for _ in range(unchanged_runs):
         bench("head.json", *command, KEEP=100, **variables)
         assert {one["result"] for one in compare(status=0)["benchmarks"]} == {"unchanged"}
@@ -47,7 +49,12 @@ def test_a_tenth_more_objects_fails_a_command(users, unchanged_runs):
         ("py313", 10_000, 1),
         *(
             pytest.param(*case, marks=pytest.mark.extended)
-            for case in [("py313", 30_000, 20), ("py313", 300_000, 1), ("py39", 30_000, 1), ("py314t", 30_000, 1)]
+            for case in [
+                ("py313", 30_000, 20),
+                ("py313", 300_000, 1),
+                ("py39", 30_000, 1),
+                ("py314t", 30_000, 1),
+            ]
         ),
     ],
 )

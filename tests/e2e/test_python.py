@@ -97,7 +97,9 @@ def test_each_import_is_one_frame():
 def test_calls_that_the_interpreter_specializes_keep_their_frames(python):
     script = PROGRAMS / "warm_calls.py"
     lines = enumerate(script.read_text().splitlines(), 1)
-    expected = {f"{line.split('# ')[1]} ({script}:{number})": 2_000_000 for number, line in lines if "# " in line}
+    expected = {
+        f"{line.split('# ')[1]} ({script}:{number})": 2_000_000 for number, line in lines if "# " in line
+    }
     found = large_blocks_by_frame(record([runtime(python), script]), "warm_calls.py", 10_000)
     assert {re.sub(r"^\w+\.", "", frame): size for frame, size in found.items()} == expected
 
@@ -131,7 +133,8 @@ def test_a_native_stack_that_is_cut_keeps_every_python_frame(setting):
 
 
 def test_a_very_deep_stack_keeps_its_inner_end():
-    script = GRAB + "def down(n):\n    down(n - 1) if n else grab()\nimport sys; sys.setrecursionlimit(9999); down(5000)"
+    script = GRAB + "def down(n):\n    down(n - 1) if n else grab()\n"
+    script += "import sys; sys.setrecursionlimit(9999); down(5000)"
     stacks = record([runtime("py313"), "-c", script]).stacks("peak").holding("grab")
     stack = max(stacks, key=stacks.get)
     assert (stack[0], stack.count("down (<string>:4)")) == ("[outer Python frames]", 2046)
@@ -142,7 +145,8 @@ def test_code_that_takes_the_place_of_dead_code_has_its_own_name_and_line(python
     script = (
         "from array import array\n"
         "for n in range(50):\n"
-        "    exec(compile('\\n' * n + f'array(\"b\", [0]) * {1_000_000 + n}', f'é€😀\\udcff{n:02}.py', 'exec'))"
+        "    text = '\\n' * n + f'array(\"b\", [0]) * {1_000_000 + n}'\n"
+        "    exec(compile(text, f'é€😀\\udcff{n:02}.py', 'exec'))"
     )
     found = large_blocks_by_frame(record([runtime(python), "-c", script]), ".py")
     assert found == {f"<module> (é€😀\\xff{n:02}.py:{n + 1})": LARGE + n for n in range(50)}
@@ -161,7 +165,9 @@ SUBINTERPRETERS = {
     "py312": "import _xxsubinterpreters as sub; sub.run_string(sub.create(), SCRIPT)",
     "py314": "import concurrent.futures as f; f.InterpreterPoolExecutor(2).submit(exec, SCRIPT, {}).result()",
 }
-BLOCK_AND_OBJECTS = GRAB + "def build():\n    return [(n, None) for n in range(200_000)]\nkept = grab(), build()\n"
+BLOCK_AND_OBJECTS = (
+    GRAB + "def build():\n    return [(n, None) for n in range(200_000)]\nkept = grab(), build()\n"
+)
 
 
 def assert_has_block_and_objects(profile, times):
@@ -180,7 +186,9 @@ def test_a_sub_interpreter_has_frames_and_objects(python):
 @pytest.mark.parametrize("python", ["py39", "py310", "py311", "py313", "py314"])
 def test_a_libpython_that_is_opened_and_closed_has_frames_and_objects(python):
     library, env = libpython(python)
-    assert_has_block_and_objects(record([compile_program(PROGRAMS / "embed.c"), library, BLOCK_AND_OBJECTS], env=env), 4)
+    assert_has_block_and_objects(
+        record([compile_program(PROGRAMS / "embed.c"), library, BLOCK_AND_OBJECTS], env=env), 4
+    )
 
 
 @pytest.mark.extended
@@ -207,7 +215,9 @@ def test_the_program_can_switch_pythons_own_trampolines_on_and_off(python):
     profile = record([runtime(python), "-c", script])
     stacks = profile.stacks("allocated").holding("grab")
     Path(f"/tmp/perf-{profile.process.pid}.map").unlink()
-    found = {tuple(frame for frame in stack if "<string>" in frame) for stack in stacks if stacks[stack] >= LARGE}
+    found = {
+        tuple(frame for frame in stack if "<string>" in frame) for stack in stacks if stacks[stack] >= LARGE
+    }
     assert found == {(f"<module> (<string>:{line})", "grab (<string>:2)") for line in (3, 4, 5)}
 
 

@@ -48,7 +48,9 @@ def test_the_arenas_are_divided_and_the_totals_stay(python):
     assert summary["top_sites"][0]["estimated"]
     assert [entry["name"] for entry in summary["remainders"]] == ["[Python heap: free]"]
     assert sampled.stacks("peak").total() == summary["totals"]["peak_bytes"]
-    assert summary["totals"]["peak_bytes"] == pytest.approx(whole.json()["totals"]["peak_bytes"], abs=1.1 * 2**20)
+    assert summary["totals"]["peak_bytes"] == pytest.approx(
+        whole.json()["totals"]["peak_bytes"], abs=1.1 * 2**20
+    )
     assert whole.json()["peak"]["python_arena_bytes"] == pytest.approx(COUNT * 144, rel=0.1)
     assert "see MEMTRACK_OBJECTS" in whole.symbolize()
 
@@ -69,7 +71,9 @@ def test_objects_in_a_reservation_count_by_themselves(python, env):
 
 
 @pytest.mark.parametrize("python", PYTHONS)
-@pytest.mark.parametrize("env", [{"MEMTRACK_OBJECTS": 128}, {"MEMTRACK_PYTHON_OBJECTS": 1}], ids=["sampled", "each"])
+@pytest.mark.parametrize(
+    "env", [{"MEMTRACK_OBJECTS": 128}, {"MEMTRACK_PYTHON_OBJECTS": 1}], ids=["sampled", "each"]
+)
 def test_an_object_from_a_free_list_is_charged_to_its_own_line(python, env):
     profile = record([runtime(python), PROGRAMS / "free_lists.py"], env=env)
     view = ["--memory", "objects"] if "MEMTRACK_OBJECTS" in env else []
@@ -132,7 +136,9 @@ def test_a_raw_domain_that_does_not_end_in_malloc_is_seen():
         "def grab():\n    return bytearray(5_000_000)\n"
         "grab(); kept = compress(), grab()"
     )
-    stacks = record([compile_program(PROGRAMS / "raw_allocator.c"), library, script], env=env).stacks("peak", "--memory", "heap")
+    stacks = record([compile_program(PROGRAMS / "raw_allocator.c"), library, script], env=env).stacks(
+        "peak", "--memory", "heap"
+    )
     # The manual of xz gives 94 MiB for this preset.
     assert stacks.total("compress") == pytest.approx(94 * 2**20, rel=0.02)
     assert stacks.total("grab") == 5_000_001
@@ -147,7 +153,9 @@ def test_a_region_counts_its_objects_though_they_need_no_new_arena():
     profile = record([runtime("py313"), "-c", script], env={"PYTHONPATH": BUILD / "share/memtrack/python"})
     expected = COUNT * object_size("py313")
     assert estimate(profile, "--region", "r") == pytest.approx(expected, rel=0.08)
-    assert profile.json("--region", "r")["totals"]["peak_bytes"] == pytest.approx(expected + COUNT * 8, rel=0.08)
+    assert profile.json("--region", "r")["totals"]["peak_bytes"] == pytest.approx(
+        expected + COUNT * 8, rel=0.08
+    )
 
 
 def test_the_pytest_marker_counts_objects():
@@ -171,10 +179,20 @@ def test_the_pytest_marker_counts_objects():
 @pytest.mark.parametrize("name", ["gc", "weakref", "tracemalloc", "sys_settrace", "generators", "asyncio"])
 def test_cpythons_own_tests_give_the_same_results(name, env):
     def results(runner, **options):
-        command = [runtime("/usr/bin/python3"), "-m", "test", "--junit-xml", Path("results.xml").absolute(), f"test_{name}"]
+        command = [
+            runtime("/usr/bin/python3"),
+            "-m",
+            "test",
+            "--junit-xml",
+            Path("results.xml").absolute(),
+            f"test_{name}",
+        ]
         runner(command, status=None, **options)
         cases = ElementTree.parse("results.xml").iter("testcase")
-        return {case.get("name"): {child.tag for child in case} & {"error", "failure", "skipped"} for case in cases}
+        return {
+            case.get("name"): {child.tag for child in case} & {"error", "failure", "skipped"}
+            for case in cases
+        }
 
     expected = results(run)
     print(f"test_{name}: {len(expected)} tests")

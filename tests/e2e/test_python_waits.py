@@ -13,7 +13,9 @@ MARKER = "[awaited work]"
 @pytest.mark.parametrize("env", [{}, {"MEMTRACK_SAMPLE": 1}], ids=["exact", "sampled"])
 def test_work_goes_under_the_one_call_that_waits_for_it(python, env):
     for name in ("engine.so", "other.so"):
-        compile_program(PROGRAMS / "extension.c", "-shared", "-fPIC", "-pthread", f"-Wl,-soname,{name}", output=name)
+        compile_program(
+            PROGRAMS / "extension.c", "-shared", "-fPIC", "-pthread", f"-Wl,-soname,{name}", output=name
+        )
     stacks = record([runtime(python), PROGRAMS / "waits.py"], env=env).stacks("peak")
     callers = {
         size: [frame.split()[0] for frame in stack if "waits.py" in frame][-1:] + [MARKER] * (MARKER in stack)
@@ -30,7 +32,7 @@ def test_work_goes_under_the_one_call_that_waits_for_it(python, env):
 
 QUERIES = {
     "duckdb": "duckdb.connect(config={'threads': 4}).execute("
-    "'select count(*) from (select range % 3000000 k, count(*) from read_parquet(\\'t.parquet\\') group by k)').fetchall()",
+    "'select count(*) from (select range % 3000000 k, count(*) from \\'t.parquet\\' group by k)').fetchall()",
     "pyarrow": "pyarrow.parquet.read_table('t.parquet').group_by('range').aggregate([('range', 'count')])",
 }
 
@@ -42,7 +44,11 @@ def test_a_query_of_a_real_engine_is_under_its_line(tmp_path, library):
     write = "import duckdb; duckdb.sql('from range(6000000)').write_parquet('t.parquet')"
     run([runtime("py313"), "-c", write], env=env)
     script = f"import duckdb, pyarrow.parquet\ndef query():\n    {QUERIES[library]}\nquery()"
-    stacks = record([runtime("py313"), "-c", script], env={**env, "ARROW_DEFAULT_MEMORY_POOL": "system"}).stacks("allocated")
-    without_frames = sum(size for stack, size in stacks.items() if not any("<string>" in frame for frame in stack))
+    stacks = record(
+        [runtime("py313"), "-c", script], env={**env, "ARROW_DEFAULT_MEMORY_POOL": "system"}
+    ).stacks("allocated")
+    without_frames = sum(
+        size for stack, size in stacks.items() if not any("<string>" in frame for frame in stack)
+    )
     print(f"{library}: {stacks.total('query', MARKER)} bytes awaited, {without_frames} without a frame")
     assert stacks.total("query", MARKER) > 5 * without_frames

@@ -77,6 +77,11 @@ static size_t write_events(uint8_t *start, uint32_t process, uint64_t pc, enum u
     uint8_t *at = thread_record_write(start, &context, (struct thread_record){process, 1, 100});
     const uint64_t chain[] = {pc + 20, JIT_CODE + 0x110, JIT_CODE + 0x210, pc + 5};
     const uint64_t entries[] = {
+        stack_entry(ENTRY_CONTROL, CONTROL_SCRIPT, 1),
+        stack_entry(ENTRY_CONTROL, CONTROL_SCRIPT_ANCHOR, STACK_TOP - 64),
+        stack_entry(ENTRY_CONTROL, CONTROL_SCRIPT, 2),
+        stack_entry(ENTRY_CONTROL, CONTROL_SCRIPTS_KEPT, 1),
+        stack_entry(ENTRY_CONTROL, CONTROL_SCRIPT_LINE, 3),
         stack_entry(ENTRY_CONTROL, CONTROL_TOP, STACK_TOP),
         stack_entry(ENTRY_CONTROL, REGISTER_SP, STACK_TOP - 128),
         stack_entry(ENTRY_CONTROL, REGISTER_PC, pc + 1),
@@ -102,6 +107,8 @@ static size_t write_events(uint8_t *start, uint32_t process, uint64_t pc, enum u
         {130, 0x11000, 0x1000, PAGES_RESERVED, RECORD_PROTECT},
         {131, 0x12000, 0x1000, 0, RECORD_REMAP_FROM},
         {132, 0x20000, 0x2000, 0, RECORD_REMAP_TO},
+        {133, 0, 0, 0, RECORD_WAIT_BEGUN},
+        {134, 0x20010, 56, 5, RECORD_OBJECT_BLOCK},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) at = event_write(at, &context, &events[i]);
     return (size_t)(at - start);

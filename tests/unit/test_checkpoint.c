@@ -43,12 +43,13 @@ static uint64_t below(GRand *random, int end) { return (uint64_t)g_rand_int_rang
 
 static void write_random_event(struct made_stream *stream, GRand *random, uint64_t ticks) {
     static const enum record_type types[] = {
-        RECORD_ALLOCATE, RECORD_ALLOCATE,     RECORD_ALLOCATE,   RECORD_FREE,        RECORD_FREE,
-        RECORD_FREE,     RECORD_FREE_RANGE,   RECORD_MAP,        RECORD_PROTECT,     RECORD_REMAP_FROM,
-        RECORD_REMAP_TO, RECORD_SHARE,        RECORD_MAP_SHARED, RECORD_DETACH,      RECORD_OBJECT,
-        RECORD_OBJECT,   RECORD_OBJECT_FREED, RECORD_COLLECTION, RECORD_WORK_QUEUED, RECORD_WORK_TAKEN};
+        RECORD_ALLOCATE,   RECORD_ALLOCATE,     RECORD_ALLOCATE,     RECORD_FREE,        RECORD_FREE,
+        RECORD_FREE,       RECORD_FREE_RANGE,   RECORD_MAP,          RECORD_PROTECT,     RECORD_REMAP_FROM,
+        RECORD_REMAP_TO,   RECORD_SHARE,        RECORD_MAP_SHARED,   RECORD_DETACH,      RECORD_OBJECT,
+        RECORD_OBJECT,     RECORD_OBJECT_FREED, RECORD_COLLECTION,   RECORD_WORK_QUEUED, RECORD_WORK_TAKEN,
+        RECORD_WAIT_BEGUN, RECORD_WAIT_ENDED,   RECORD_OBJECT_BLOCK, RECORD_OBJECT_PAGES};
     struct event event = {.ticks = ticks, .type = types[below(random, G_N_ELEMENTS(types))]};
-    if (event.type < RECORD_MAP || event.type == RECORD_FREE_RANGE) {
+    if (event.type < RECORD_MAP || event.type == RECORD_FREE_RANGE || event.type == RECORD_OBJECT_BLOCK) {
         event.address = 0x1000 + 16 * below(random, 12);
         event.size = below(random, event.type == RECORD_ALLOCATE ? 5000 : 64);
     } else if (event.type == RECORD_COLLECTION) {
@@ -71,7 +72,9 @@ static void write_random_event(struct made_stream *stream, GRand *random, uint64
             event.use = MIN(below(random, 4), PAGES_COUNTED);
     }
     if (event.type == RECORD_ALLOCATE || event.type == RECORD_REMAP_TO || event.type == RECORD_OBJECT ||
-        event.type == RECORD_WORK_QUEUED || (event.use == PAGES_COUNTED && event.type != RECORD_COLLECTION)) {
+        event.type == RECORD_WORK_QUEUED || event.type == RECORD_WAIT_BEGUN ||
+        event.type == RECORD_OBJECT_BLOCK ||
+        (event.use == PAGES_COUNTED && event.type != RECORD_COLLECTION)) {
         uint64_t frames[3];
         for (size_t i = 0; i < G_N_ELEMENTS(frames); i++)
             frames[i] = CODE + 16 * below(random, FUNCTIONS) + 1;

@@ -41,6 +41,15 @@ START_TEST(a_leak_that_a_clean_exit_frees_is_growth) {
 }
 END_TEST
 
+START_TEST(a_long_tear_down_does_not_hide_a_leak) {
+    start();
+    for (int step = 0; step < 50; step++) add(MIB, 0, step, 51 + step / 2);
+    ck_assert_int_eq(judge().verdict, GROWTH_NONE);
+    ck_assert_int_eq(growth_judge((const struct growth_part *)parts->data, parts->len, 50).verdict,
+                     GROWTH_STEADY);
+}
+END_TEST
+
 START_TEST(a_slow_start_does_not_hide_a_leak) {
     start();
     add(MIB, 0, 10, END);
@@ -95,6 +104,7 @@ int main(void) {
     tcase_set_timeout(tests, 120);
     tcase_add_loop_test(tests, even_steps_are_growth_from_four_on, 1, 40);
     tcase_add_test(tests, a_leak_that_a_clean_exit_frees_is_growth);
+    tcase_add_test(tests, a_long_tear_down_does_not_hide_a_leak);
     tcase_add_test(tests, a_slow_start_does_not_hide_a_leak);
     tcase_add_test(tests, what_levels_off_doubles_or_is_collected_is_none);
     tcase_add_test(tests, a_sampled_leak_is_found);

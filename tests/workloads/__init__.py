@@ -38,5 +38,6 @@ SERVER = Workload("server", ["node"], [f"{HERE}/server.js"])
 PYTHON_OBJECTS = [
     Workload("records", ["py313"], [f"{HERE}/records.py"]),
     Workload("syntax_trees", ["py313"], [f"{HERE}/syntax_trees.py"]),
+    Workload("floats", ["py313"], [f"{HERE}/floats.py"]),
     Workload("calls", ["py313"], [f"{HERE}/calls.py"]),
 ]

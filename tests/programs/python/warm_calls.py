@@ -1,4 +1,4 @@
-"""Allocates in each kind of call that the interpreter specializes. Each line with a comment does so 200 times."""
+"""Allocates 200 times in each kind of call that the interpreter specializes, on the lines with a comment."""
 
 from array import array
 

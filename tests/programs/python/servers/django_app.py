@@ -24,7 +24,9 @@ class Order(models.Model):
 
 async def page(_request, number):
     start_tasks()
-    return JsonResponse({"size": await sync_to_async(leak)(number, lambda: list(Order.objects.all()))})  # load
+    return JsonResponse(
+        {"size": await sync_to_async(leak)(number, lambda: list(Order.objects.all()))}
+    )  # load
 
 
 with connection.schema_editor() as editor:
