@@ -22,11 +22,13 @@ class Order(models.Model):
         app_label = "shop"
 
 
+def load_orders():
+    return list(Order.objects.all())  # load
+
+
 async def page(_request, number):
     start_tasks()
-    return JsonResponse(
-        {"size": await sync_to_async(leak)(number, lambda: list(Order.objects.all()))}
-    )  # load
+    return JsonResponse({"size": await sync_to_async(leak)(number, load_orders)})
 
 
 with connection.schema_editor() as editor:
