@@ -1,8 +1,8 @@
 #include "base/metric.h"
 
 const char *metric_name(enum metric metric) {
-    static const char *const names[METRIC_COUNT] = {"peak", "leaked", "allocated", "allocations",
-                                                    "temporary"};
+    static const char *const names[METRIC_COUNT] = {"peak",        "leaked",    "allocated",
+                                                    "allocations", "temporary", "resident"};
     return names[metric];
 }
 
@@ -17,6 +17,7 @@ const char *metric_title(enum metric metric) {
         [METRIC_ALLOCATED] = "Allocated memory",
         [METRIC_ALLOCATIONS] = "Allocations",
         [METRIC_TEMPORARY] = "Temporary allocations",
+        [METRIC_RESIDENT] = "Resident memory",
     };
     return titles[metric];
 }

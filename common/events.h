@@ -57,6 +57,9 @@ enum page_use {
     PAGES_OTHER,    /* unmapped, or backed by a file on disk */
     PAGES_RESERVED, /* memory, and not counted */
     PAGES_COUNTED,  /* memory that is writable, and not executable */
+    /* Two kinds of reserved memory. Only a mapping has them. */
+    PAGES_FOR_BLOCKS, /* an allocator's, whose blocks are seen */
+    PAGES_UNSEEN,     /* writable, and handed out where no hook sees it; it has a stack */
 };
 
 enum work_kind {

@@ -41,6 +41,11 @@ const struct metadata_layout metadata_layouts[METADATA_KIND_COUNT] = {
     [METADATA_CODE_LINES] = {5,
                              {BYTES(text), NUMBER(lines.start), NUMBER(lines.ns), NUMBER(lines.piece),
                               NUMBER(lines.is_last)}},
+    [METADATA_PAGES] = {3, {BYTES(text), NUMBER(pages.total), NUMBER(pages.page_bits)}},
+    [METADATA_PAGE_FILE] = {2, {BYTES(text), NUMBER(page_file.number)}},
+    [METADATA_NO_PAGES] = {1, {BYTES(text)}},
+    [METADATA_RANGE] = {3, {NUMBER(range.kind), NUMBER(range.start), NUMBER(range.end)}},
+    [METADATA_MEMORY_LIMIT] = {2, {NUMBER(limit.bytes), NUMBER(limit.has_killed)}},
     [METADATA_CODE] = {4, {BYTES(text), NUMBER(code.start), NUMBER(code.size), NUMBER(code.since_ns)}},
 };
 

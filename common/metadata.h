@@ -37,10 +37,17 @@ enum metadata_kind {
     METADATA_EXIT_BEGUN,   /* before its destructors and its runtime's tear-down */
     METADATA_FATAL_ERROR,  /* a sentence that says why its runtime is ending the process */
     METADATA_CODE_LINES,   /* a piece of the table of lines for the code that was at `start` at `ns` */
+    METADATA_PAGES,        /* changes to a process's resident pages; see base/page_runs.h */
+    METADATA_PAGE_FILE,    /* the name of a file that those refer to by number; it has no process */
+    METADATA_NO_PAGES,     /* why the collector cannot see a process's pages */
+    METADATA_RANGE,        /* anonymous memory that no hook has mapped */
+    METADATA_MEMORY_LIMIT, /* of the process's cgroup */
     METADATA_KIND_COUNT,
 };
 
 enum { METADATA_TEXT_MAX = 4096, METADATA_BYTES_MAX = METADATA_TEXT_MAX + 256, METADATA_FIELDS_MAX = 8 };
+
+enum range_kind { RANGE_OWN, RANGE_STACK };
 
 enum jit_file_kind { JIT_FILE_PERF_MAP, JIT_FILE_JITDUMP };
 
@@ -99,6 +106,20 @@ struct metadata {
         struct {
             uint64_t start, ns, piece, is_last;
         } lines;
+        struct {
+            uint64_t total; /* the process's bytes once all the records of this time are applied */
+            uint64_t page_bits;
+        } pages;
+        struct {
+            uint64_t number;
+        } page_file;
+        struct {
+            uint64_t kind, start, end;
+        } range;
+        struct {
+            uint64_t bytes;      /* or 0 */
+            uint64_t has_killed; /* the kernel counted a kill for lack of memory as the process went */
+        } limit;
     };
 };
 

@@ -64,10 +64,9 @@ static inline int sys_stat(const char *path, struct stat *out) {
 /* Returns NULL for the result of a failed mmap or mremap. */
 static inline void *sys_mapping(long result) { return result < 0 && result > -4096 ? NULL : (void *)result; }
 
-static inline void *sys_map_private(size_t size) {
-    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    return sys_mapping(SYS_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags, -1, 0));
-}
+void *sys_map_private(size_t size);
+/* If set, it is told of each of those mappings. */
+extern void (*sys_on_private_map)(uint64_t start, uint64_t end);
 
 static inline void *sys_map_shared(int fd, size_t size, uint64_t offset) {
     return sys_mapping(SYS_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset));

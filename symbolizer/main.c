@@ -38,7 +38,7 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &out->output,
          "Where to write it; its ending can stand for --format", "FILE|-"},
         {"metric", 0, 0, G_OPTION_ARG_FILENAME, &out->metric, "What to rank and draw (default: peak)",
-         "peak|leaked|allocated|allocations|temporary"},
+         "peak|leaked|allocated|allocations|temporary|resident"},
         {"memory", 0, 0, G_OPTION_ARG_FILENAME, &out->memory, "Which memory to count (default: all)",
          "all|heap|mapped|objects"},
         {"run", 0, 0, G_OPTION_ARG_FILENAME, &out->run, "Which run to read (default: the newest)", "ID"},
@@ -50,7 +50,7 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
          "Only what was allocated from then on, such as 1.5s", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &out->to, "Stop at that time since the start of the run", "TIME"},
         {"at", 0, 0, G_OPTION_ARG_FILENAME, &out->at,
-         "Show what was live then as the peak; -30s counts back from the end", "TIME|end"},
+         "Show that moment as the peak, and as resident; -30s counts back from the end", "TIME|end"},
         {"all-frames", 0, 0, G_OPTION_ARG_NONE, &out->all_frames, "Show the interpreter's plumbing too",
          NULL},
         SEARCH_OPTIONS(&out->search_paths, &out->debuginfod),
@@ -116,7 +116,8 @@ static bool make_request(const struct arguments *arguments, struct symbolize_req
 static bool choose_metric(const char *name, enum metric *out, GError **error) {
     for (*out = 0; *out < METRIC_COUNT; ++*out)
         if (!name || !strcmp(name, metric_name(*out))) return true;
-    return fail(error, "--metric %s is not peak, leaked, allocated, allocations or temporary", name);
+    return fail(error, "--metric %s is not peak, leaked, allocated, allocations, temporary or resident",
+                name);
 }
 
 /* NULL with no error: the default output. */
@@ -140,9 +141,13 @@ static bool run(const struct arguments *arguments, GError **error) {
         return false;
     const struct report_format *format = choose_format(arguments, error);
     request.analysis.with_history = !format || format->needs_history;
+    request.analysis.with_resident = request.analysis.with_history || options.metric == METRIC_RESIDENT;
+    options.may_switch = !arguments->metric;
     options.no_source = arguments->no_source;
     struct result *result = *error ? NULL : symbolize(&request, error);
     if (!result) return false;
+    if (options.metric == METRIC_RESIDENT && result->resident.why_absent)
+        warn(result->warnings, "Resident memory was not measured, because %s.", result->resident.why_absent);
     report_warnings(result, stderr);
     if (format)
         symbolize_write(result, format, &options, arguments->output ? arguments->output : "-", error);

@@ -86,10 +86,13 @@ void symbolizer_await_collector(const char *run_folder) { profile_await_collecto
 
 bool symbolizer_report(const char *folder, const char *run_id, FILE *out, GError **error) {
     struct result *result = symbolize(
-        &(struct symbolize_request){.folder = folder, .run = run_id, .analysis.with_history = true}, error);
+        &(struct symbolize_request){
+            .folder = folder, .run = run_id, .analysis = {.with_history = true, .with_resident = true}},
+        error);
     if (!result) return false;
     report_warnings(result, out);
-    symbolize_default_output(result, &(struct report_options){.metric = METRIC_PEAK}, folder, out);
+    symbolize_default_output(result, &(struct report_options){.metric = METRIC_PEAK, .may_switch = true},
+                             folder, out);
     result_free(result);
     return true;
 }

@@ -9,13 +9,16 @@
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/symbols.h"
 #include "preload/record/ending.h"
+#include "preload/record/residency.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
 
 static void record_exit_begun(void *unused) {
     (void)unused;
-    if (recording() && !process_is_vfork_child())
-        record_metadata(&(struct metadata){.kind = METADATA_EXIT_BEGUN, .ticks = runtimes_torn_down_since()});
+    if (!recording() || process_is_vfork_child()) return;
+    uint64_t ticks = runtimes_torn_down_since();
+    if (!ticks) residency_await_sample();
+    record_metadata(&(struct metadata){.kind = METADATA_EXIT_BEGUN, .ticks = ticks});
 }
 
 BEFORE(exit);

@@ -40,32 +40,47 @@ static void record_pages(enum record_type type, uint64_t ticks, const void *addr
 /* Nothing tells which of these pages are in use, so the figures would be quietly too low. */
 static COLD void warn_of_reservation(size_t size, uint64_t caller) {
     static atomic_bool warned;
-    if (atomic_exchange(&warned, true) || runtimes_explain_reservation()) return;
+    if (atomic_exchange(&warned, true)) return;
     char buffer[24];
     struct text mebibytes = text_over(buffer, sizeof buffer);
     text_add_number(&mebibytes, size >> 20, 10);
     mappings_catch_up();
     bool locked = mappings_lock();
     const struct link_map *mapper = loaded_object_at(caller);
-    record_warning(object_file_name(mapper ? mapper : loaded_objects()), " mapped ", buffer,
-                   " MiB with MAP_NORESERVE, as an allocator that is linked into it does. What that file's "
-                   "code allocates ",
-                   "there shows only in RSS. If the code is yours, link the allocator dynamically, or report "
-                   "its blocks with memtrack.h.");
+    if (!mapper) mapper = loaded_objects();
+    const char *advice = " If the code is yours, keep its symbols, or report its blocks with memtrack.h.";
+    if (strstr(mapper->l_name, "-packages/") || strstr(mapper->l_name, "/node_modules/")) advice = "";
+    if (text_after(object_file_name(mapper), "libarrow."))
+        advice = " Set ARROW_DEFAULT_MEMORY_POOL=system to see them.";
+    record_warning(
+        object_file_name(mapper), " mapped ", buffer,
+        " MiB with MAP_NORESERVE, as an allocator that is linked into it does. Its blocks are not seen, ",
+        "so that memory shows only in `resident`, as an estimate.", advice);
     if (locked) mappings_unlock();
+}
+
+static enum page_use use_of_mapping(int protection, int flags, size_t size, uint64_t caller) {
+    if (current_thread.in_allocator || in_allocator_library(caller)) return PAGES_FOR_BLOCKS;
+    enum page_use use = use_of(protection);
+    if (use != PAGES_COUNTED || !(flags & MAP_NORESERVE) || size < RESERVATION_BYTES) return use;
+    if (runtimes_explain_reservation(caller)) return PAGES_FOR_BLOCKS;
+    warn_of_reservation(size, caller);
+    process.has_unseen_pages = true;
+    return PAGES_UNSEEN;
 }
 
 static void record_mapping(void *address, size_t size, enum page_use use, uint64_t object, uint64_t offset,
                            const struct registers *caller) {
     if (object) record_event((struct event){.type = RECORD_SHARE, .address = object, .size = offset}, NULL);
+    if (object && use > PAGES_COUNTED) use = PAGES_RESERVED;
     record_pages(object ? RECORD_MAP_SHARED : RECORD_MAP, 0, address, size, use,
-                 use == PAGES_COUNTED ? caller : NULL);
+                 use == PAGES_COUNTED || use == PAGES_UNSEEN ? caller : NULL);
 }
 
 static void *call_mmap(enum hook hook, void *hint, size_t size, int protection, int flags, int fd,
                        off_t offset, const struct registers *caller) {
     void *address = ((__typeof__(&mmap))next_function(hook))(hint, size, protection, flags, fd, offset);
-    if (address == MAP_FAILED || !counts(caller->slot[REGISTER_PC])) return address;
+    if (address == MAP_FAILED || !recording()) return address;
 
     if (protection & PROT_EXEC) code_map_add((uint64_t)address, size);
     if ((protection & PROT_EXEC) && !(flags & MAP_ANONYMOUS))
@@ -74,10 +89,8 @@ static void *call_mmap(enum hook hook, void *hint, size_t size, int protection, 
         mappings_removed((uint64_t)address, size);
 
     struct backing backing = backing_of_mapping(flags, fd);
-    bool reservation = (flags & MAP_NORESERVE) && size >= RESERVATION_BYTES;
-    enum page_use use = !backing.is_memory ? PAGES_OTHER : reservation ? PAGES_RESERVED : use_of(protection);
-    if (backing.is_memory && reservation && use_of(protection) == PAGES_COUNTED)
-        warn_of_reservation(size, caller->slot[REGISTER_PC]);
+    enum page_use use =
+        backing.is_memory ? use_of_mapping(protection, flags, size, caller->slot[REGISTER_PC]) : PAGES_OTHER;
     record_mapping(address, size, use, backing.object, (uint64_t)offset, caller);
     return address;
 }
@@ -115,7 +128,7 @@ EXPORT int shmdt(const void *address) {
 }
 
 EXPORT int munmap(void *address, size_t size) {
-    if (!counts(RETURN_ADDRESS())) return NEXT(munmap)(address, size);
+    if (!recording()) return NEXT(munmap)(address, size);
     runtimes_before_unmap();
     uint64_t ticks = recorder_stamp();
     int result = NEXT(munmap)(address, size);

@@ -2,6 +2,7 @@
 #include "preload/hooks/next.h"
 #include "preload/hooks/pools.h"
 #include "preload/record/census.h"
+#include "preload/record/residency.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
 
@@ -14,6 +15,7 @@ static void count_down(_Atomic uint32_t *counter) {
 static bool serve(const char *path, const char *request) {
     const char *begun = text_after(request, "begin/"), *ended = text_after(request, "end/");
     if (begun || ended) {
+        residency_await_sample();
         if (begun) {
             census_begin_region(begun);
             process.open_regions++;

@@ -7,6 +7,7 @@
 #include "preload/process/other_threads.h"
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
+#include "preload/record/residency.h"
 #include "preload/record/rings.h"
 #include "preload/record/start.h"
 
@@ -29,6 +30,7 @@ static bool may_be_last(void) {
 }
 
 static void end(bool flushes_streams) {
+    if (!flushes_streams) residency_await_sample();
     bool waits = may_be_last();
     /* libc would do this next. It can free memory, and the program's output must not wait. */
     if (waits && flushes_streams) fcloseall();

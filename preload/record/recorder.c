@@ -9,6 +9,7 @@
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
 #include "preload/record/capture.h"
+#include "preload/record/residency.h"
 #include "preload/record/rings.h"
 
 #define NO_EPOCH UINT32_MAX
@@ -96,6 +97,10 @@ static COLD struct writer *claim_writer(uint32_t level, uint64_t ticks) {
     recorder_put_metadata(
         writer, &(struct metadata){
                     .kind = METADATA_THREAD, .text = metadata_string(name), .thread = {thread->serial, tid}});
+    if (!level)
+        recorder_put_metadata(
+            writer, &(struct metadata){.kind = METADATA_RANGE,
+                                       .range = {RANGE_STACK, thread->bounds.floor, thread->bounds.top}});
     return writer;
 }
 
@@ -134,6 +139,7 @@ INLINE void leave(struct thread *thread) {
 
 /* Often at first, since the rate of the ticks is not known yet. */
 static COLD void put_clock(struct writer *writer) {
+    if (writer) residency_put_own_ranges(writer);
     struct clock_point now;
     if (!ticks_clock_point(&now)) {
         if (writer) writer->next_clock_ticks = UINT64_MAX;

@@ -25,6 +25,6 @@ struct runtime {
     void (*before_unmap)(void);
     /* On the thread that has begun or ended a region. */
     void (*saw_region)(void);
-    /* Whether a large writable reservation is the runtime's own. It warns of what that hides. */
-    bool (*explains_reservation)(void);
+    /* Whether a large writable reservation is the runtime's own. It warns if that hides something. */
+    bool (*explains_reservation)(uint64_t caller);
 };

@@ -66,9 +66,9 @@ void runtimes_saw_readlink(const char *path) { EACH_WITH(saw_readlink)(*each)->s
 
 void runtimes_before_unmap(void) { EACH_WITH(before_unmap)(*each)->before_unmap(); }
 
-bool runtimes_explain_reservation(void) {
+bool runtimes_explain_reservation(uint64_t caller) {
     bool explained = false;
-    EACH_WITH(explains_reservation) explained |= (*each)->explains_reservation();
+    EACH_WITH(explains_reservation) explained |= (*each)->explains_reservation(caller);
     return explained;
 }
 

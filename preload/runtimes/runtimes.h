@@ -11,5 +11,5 @@ void runtimes_saw_open(const char *path);
 void runtimes_saw_readlink(const char *path);
 void runtimes_before_unmap(void);
 void runtimes_saw_region(void);
-bool runtimes_explain_reservation(void);
+bool runtimes_explain_reservation(uint64_t caller);
 uint64_t runtimes_torn_down_since(void);

@@ -16,6 +16,7 @@ enum {
     SPARE_RINGS = 2,
     METADATA_FLUSH_BYTES = 32 << 10,
     METADATA_FLUSH_MS = 1000,
+    PAGES_FLUSH_MS = 100, /* a kill for lack of memory can take the collector too */
     TICK_MS = 10,
     SLOWEST_TICK_MS = 250,
     TICKS_FOR_A_RUN = 500, /* an older run is looked at less often */
@@ -47,6 +48,7 @@ struct collector {
     uint32_t next_ring_file;
     GPtrArray *ring_files;
     struct watch *watch;
+    struct page_sampler *pages;
     struct harvester *harvester;
     struct drain *drain;
     struct chunk_file file;
@@ -55,6 +57,8 @@ struct collector {
 
     GByteArray *metadata_records;
     uint64_t metadata_sequence, metadata_held;
+    uint64_t flushed_ms;
+    bool holds_pages;
     uint8_t copy[SEGMENT_BYTES_MAX];
 };
 
@@ -62,6 +66,8 @@ static uint64_t now_ms(void) { return clock_ticks(false) / NS_PER_MS; }
 
 /* Metadata that cannot be written is held for the next try. */
 static void flush_metadata(struct collector *collector, bool is_last_chance) {
+    collector->flushed_ms = now_ms();
+    collector->holds_pages = false;
     if (!collector->metadata_records->len) return;
     struct lane lane = {.stream = COLLECTOR_STREAM, .kind = LANE_METADATA};
     struct segment_view view = {.state = collector->metadata_sequence << 2,
@@ -78,18 +84,25 @@ static void flush_metadata(struct collector *collector, bool is_last_chance) {
     g_byte_array_set_size(collector->metadata_records, 0);
 }
 
+static uint64_t run_ticks(void *collector) {
+    return clock_ticks(((struct collector *)collector)->run.control->use_counter);
+}
+
 static void add_metadata(struct metadata *metadata, void *context) {
     struct collector *collector = context;
     uint8_t bytes[METADATA_BYTES_MAX];
-    metadata->ticks = clock_ticks(collector->run.control->use_counter);
+    if (!metadata->ticks) metadata->ticks = run_ticks(collector);
+    collector->holds_pages |= metadata->kind == METADATA_PAGES;
     g_byte_array_append(collector->metadata_records, bytes, (guint)(metadata_write(bytes, metadata) - bytes));
     collector->metadata_held++;
     if (collector->metadata_records->len > METADATA_FLUSH_BYTES)
         flush_metadata(collector, collector->metadata_records->len > METADATA_HELD_BYTES_MAX);
 }
 
-static void offer_metadata(const struct metadata *metadata, void *harvester) {
-    harvester_offer(harvester, metadata);
+static void offer_metadata(const struct metadata *metadata, void *context) {
+    const struct collector *collector = context;
+    harvester_offer(collector->harvester, metadata);
+    page_sampler_offer(collector->pages, metadata);
 }
 
 static void look_through_metadata(struct collector *collector, struct collected_ring *ring,
@@ -103,7 +116,7 @@ static void look_through_metadata(struct collector *collector, struct collected_
         if (!segment_read(lane, segment, collector->copy, &view)) continue;
         uint32_t from =
             segment_sequence(view.state) == ring->seen[i].sequence ? MIN(ring->seen[i].size, view.size) : 0;
-        metadata_read(view.data + from, view.size - from, offer_metadata, collector->harvester);
+        metadata_read(view.data + from, view.size - from, offer_metadata, collector);
         ring->seen[i].sequence = segment_sequence(view.state);
         ring->seen[i].size = view.size;
     }
@@ -216,33 +229,42 @@ static void remove_ring_files(struct collector *collector) {
     }
 }
 
-/* The processes that wait to exit, by the mailbox's slot. A kind of 0 is none. */
-struct leavers {
+/* The processes that wait for one kind of answer, by the mailbox's slot. A kind of 0 is none. */
+struct askers {
     struct question questions[MAILBOX_SLOTS];
     bool any;
 };
 
-static struct leavers find_leavers(const struct collector *collector) {
-    struct leavers leavers = {0};
+static struct askers find_askers(const struct collector *collector, enum question_kind kind) {
+    struct askers askers = {0};
     for (int slot = 0; slot < MAILBOX_SLOTS; slot++) {
         struct question question;
-        if (!mailbox_read(&collector->run.control->mailbox, slot, &question) ||
-            question.kind != ASK_TO_FINISH)
+        if (!mailbox_read(&collector->run.control->mailbox, slot, &question) || question.kind != kind)
             continue;
-        leavers.questions[slot] = question;
-        leavers.any = true;
+        askers.questions[slot] = question;
+        askers.any = true;
     }
-    return leavers;
+    return askers;
 }
 
-static void let_leave(struct collector *collector, const struct leavers *leavers) {
+static void answer(struct collector *collector, const struct askers *askers) {
     for (int slot = 0; slot < MAILBOX_SLOTS; slot++)
-        if (leavers->questions[slot].kind)
-            mailbox_answer(&collector->run.control->mailbox, slot, leavers->questions[slot], 0);
+        if (askers->questions[slot].kind)
+            mailbox_answer(&collector->run.control->mailbox, slot, askers->questions[slot], 0);
+}
+
+/* Call it after the ring files have been visited. Returns the milliseconds until it is due again. */
+static uint64_t sample_pages(struct collector *collector, const struct askers *askers) {
+    uint64_t rest_ns = page_sampler_poll(collector->pages, askers->any);
+    if (askers->any ||
+        now_ms() >= collector->flushed_ms + (collector->holds_pages ? PAGES_FLUSH_MS : METADATA_FLUSH_MS))
+        flush_metadata(collector, false);
+    answer(collector, askers);
+    return rest_ns / NS_PER_MS + 1;
 }
 
 /* Call it after the ring files have been visited, so that the leavers are being watched. */
-static bool any_still_runs(struct collector *collector, const struct leavers *leavers, bool sample_rss) {
+static bool any_still_runs(struct collector *collector, const struct askers *leavers, bool sample_rss) {
     for (int slot = 0; slot < MAILBOX_SLOTS; slot++)
         if (leavers->questions[slot].kind)
             watch_mark_leaving(collector->watch, leavers->questions[slot].id,
@@ -258,18 +280,19 @@ static bool await_doorbell(struct run_control *control, uint32_t seen, uint64_t 
 
 static void collect_until_end(struct collector *collector) {
     struct run_control *control = collector->run.control;
-    uint64_t started = now_ms(), next_tick = 0, next_flush = started + METADATA_FLUSH_MS,
-             last_alive = started;
+    uint64_t started = now_ms(), next_tick = 0, last_alive = started;
     for (uint64_t mute_until = 0;;) {
         uint32_t doorbell = control->doorbell;
-        struct leavers leavers = find_leavers(collector);
+        struct askers leavers = find_askers(collector, ASK_TO_FINISH);
+        struct askers for_sample = find_askers(collector, ASK_TO_SAMPLE);
         bool drained = visit_ring_files(collector);
+        uint64_t next_look = sample_pages(collector, &for_sample);
         uint64_t now = now_ms(), tick = CLAMP((now - started) / TICKS_FOR_A_RUN, TICK_MS, SLOWEST_TICK_MS);
         if (!drained || leavers.any || now >= next_tick) {
             if (folder_was_removed(collector)) return;
             if (any_still_runs(collector, &leavers, now >= next_tick)) {
                 last_alive = now;
-                let_leave(collector, &leavers);
+                answer(collector, &leavers);
             } else if ((!control->forks_pending || now - last_alive > FORK_PATIENCE_MS) &&
                        !visit_ring_files(collector) && !watch_poll(collector->watch, false) &&
                        close_ring_files(collector)) {
@@ -277,13 +300,9 @@ static void collect_until_end(struct collector *collector) {
             }
             if (now >= next_tick) next_tick = now + tick;
         }
-        if (now >= next_flush) {
-            flush_metadata(collector, false);
-            next_flush = now + METADATA_FLUSH_MS;
-        }
-        if (!drained && await_doorbell(control, doorbell,
-                                       next_tick <= now || now < mute_until ? MUTE_POLL_MS : next_tick - now))
-            mute_until = now + MUTE_PERIOD_MS;
+        uint64_t wait_ms =
+            next_tick <= now || now < mute_until ? MUTE_POLL_MS : MIN(next_tick - now, next_look);
+        if (!drained && await_doorbell(control, doorbell, wait_ms)) mute_until = now + MUTE_PERIOD_MS;
     }
 }
 
@@ -297,11 +316,11 @@ static void finish(struct collector *collector) {
     }
     g_ptr_array_unref(collector->ring_files);
 
-    struct leavers leavers = find_leavers(collector);
+    struct askers leavers = find_askers(collector, ASK_TO_FINISH);
     control->collector_beat_ns = leavers.any ? clock_ticks(false) : 0;
     harvester_finish(collector->harvester, leavers.any ? HARVEST_PATIENCE_MS : 0);
     control->collector_beat_ns = 0;
-    let_leave(collector, &leavers);
+    answer(collector, &leavers);
 }
 
 static void free_ring_file(void *data) {
@@ -343,7 +362,9 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
     }
     collector->next_ring_file = collector->run.control->closed_ring_files;
     collector->ring_files = g_ptr_array_new_with_free_func(free_ring_file);
-    collector->watch = watch_new(add_metadata, collector);
+    collector->pages = page_sampler_new(add_metadata, run_ticks, collector);
+    collector->flushed_ms = now_ms();
+    collector->watch = watch_new(collector->pages, add_metadata, collector);
     collector->harvester = harvester_new();
     collector->file.writer = COLLECTOR_STREAM;
     collector->metadata_records = g_byte_array_new();
@@ -358,6 +379,7 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
 
     g_byte_array_unref(collector->metadata_records);
     watch_free(collector->watch);
+    page_sampler_free(collector->pages);
     drain_free(collector->drain);
     close(collector->control_fd);
     return true;

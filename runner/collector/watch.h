@@ -5,11 +5,13 @@
 
 #include "common/metadata.h"
 #include "common/ring_file.h"
+#include "runner/collector/page_sampler.h"
 
 struct watch;
 
-/* `emit` gets a record when a process's RSS has changed, and when a process has gone. */
-struct watch *watch_new(void (*emit)(struct metadata *metadata, void *context), void *context);
+/* `emit` gets a record when a process's RSS has changed, of its memory limit, and when it has gone. */
+struct watch *watch_new(struct page_sampler *sampler, void (*emit)(struct metadata *metadata, void *context),
+                        void *context);
 void watch_free(struct watch *watch);
 
 /* The identity's id is that of the pid's newest image, or 0 if it has none yet. Fails if it cannot be seen.

@@ -1,5 +1,5 @@
 /*
- * The five metrics for each site and each process. One pass finds the peak and each site's share of it: a
+ * The metrics for each site and each process. One pass finds the peak and each site's share of it: a
  * site saves its live bytes when it first changes after a new peak.
  */
 #pragma once
@@ -11,7 +11,8 @@
 struct account {
     struct site site; /* its node is an id in the stack table */
     uint32_t process;
-    bool in_window; /* it has allocated in the present one */
+    bool in_window;     /* it has allocated in the present one */
+    bool has_addresses; /* its objects are among the live blocks; only resident memory asks */
     uint64_t live;
     uint64_t peak_serial; /* of the peak that its share belongs to */
 };

@@ -8,7 +8,10 @@
 #include "symbolizer/analysis/heap_pages.h"
 #include "symbolizer/analysis/live_memory.h"
 #include "symbolizer/analysis/module_gaps.h"
+#include "symbolizer/analysis/out_of_memory.h"
 #include "symbolizer/analysis/queued_work.h"
+#include "symbolizer/analysis/remainders.h"
+#include "symbolizer/analysis/resident.h"
 #include "symbolizer/analysis/rss.h"
 
 static bool takes_process(const struct profile_process *process, const struct analysis_options *options) {
@@ -80,8 +83,14 @@ static uint32_t *list_processes(struct result *result, const struct roster *rost
     for (guint i = 0; i < roster->processes->len; i++) {
         const struct profile_process *process = roster->processes->pdata[i];
         if (!takes_process(process, options)) continue;
-        struct result_process entry = {
-            process->pid, g_string_chunk_insert_const(result->strings, process->command), {0}};
+        struct result_process entry = {process->pid,
+                                       g_string_chunk_insert_const(result->strings, process->command),
+                                       result->processes->len,
+                                       {0}};
+        if (process->forked_from && takes_process(process->forked_from, options))
+            entry.family =
+                g_array_index(result->processes, struct result_process, index_of[process->forked_from->index])
+                    .family;
         if (i < accounts->processes->len) {
             const struct process_account *account =
                 &g_array_index(accounts->processes, struct process_account, i);
@@ -104,7 +113,7 @@ static uint32_t *list_processes(struct result *result, const struct roster *rost
 }
 
 static void take_accounts(struct result *result, const struct roster *roster, const struct accounts *accounts,
-                          const struct analysis_options *options) {
+                          struct resident *resident, const struct analysis_options *options) {
     g_autofree uint32_t *index_of = list_processes(result, roster, accounts, options);
     g_array_set_size(result->sites, accounts->sites->len);
     for (guint i = 0; i < accounts->sites->len; i++) {
@@ -128,6 +137,7 @@ static void take_accounts(struct result *result, const struct roster *roster, co
              "add up to that much more than the peak.",
              older_freed);
     result->total[METRIC_PEAK] = accounts->peak;
+    if (resident) resident_finish(resident, index_of, result);
 }
 
 static uint64_t ticks_after_start(const struct profile *profile, uint64_t ns, uint64_t otherwise) {
@@ -148,6 +158,8 @@ struct analysis {
     struct accounts accounts;
     struct history_builder *history_builder; /* or NULL */
     struct live_memory *live_memory;
+    struct selection selection;
+    struct resident *resident; /* or NULL */
     struct queued_work *queued_work;
     struct batches *batches;
     struct replay *replay; /* NULL once the counting has stopped */
@@ -175,6 +187,29 @@ static struct history_builder *new_history(const struct profile *profile,
                                options->to_ns ? MIN(options->to_ns, end_ns) : end_ns);
 }
 
+static struct resident *new_resident(struct analysis *analysis, struct replay_listener next) {
+    const struct profile *profile = analysis->profile;
+    const struct analysis_options *options = &analysis->options;
+    g_autofree bool *takes = g_new0(bool, profile->processes->len + 1);
+    for (guint i = 0; i < profile->processes->len; i++)
+        takes[i] = takes_process(profile->processes->pdata[i], options) &&
+                   (!options->region || analysis->scope.in_region[i]);
+    struct sample_choice choice = {
+        takes, analysis->windows, options->at.kind != INSTANT_NONE,
+        analysis->instant == UINT64_MAX ? profile->last_metadata_ticks : analysis->instant};
+    bool has_all_blocks = !options->thread && !options->region && !options->from_ns;
+    const struct profile_process *victim = out_of_memory_victim(profile, options->pid);
+    if (victim && victim->page_changes->len && has_all_blocks && !choice.has_instant && !options->to_ns) {
+        choice.has_instant = analysis->result->resident.is_last_moment = true;
+        choice.instant = page_samples_last(victim);
+    }
+    return resident_new(&(struct resident_request){profile, choice, &analysis->selection, has_all_blocks,
+                                                   has_all_blocks && options->memory == COUNT_ALL,
+                                                   options->pid != 0, &analysis->accounts,
+                                                   analysis->live_memory, analysis->code, analysis->stacks},
+                        next);
+}
+
 static void start_counting(struct analysis *analysis) {
     const struct profile *profile = analysis->profile;
     const struct analysis_options *options = &analysis->options;
@@ -182,7 +217,7 @@ static void start_counting(struct analysis *analysis) {
     analysis->scope =
         (struct scope){options, options->region ? region_processes(profile, options->region) : NULL,
                        profile->processes->len};
-    struct selection selection = {
+    analysis->selection = (struct selection){
         .memory = {[MEMORY_HEAP] = options->memory == COUNT_ALL || options->memory == COUNT_HEAP,
                    [MEMORY_MAPPED] = options->memory == COUNT_ALL || options->memory == COUNT_MAPPED,
                    [MEMORY_OBJECTS] = options->memory != COUNT_HEAP && !options->keeps_pages_whole},
@@ -197,11 +232,13 @@ static void start_counting(struct analysis *analysis) {
     if (options->at.kind)
         analysis->instant = MIN(instant_ticks(options->at, profile, options->pid), analysis->span.to);
     if (options->with_history) analysis->history_builder = new_history(profile, options);
-    analysis->live_memory = live_memory_new(&analysis->accounts, analysis->history_builder, &selection,
-                                            profile->control.sample_bytes);
+    analysis->live_memory = live_memory_new(&analysis->accounts, analysis->history_builder,
+                                            &analysis->selection, profile->control.sample_bytes);
 
     struct replay_listener listener = live_memory_listener(analysis->live_memory);
     listener.progress = options->progress;
+    if (options->with_resident)
+        listener = resident_listener(analysis->resident = new_resident(analysis, listener));
     analysis->queued_work = queued_work_new(analysis->code, analysis->stacks, listener);
     struct walker_options walker = options->walker;
     walker.mode = profile->control.unwind;
@@ -215,6 +252,7 @@ static void stop_counting(struct analysis *analysis) {
     g_clear_pointer(&analysis->replay, replay_free);
     g_clear_pointer(&analysis->batches, batches_free);
     queued_work_free(analysis->queued_work);
+    g_clear_pointer(&analysis->resident, resident_free);
     live_memory_free(analysis->live_memory);
     g_clear_pointer(&analysis->history_builder, history_builder_free);
     accounts_deinit(&analysis->accounts);
@@ -260,7 +298,7 @@ static uint64_t instant_within_run(const struct analysis *analysis, const struct
     return MIN(analysis->instant, end == UINT64_MAX ? last : MAX(last, end));
 }
 
-void analysis_advance(struct analysis *analysis, uint64_t until) {
+static void advance_and_fix_peak(struct analysis *analysis, uint64_t until) {
     if (analysis->options.at.kind && until >= analysis->instant &&
         !accounts_peak_is_fixed(&analysis->accounts)) {
         replay_advance(analysis->replay, analysis->instant);
@@ -268,6 +306,15 @@ void analysis_advance(struct analysis *analysis, uint64_t until) {
                              instant_within_run(analysis, replay_summary(analysis->replay)));
     }
     replay_advance(analysis->replay, MIN(until, analysis->span.to));
+}
+
+void analysis_advance(struct analysis *analysis, uint64_t until) {
+    uint64_t sampled = analysis->resident ? resident_instant(analysis->resident) : UINT64_MAX;
+    if (sampled != UINT64_MAX && sampled <= until) {
+        advance_and_fix_peak(analysis, sampled);
+        resident_join(analysis->resident);
+    }
+    advance_and_fix_peak(analysis, until);
 }
 
 /* The run, and the options that change what is counted. */
@@ -297,6 +344,7 @@ static void checkpoint_parts(struct analysis *analysis, struct checkpoint *check
 }
 
 GBytes *analysis_save(struct analysis *analysis) {
+    g_return_val_if_fail(!analysis->resident, NULL);
     g_autofree char *subject = subject_of(analysis);
     struct checkpoint checkpoint;
     checkpoint_begin_saving(&checkpoint, subject);
@@ -326,13 +374,16 @@ static void finish_counting(struct analysis *analysis) {
     /* The decoders' caches are large, and the result is about to grow. */
     g_clear_pointer(&analysis->batches, batches_free);
     live_memory_finish(analysis->live_memory);
-    take_accounts(result, &analysis->roster, &analysis->accounts, options);
+    take_accounts(result, &analysis->roster, &analysis->accounts, analysis->resident, options);
     if (analysis->history_builder) history_builder_finish(analysis->history_builder, options->pid, result);
     stop_counting(analysis);
 
     uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_metadata_ticks));
     result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
     result->peak_rss = rss_peak(profile, options->pid, analysis->span.from, analysis->span.to);
+    const struct profile_process *victim = out_of_memory_victim(profile, options->pid);
+    g_autofree char *kill = victim ? out_of_memory_describe(victim) : NULL;
+    if (kill) result->fatal_error = g_string_chunk_insert(result->strings, kill);
     caveats_of_recording(result, profile, &summary);
     result->has_instant = options->at.kind != INSTANT_NONE;
     if (result->has_instant && analysis->instant > profile->control.origin.ticks)
@@ -359,6 +410,7 @@ static void name_stacks(struct result *result, const struct profile *profile, st
     call_tree_build(result, stacks, namer, options->all_frames);
     module_gaps_find(result, stacks, bytes, code, namer);
     heap_pages_divide(result, namer);
+    remainders_add_resident(result, namer);
     runtimes_add_caveats(profile, options->pid, result->warnings);
     caveats_of_allocators(result, profile);
     for (guint i = 0; i < result->omissions->len; i++)

@@ -16,3 +16,16 @@ static inline struct estimate estimate_from_sample(uint64_t size, double mean) {
     return (struct estimate){(uint64_t)fmin(round(bytes / chance), 0x1p62),
                              (uint64_t)fmin(round(COUNT_PARTS / chance), 0x1p62)};
 }
+
+/* The size of the sample that stands for so many bytes. */
+static inline uint64_t size_of_sample(uint64_t bytes, double mean) {
+    uint64_t low = 1, high = bytes;
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (estimate_from_sample(middle, mean).bytes < bytes)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

@@ -1,10 +1,11 @@
 #include "symbolizer/analysis/heap_pages.h"
 
 #include "base/error.h"
+#include "symbolizer/analysis/remainders.h"
 
 enum { FRAMES_SEARCHED = 12, NOTABLE_PART = 10 };
 
-static const enum metric live_metrics[] = {METRIC_PEAK, METRIC_LEAKED};
+static const enum metric live_metrics[] = {METRIC_PEAK, METRIC_LEAKED, METRIC_RESIDENT};
 
 struct division {
     bool has_objects;
@@ -20,6 +21,16 @@ static bool lies_in_pages(const struct site *site) {
 static struct division *division_of(struct division *divisions, const struct result *result,
                                     const struct site *site) {
     return &divisions[g_array_index(result->threads, struct result_thread, site->thread).process];
+}
+
+/* A forked child's objects lie in its copies of its parent's pages, which are resident but count in no other
+ * metric. */
+static struct division *division_for(enum metric metric, struct division *divisions,
+                                     const struct result *result, const struct site *site) {
+    size_t process = (size_t)(division_of(divisions, result, site) - divisions);
+    return &divisions[metric == METRIC_RESIDENT
+                          ? g_array_index(result->processes, struct result_process, process).family
+                          : process];
 }
 
 /* Returns an index into `runtime_list`, or -1. */
@@ -45,12 +56,16 @@ static void take_pages(struct result *result, struct division *divisions) {
         int runtime = runtime_that_mapped(result, site);
         if (runtime < 0) continue;
         result->peak_in_heap_pages[runtime] += site->value[METRIC_PEAK];
+        result->resident.parts[RESIDENT_MAPPINGS] -= site->value[METRIC_RESIDENT];
+        result->resident.parts[RESIDENT_RUNTIME_HEAPS] += site->value[METRIC_RESIDENT];
         struct division *division = division_of(divisions, result, site);
         const struct heap_pages *pages = runtime_list[runtime]->heap_pages;
         if (!division->has_objects || !pages->remainder) continue;
-        division->pages = pages;
         site->holds_objects = result->has_divided_pages[runtime] = true;
         for (size_t m = 0; m < G_N_ELEMENTS(live_metrics); m++) {
+            division = division_for(live_metrics[m], divisions, result, site);
+            if (!division->pages) division->thread = site->thread;
+            division->pages = pages;
             division->page_bytes[live_metrics[m]] += site->value[live_metrics[m]];
             site->value[live_metrics[m]] = 0;
         }
@@ -65,15 +80,10 @@ static void give_to_objects(struct site *site, struct division *division, enum m
 }
 
 static void add_remainder(struct result *result, struct namer *namer, const struct division *division) {
-    struct call_node node = {0, namer_marker(namer, division->pages->remainder)};
-    g_array_index(result->frames, struct frame, node.frame).is_remainder = true;
-    struct site site = {.node = g_array_append_val(result->nodes, node)->len - 1,
-                        .thread = division->thread,
-                        .memory = MEMORY_MAPPED};
+    struct site *site = remainders_add(result, namer, division->pages->remainder, division->thread);
+    site->is_rest_of_heap = true;
     for (int metric = 0; metric < METRIC_COUNT; metric++)
-        site.value[metric] = division->page_bytes[metric] - division->given[metric];
-    g_array_append_val(result->sites, site);
-    if (result->history) g_array_set_size(result->history->details, result->sites->len);
+        site->value[metric] = division->page_bytes[metric] - division->given[metric];
 }
 
 void heap_pages_divide(struct result *result, struct namer *namer) {
@@ -82,17 +92,15 @@ void heap_pages_divide(struct result *result, struct namer *namer) {
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
         if (!lies_in_pages(site)) continue;
-        struct division *division = division_of(divisions, result, site);
-        division->has_objects = true;
-        division->thread = site->thread;
+        division_of(divisions, result, site)->has_objects = true;
         for (int metric = 0; metric < METRIC_COUNT; metric++)
-            division->object_bytes[metric] += site->value[metric];
+            division_for(metric, divisions, result, site)->object_bytes[metric] += site->value[metric];
     }
     take_pages(result, divisions);
     for (guint i = 0; i < result->sites->len; i++) {
         struct site *site = &g_array_index(result->sites, struct site, i);
         for (size_t m = 0; lies_in_pages(site) && m < G_N_ELEMENTS(live_metrics); m++)
-            give_to_objects(site, division_of(divisions, result, site), live_metrics[m]);
+            give_to_objects(site, division_for(live_metrics[m], divisions, result, site), live_metrics[m]);
     }
     for (guint i = 0; i < result->processes->len; i++) {
         if (divisions[i].pages)

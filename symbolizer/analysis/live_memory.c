@@ -8,11 +8,6 @@
 
 enum { PREFETCH_AHEAD = 8 };
 
-struct process_memory {
-    struct live_blocks blocks;
-    GTree *pages;
-};
-
 struct thread_history {
     bool known, selected;
     uint64_t recent[MEMORY_KIND_COUNT][2]; /* its last two allocations, which can still be temporary */
@@ -179,6 +174,7 @@ static void allocate_object(struct live_memory *live_memory, const struct actor 
     if (slot->address) give_back(live_memory, slot->charge, slot->size, false);
     struct accounts *accounts = live_memory->accounts;
     struct account *account = account_at(accounts, charge.site);
+    account->has_addresses = true;
     account->site.stands_for_pages = objects_stand_for_pages(live_memory, actor);
     if (!accounts->objects_are_inner) account->site.value[METRIC_ALLOCATIONS] += estimate.count_parts;
     if (is_inner(accounts, account))
@@ -256,6 +252,7 @@ static void charge_pages(struct page_range *piece, void *context) {
     }
     call->started = true;
     piece->charge = call->charge;
+    piece->origin = call->charge.site < OUTSIDE_SITE ? call->charge.site + 1 : 0;
     take(call->live_memory, &piece->charge, MEMORY_MAPPED, piece->end - piece->start);
 }
 
@@ -283,7 +280,13 @@ static void map_pages(struct page_call *call, struct mapping_source source) {
     uint64_t start = call->event->address, end = start + call->event->size;
     unmap_pages(call, start, end);
     if (source.use == PAGES_OTHER || source.offset + call->event->size < source.offset) return;
-    add_pages(call, (struct page_range){.start = start,
+    uint32_t site = source.use == PAGES_UNSEEN
+                        ? charge_for(call->live_memory, call->actor, call->event, MEMORY_MAPPED).site
+                        : NO_SITE;
+    add_pages(call, (struct page_range){.stack = call->event->stack,
+                                        .kind = source.use,
+                                        .origin = site < OUTSIDE_SITE ? site + 1 : 0,
+                                        .start = start,
                                         .end = end,
                                         .is_writable = source.use == PAGES_COUNTED,
                                         .object = source.object,
@@ -320,7 +323,8 @@ static void detach_pages(const struct page_call *call) {
 static struct mapping_source source_at(GTree *pages, uint64_t address) {
     const struct page_range *range = page_ranges_find(pages, address);
     if (!range) return (struct mapping_source){PAGES_OTHER, 0, 0};
-    return (struct mapping_source){range->is_writable ? PAGES_COUNTED : PAGES_RESERVED, range->object,
+    enum page_use reserved = range->kind > PAGES_COUNTED ? range->kind : PAGES_RESERVED;
+    return (struct mapping_source){range->is_writable ? PAGES_COUNTED : reserved, range->object,
                                    address + range->to_offset};
 }
 
@@ -421,6 +425,17 @@ static void on_ended(void *context, const struct profile_process *process) {
 struct replay_listener live_memory_listener(struct live_memory *live_memory) {
     return (struct replay_listener){
         .events = on_events, .forked = on_forked, .ended = on_ended, .context = live_memory};
+}
+
+const struct process_memory *live_memory_of(struct live_memory *live_memory, uint32_t process) {
+    return memory_of(live_memory, process);
+}
+
+uint32_t live_memory_mapper(const struct live_memory *live_memory, const struct page_range *range,
+                            uint64_t address) {
+    GTree *object = range->object ? g_hash_table_lookup(live_memory->shared, (void *)range->object) : NULL;
+    if (range->object) range = object ? page_ranges_find(object, address + range->to_offset) : NULL;
+    return range && range->origin ? range->origin - 1 : NO_SITE;
 }
 
 void live_memory_fix_peak(struct live_memory *live_memory, uint64_t ticks) {

@@ -4,6 +4,8 @@
 
 #include "symbolizer/analysis/accounts.h"
 #include "symbolizer/analysis/history_builder.h"
+#include "symbolizer/analysis/live_blocks.h"
+#include "symbolizer/analysis/page_ranges.h"
 #include "symbolizer/analysis/replay.h"
 #include "symbolizer/analysis/windows.h"
 
@@ -17,6 +19,11 @@ struct selection {
 
 struct live_memory;
 
+struct process_memory {
+    struct live_blocks blocks;
+    GTree *pages; /* struct page_range */
+};
+
 /* `history_builder` may be NULL. */
 struct live_memory *live_memory_new(struct accounts *accounts, struct history_builder *history_builder,
                                     const struct selection *selection, uint64_t sample_bytes);
@@ -25,6 +32,11 @@ void live_memory_free(struct live_memory *live_memory);
 void live_memory_checkpoint(struct live_memory *live_memory, struct checkpoint *checkpoint);
 
 struct replay_listener live_memory_listener(struct live_memory *live_memory);
+/* It lasts until the next event, or the next call for another process. */
+const struct process_memory *live_memory_of(struct live_memory *live_memory, uint32_t process);
+/* The site that mapped an address of the range, for shared memory in whichever process; or NO_SITE. */
+uint32_t live_memory_mapper(const struct live_memory *live_memory, const struct page_range *range,
+                            uint64_t address);
 /* Makes what is live the peak, once the events up to `ticks` have been applied. */
 void live_memory_fix_peak(struct live_memory *live_memory, uint64_t ticks);
 /* Counts what is still live as leaked, and closes the accounts. */

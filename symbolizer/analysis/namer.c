@@ -166,14 +166,23 @@ static const struct named_frame *at_position(struct namer *namer, const struct l
     return &g_array_index(namer->named, struct named_frame, GPOINTER_TO_UINT(index));
 }
 
+static const char *label_of_marker(const struct stack_node *node) {
+    switch (node->location) {
+    case MARKER_WORK:
+        return node->line == WORK_IS_AWAITED ? "[awaited work]" : "[queued work]";
+    case MARKER_TOUCH:
+        return node->line == TOUCH_IS_UNKNOWN ? "[reserved here, estimated]" : "[first touch, estimated]";
+    case MARKER_GAP:
+        return "[gap]";
+    default:
+        return "[truncated]";
+    }
+}
+
 const struct named_frame *namer_frames(struct namer *namer, const struct stack_node *node, size_t *count) {
     *count = 1;
     if (node->location >= MARKER_FIRST) {
-        const char *work = node->line == WORK_IS_AWAITED ? "[awaited work]" : "[queued work]";
-        const char *label = node->location == MARKER_WORK  ? work
-                            : node->location == MARKER_GAP ? "[gap]"
-                                                           : "[truncated]";
-        namer->single = (struct named_frame){namer_marker(namer, label), ROLE_SHOWN, NULL};
+        namer->single = (struct named_frame){namer_marker(namer, label_of_marker(node)), ROLE_SHOWN, NULL};
         return &namer->single;
     }
     struct frame_run *run = &namer->by_location[node->location];

@@ -34,6 +34,11 @@ const struct page_range *page_ranges_find(GTree *ranges, uint64_t address) {
     return range && range->start <= address ? range : NULL;
 }
 
+uint64_t page_ranges_next_edge(GTree *ranges, uint64_t address) {
+    const struct page_range *range = first_ending_after(ranges, address);
+    return !range ? UINT64_MAX : range->start > address ? range->start : range->end;
+}
+
 void page_ranges_take(GTree *ranges, uint64_t start, uint64_t end, GArray *out) {
     for (const struct page_range *found;
          start < end && (found = first_ending_after(ranges, start)) && found->start < end;) {

@@ -109,7 +109,10 @@ static bool is_about_work(const struct decoded_event *event) {
 
 static void apply(struct queued_work *work, const struct profile_thread *thread,
                   const struct decoded_event *event) {
-    if (event->type >= RECORD_WAIT_BEGUN) return waits_apply(work->waits, thread, event);
+    if (event->type >= RECORD_WAIT_BEGUN) {
+        waits_apply(work->waits, thread, event);
+        return work->next.events(work->next.context, thread, event, 1);
+    }
     GHashTable *table = table_of(work, thread->process->index);
     if (event->type == RECORD_WORK_TAKEN) {
         *origin_of_thread(work, thread->index) = event->address ? look_up(table, event->address) : STACK_ROOT;

@@ -1,7 +1,7 @@
 /*
  * Puts what a thread allocates for another under the call that gave it the work, or that waits for it. It
- * stands between a replay and its listener: it takes the events about work, and passes on the others. While a
- * thread works for a call, their stacks are that call's, then MARKER_WORK, then the thread's own.
+ * stands between a replay and its listener: it takes the events about queued work, and passes on the others.
+ * While a thread works for a call, their stacks are that call's, then MARKER_WORK, then the thread's own.
  *
  * A call that queues counts only if its stack has a script of the program's. It belongs to one thread, and
  * borrows all that it is given.

@@ -9,6 +9,7 @@ struct result *result_new(void) {
     result->threads = g_array_new(FALSE, TRUE, sizeof(struct result_thread));
     result->processes = g_array_new(FALSE, TRUE, sizeof(struct result_process));
     result->bare_modules = g_array_new(FALSE, TRUE, sizeof(struct bare_module));
+    result->resident.remainders = g_array_new(FALSE, FALSE, sizeof(struct page_remainder));
     result->warnings = g_ptr_array_new_with_free_func(g_free);
     result->omissions = g_ptr_array_new_with_free_func(g_free);
     result->strings = g_string_chunk_new(1 << 16);
@@ -33,6 +34,7 @@ void result_free(struct result *result) {
     g_array_unref(result->threads);
     g_array_unref(result->processes);
     g_array_unref(result->bare_modules);
+    g_array_unref(result->resident.remainders);
     g_ptr_array_unref(result->warnings);
     g_ptr_array_unref(result->omissions);
     g_string_chunk_free(result->strings);

@@ -1,5 +1,5 @@
 /*
- * What the analysis hands to the reports: a tree of named calls, with the five metrics at its nodes. The
+ * What the analysis hands to the reports: a tree of named calls, with the metrics at its nodes. The
  * result owns everything in it. Its strings are bytes from the profiled program: they may hold anything,
  * and each report escapes them for its own format.
  */
@@ -35,6 +35,9 @@ struct site {
     bool
         holds_objects; /* pages whose live bytes have gone to the sites of their objects and to a remainder */
     bool stands_for_pages; /* objects that count as mapped memory themselves, while their pages do not */
+    bool is_rest_of_heap;  /* that remainder */
+    bool is_first_touch;   /* resident pages whose blocks are not seen */
+    uint64_t holds;        /* resident bytes that its blocks do not use, but keep from being given back */
     uint64_t value[METRIC_COUNT];
 };
 
@@ -108,6 +111,7 @@ struct result_thread {
 struct result_process {
     uint32_t pid;
     const char *command;
+    uint32_t family; /* the same for processes that are related by forks; it is an index of one */
     uint64_t total[METRIC_COUNT]; /* the peak is the process's own */
 };
 
@@ -126,6 +130,38 @@ struct bare_module {
     bool is_readable, has_all_symbols;
 };
 
+/* What fills the resident memory. */
+enum resident_part {
+    RESIDENT_BLOCKS,
+    RESIDENT_PINNED, /* the rest of the pages that live blocks fill less than half */
+    RESIDENT_FREE,
+    RESIDENT_UNSEEN_BLOCKS,
+    RESIDENT_RUNTIME_HEAPS,
+    RESIDENT_MAPPINGS,
+    RESIDENT_CODE,
+    RESIDENT_FILES,
+    RESIDENT_STACKS,
+    RESIDENT_INHERITED,
+    RESIDENT_UNKNOWN,
+    RESIDENT_PARTS,
+};
+
+struct page_remainder {
+    const char *label;
+    uint32_t process; /* index into `processes` */
+    uint64_t bytes;
+};
+
+struct resident_summary {
+    bool is_measured;
+    const char *why_absent; /* follows "because"; NULL if it is measured, or was not asked for */
+    bool is_last_moment;    /* of a process that was killed for lack of memory */
+    uint64_t ns;            /* of the sample, since the start of the run */
+    uint64_t parts[RESIDENT_PARTS];
+    uint64_t free_outside_libc; /* of RESIDENT_FREE */
+    GArray *remainders;         /* struct page_remainder; naming makes sites of them */
+};
+
 struct result {
     const char *run_id;
     const char *command;
@@ -136,12 +172,13 @@ struct result {
     bool only_objects;
     bool has_instant; /* the peak is what was live at `instant_ns`, and not the most */
     uint64_t instant_ns;
-    const char *fatal_error; /* why a runtime ended its process, or NULL */
+    const char *fatal_error; /* why a runtime or the kernel ended a process, or NULL */
     uint64_t total[METRIC_COUNT];
     uint64_t peak_of[MEMORY_KIND_COUNT];        /* the parts of the peak */
     uint64_t peak_in_heap_pages[RUNTIME_COUNT]; /* for each of `runtime_list` */
     bool has_divided_pages[RUNTIME_COUNT];
     uint64_t peak_rss; /* 0 if it was not sampled */
+    struct resident_summary resident;
     struct quality quality;
     uint64_t truncated_by[TRUNCATION_CAUSES]; /* counted in allocations */
 

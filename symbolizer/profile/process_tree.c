@@ -28,6 +28,8 @@ static void process_free(void *data) {
     g_array_unref(process->runtimes);
     g_array_unref(process->script_records);
     g_array_unref(process->rss);
+    g_array_unref(process->page_changes);
+    g_array_unref(process->known_ranges);
     g_free(process);
 }
 
@@ -47,6 +49,8 @@ static struct profile_process *ensure_process(struct profile *profile, uint32_t 
     process->runtimes = g_array_new(FALSE, FALSE, sizeof(struct process_runtime));
     process->script_records = g_array_new(FALSE, FALSE, sizeof(struct metadata));
     process->rss = g_array_new(FALSE, FALSE, sizeof(struct rss_sample));
+    process->page_changes = g_array_new(FALSE, FALSE, sizeof(struct page_changes));
+    process->known_ranges = g_array_new(FALSE, FALSE, sizeof(struct known_range));
     g_ptr_array_add(profile->processes, process);
     g_hash_table_insert(profile->process_by_id, GUINT_TO_POINTER(id), process);
     return process;
@@ -205,6 +209,38 @@ static void add_runtime(struct profile_process *process, const struct metadata *
     if (process->runtimes->len < NAMES_MAX) g_array_append_val(process->runtimes, runtime);
 }
 
+/* Returns whether it was one of the collector's records about memory. Those never announce a process. */
+static bool read_memory_metadata(struct profile *profile, const struct metadata *metadata) {
+    struct profile_process *process = profile_process(profile, metadata->process);
+    switch (metadata->kind) {
+    case METADATA_PAGE_FILE:
+        g_hash_table_insert(profile->page_files, GUINT_TO_POINTER(metadata->page_file.number),
+                            (char *)metadata->text.data);
+        return true;
+    case METADATA_RSS:
+        if (process)
+            g_array_append_vals(process->rss, (&(struct rss_sample){metadata->ticks, metadata->rss.bytes}),
+                                1);
+        return true;
+    case METADATA_PAGES: {
+        struct page_changes changes = {metadata->ticks, metadata->pages.total,
+                                       (unsigned)metadata->pages.page_bits, metadata->text};
+        if (process) g_array_append_val(process->page_changes, changes);
+        return true;
+    }
+    case METADATA_NO_PAGES:
+        if (process) process->why_no_pages = metadata->text.data;
+        return true;
+    case METADATA_MEMORY_LIMIT:
+        if (!process) return true;
+        process->memory_limit = metadata->limit.bytes;
+        process->went_with_a_kill = metadata->limit.has_killed;
+        return true;
+    default:
+        return false;
+    }
+}
+
 static void read_metadata(struct builder *builder, const struct metadata *metadata) {
     struct profile *profile = builder->profile;
     if (metadata->kind == METADATA_GONE || metadata->kind == METADATA_EXEC ||
@@ -212,7 +248,7 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         read_child_metadata(builder, profile_process(profile, metadata->process), metadata);
         return;
     }
-    if (metadata->kind == METADATA_RSS && !profile_process(profile, metadata->process)) return;
+    if (read_memory_metadata(profile, metadata)) return;
     struct profile_process *process = ensure_process(profile, metadata->process);
     switch (metadata->kind) {
     case METADATA_PROCESS:
@@ -258,9 +294,10 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         process->object_sample_bytes = metadata->objects.sample_bytes;
         process->objects_lack_pages = metadata->objects.lack_pages;
         break;
-    case METADATA_RSS: {
-        struct rss_sample sample = {metadata->ticks, metadata->rss.bytes};
-        g_array_append_val(process->rss, sample);
+    case METADATA_RANGE: {
+        struct known_range range = {metadata->range.kind ? RANGE_STACK : RANGE_OWN, metadata->range.start,
+                                    metadata->range.end};
+        g_array_append_val(process->known_ranges, range);
         break;
     }
     case METADATA_REGION_BEGIN:
@@ -300,11 +337,12 @@ void process_tree_build(struct profile *profile, const struct metadata *metadata
     profile->regions = g_array_new(FALSE, FALSE, sizeof(struct profile_region));
     profile->runtimes = g_ptr_array_new();
     profile->mallocs_ahead = g_ptr_array_new();
+    profile->page_files = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) open_regions = g_array_new(FALSE, FALSE, sizeof(guint));
     struct builder builder = {profile, pids, open_regions};
     for (size_t i = 0; i < count; i++) {
         read_metadata(&builder, &metadata_records[i]);
-        if (metadata_records[i].kind != METADATA_GONE)
+        if (metadata_records[i].kind != METADATA_GONE && metadata_records[i].kind != METADATA_MEMORY_LIMIT)
             profile->last_metadata_ticks = metadata_records[i].ticks;
     }
 
@@ -332,5 +370,6 @@ void process_tree_free(struct profile *profile) {
     g_array_unref(profile->regions);
     g_ptr_array_unref(profile->runtimes);
     g_ptr_array_unref(profile->mallocs_ahead);
+    g_hash_table_unref(profile->page_files);
     g_hash_table_unref(profile->identities);
 }

@@ -45,6 +45,18 @@ struct rss_sample {
     uint64_t ticks, bytes;
 };
 
+/* One METADATA_PAGES. */
+struct page_changes {
+    uint64_t ticks, total;
+    unsigned page_bits;
+    struct metadata_bytes piece;
+};
+
+struct known_range {
+    enum range_kind kind;
+    uint64_t start, end;
+};
+
 /* A runtime that the preload found in a process. */
 struct process_runtime {
     const char *name;                   /* and, after a space, its version */
@@ -72,6 +84,11 @@ struct profile_process {
     GArray *runtimes;       /* struct process_runtime */
     GArray *script_records; /* struct metadata, which only their runtime can read */
     GArray *rss;
+    GArray *page_changes;
+    GArray *known_ranges;
+    const char *why_no_pages; /* the kernel's reason, or NULL */
+    uint64_t memory_limit;    /* or 0 */
+    bool went_with_a_kill;    /* for lack of memory, which need not have been its own */
 };
 
 /* A descendant that never joined the run. */
@@ -100,6 +117,7 @@ struct profile {
     GArray *regions;
     GPtrArray *runtimes;      /* each name and version once */
     GPtrArray *mallocs_ahead; /* the names of files whose malloc came before memtrack's */
+    GHashTable *page_files;   /* names, by number */
     GHashTable *identities;   /* each once */
     GPtrArray *warnings;
     GStringChunk *strings;

@@ -7,7 +7,8 @@
 
 struct report_options {
     enum metric metric;
-    bool no_source; /* leave out the text of source files */
+    bool may_switch; /* nobody chose the metric, so a report for people may lead with `resident` */
+    bool no_source;  /* leave out the text of source files */
 };
 
 void report_text(const struct result *result, const struct report_options *options, FILE *out);

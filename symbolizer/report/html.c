@@ -8,6 +8,7 @@
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/html_digest.h"
 #include "symbolizer/report/html_source.h"
+#include "symbolizer/report/resident_notes.h"
 #include "symbolizer/report/suspects.h"
 
 EMBED_ASSET(report_body, "symbolizer/report/assets/report.html");
@@ -144,10 +145,13 @@ static json_t *suspects_json(const GArray *suspects, struct frame_table *frames)
     return array;
 }
 
-static json_t *warnings_json(const struct result *result) {
+static json_t *warnings_json(const struct result *result, const char *reason) {
     json_t *array = json_array();
     g_autofree char *estimate = display_estimate(result), *ending = display_ending(result);
     if (ending) json_array_append_new(array, line_json(ending, 1000));
+    g_autofree char *advice = resident_advice(result);
+    if (reason) json_array_append_new(array, line_json(reason, 1000));
+    if (advice) json_array_append_new(array, line_json(advice, 1000));
     if (estimate) json_array_append_new(array, line_json(estimate, ESCAPE_WHOLE));
     for (guint i = 0; i < MIN(result->warnings->len, MAX_WARNINGS); i++)
         json_array_append_new(array, line_json(result->warnings->pdata[i], 1000));
@@ -162,10 +166,12 @@ static GString *encode(const struct result *result, const struct report_options 
     json_auto_t *root = json_object();
     json_object_set_new(root, "command", line_json(result->command, MAX_TEXT));
     json_object_set_new(root, "duration", count_json(result->duration_ns));
-    json_object_set_new(root, "metric", json_string(metric_name(options->metric)));
+    g_autofree char *reason = NULL;
+    json_object_set_new(root, "metric", json_string(metric_name(leading_metric(result, options, &reason))));
+    json_object_set_new(root, "hasResident", json_boolean(result->resident.is_measured));
     json_object_set_new(root, "totals", append_numbers(json_array(), result->total, METRIC_COUNT));
     json_object_set_new(root, "cutStacks", count_json(result->quality.stacks_truncated));
-    json_object_set_new(root, "warnings", warnings_json(result));
+    json_object_set_new(root, "warnings", warnings_json(result, reason));
     json_object_set_new(root, "history", history_json(result->history));
     json_object_set_new(root, "threads", threads_json(result, digest->threads));
     json_object_set_new(root, "suspects", suspects_json(suspects, &frames));

@@ -160,10 +160,9 @@ static void add_details(struct site_details *sum, const struct site_details *par
 
 static enum digest_part part_of(const struct result *result, const struct site *site) {
     if (site->holds_objects) return DIGEST_PAGES;
-    if (site->memory == MEMORY_OBJECTS && !result->only_objects) return DIGEST_OBJECTS;
-    uint32_t frame = g_array_index(result->nodes, struct call_node, site->node).frame;
-    return site->node && g_array_index(result->frames, struct frame, frame).is_remainder ? DIGEST_REMAINDER
-                                                                                         : DIGEST_OWN;
+    if (site->memory == MEMORY_OBJECTS && !result->only_objects && !site->stands_for_pages)
+        return DIGEST_OBJECTS;
+    return site->is_rest_of_heap ? DIGEST_REMAINDER : DIGEST_OWN;
 }
 
 /* Fills `entry_of`, which has a slot for each site. False if there are too many entries. */

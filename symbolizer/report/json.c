@@ -4,6 +4,7 @@
 #include "base/json_values.h"
 #include "base/version.h"
 #include "symbolizer/report/formats.h"
+#include "symbolizer/report/resident_notes.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 
@@ -21,13 +22,25 @@ static void set_string(json_t *object, const char *key, const char *bytes) {
     json_object_set_new(object, key, text_json(bytes));
 }
 
-static json_t *totals_json(const uint64_t total[METRIC_COUNT]) {
+static json_t *totals_json(const uint64_t total[METRIC_COUNT], bool has_resident) {
     json_t *object = json_object();
     set_integer(object, "allocations", total[METRIC_ALLOCATIONS]);
     set_integer(object, "allocated_bytes", total[METRIC_ALLOCATED]);
     set_integer(object, "peak_bytes", total[METRIC_PEAK]);
     set_integer(object, "leaked_bytes", total[METRIC_LEAKED]);
     set_integer(object, "temporary_allocations", total[METRIC_TEMPORARY]);
+    set_measured(object, "resident_bytes", total[METRIC_RESIDENT], has_resident);
+    return object;
+}
+
+static json_t *resident_json(const struct result *result) {
+    if (!result->resident.is_measured) return json_null();
+    json_t *object = json_object();
+    set_integer(object, "at_ns", result->resident.ns);
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        set_integer(object, resident_part_key(part), result->resident.parts[part]);
+    g_autofree char *advice = resident_advice(result);
+    set_string(object, "advice", advice);
     return object;
 }
 
@@ -54,14 +67,14 @@ static json_t *quality_json(const struct quality *quality) {
     return object;
 }
 
-static json_t *processes_json(const GArray *processes) {
+static json_t *processes_json(const GArray *processes, bool has_resident) {
     json_t *array = json_array();
     for (guint i = 0; i < processes->len; i++) {
         const struct result_process *process = &g_array_index(processes, struct result_process, i);
         json_t *object = json_object();
         set_integer(object, "pid", process->pid);
         set_string(object, "command", process->command);
-        json_object_set_new(object, "totals", totals_json(process->total));
+        json_object_set_new(object, "totals", totals_json(process->total, has_resident));
         json_array_append_new(array, object);
     }
     return array;
@@ -130,10 +143,12 @@ void report_json(const struct result *result, const struct report_options *optio
     set_integer(root, "sample_bytes", result->sample_bytes);
     set_measured(root, "object_sample_bytes", result->object_sample_bytes, result->object_sample_bytes);
     set_string(root, "fatal_error", result->fatal_error);
-    json_object_set_new(root, "totals", totals_json(result->total));
+    json_object_set_new(root, "totals", totals_json(result->total, result->resident.is_measured));
     json_object_set_new(root, "peak", peak_json(result));
+    json_object_set_new(root, "resident", resident_json(result));
+    set_string(root, "why_no_resident", result->resident.why_absent);
     json_object_set_new(root, "quality", quality_json(&result->quality));
-    json_object_set_new(root, "processes", processes_json(result->processes));
+    json_object_set_new(root, "processes", processes_json(result->processes, result->resident.is_measured));
     set_string(root, "metric", metric_name(options->metric));
     json_object_set_new(root, "top_sites", top_sites_json(top_sites(result, options->metric, SITES_LISTED)));
     json_object_set_new(root, "remainders", top_sites_json(top_remainders(result, options->metric)));

@@ -104,13 +104,12 @@ static guint push_children(const struct branch *parent, uint64_t threshold, GArr
     return pending->len - first;
 }
 
-static void write_tree(const struct result *result, FILE *out) {
+static void write_tree(const struct result *result, enum metric metric, FILE *out) {
     g_autofree struct walker *walkers = g_new(struct walker, result->sites->len);
-    struct branch root = {.walkers = walkers, .bytes = result->total[METRIC_PEAK]};
+    struct branch root = {.walkers = walkers, .bytes = result->total[metric]};
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        if (site->value[METRIC_PEAK])
-            walkers[root.count++] = walker_at(result, site->node, site->value[METRIC_PEAK]);
+        if (site->value[metric]) walkers[root.count++] = walker_at(result, site->node, site->value[metric]);
     }
     uint64_t threshold = root.bytes / SMALLEST_SHARE;
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(struct branch));
@@ -142,8 +141,7 @@ static void write_snapshot(int number, uint64_t time_ns, uint64_t bytes, const c
             number, time_ns / NS_PER_MS, bytes, tree);
 }
 
-void report_massif(const struct result *result, const struct report_options *options G_GNUC_UNUSED,
-                   FILE *out) {
+void report_massif(const struct result *result, const struct report_options *options, FILE *out) {
     g_autofree char *estimate = display_estimate(result);
     fputs(estimate ? "desc: memtrack. " : "desc: memtrack", out);
     write_text(estimate, out);
@@ -152,16 +150,20 @@ void report_massif(const struct result *result, const struct report_options *opt
     fputs("\ntime_unit: ms\n", out);
 
     const struct history *history = result->history;
-    uint64_t peak_ns = MAX(history->peak_ns, history->start_ns);
+    enum metric metric = options->metric == METRIC_RESIDENT ? METRIC_RESIDENT : METRIC_PEAK;
+    uint64_t peak_ns =
+        MAX(metric == METRIC_RESIDENT ? result->resident.ns : history->peak_ns, history->start_ns);
     uint64_t peak_step = MIN((peak_ns - history->start_ns) / MAX(history->step_ns, 1), HISTORY_STEPS - 1);
     for (int step = 0; step < HISTORY_STEPS; step++) {
         if ((uint64_t)step == peak_step) {
-            write_snapshot(step, peak_ns, result->total[METRIC_PEAK], "peak", out);
-            write_tree(result, out);
+            write_snapshot(step, peak_ns, result->total[metric], "peak", out);
+            write_tree(result, metric, out);
         } else {
             const uint64_t *live = history->moments[step].live;
             write_snapshot(step, history->start_ns + step * history->step_ns,
-                           live[MEMORY_HEAP] + live[MEMORY_MAPPED], "empty", out);
+                           metric == METRIC_RESIDENT ? MIN(history->moments[step].rss, result->total[metric])
+                                                     : live[MEMORY_HEAP] + live[MEMORY_MAPPED],
+                           "empty", out);
         }
     }
 }

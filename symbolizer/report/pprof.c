@@ -222,14 +222,16 @@ static void write_comments(struct writer *writer) {
     /* pprof hides a comment that starts with `#`, as a command could. */
     g_autofree char *command = g_strconcat("Command: ", result->command, NULL);
     write_comment(writer, command);
-    write_comment(writer, writer->in_use == METRIC_LEAKED ? "In use: leaked" : "In use: at the peak");
+    write_comment(writer, writer->in_use == METRIC_LEAKED     ? "In use: leaked"
+                          : writer->in_use == METRIC_RESIDENT ? "In use: resident"
+                                                              : "In use: at the peak");
     write_comment(writer, estimate);
     for (guint i = 0; i < result->warnings->len; i++) write_comment(writer, result->warnings->pdata[i]);
 }
 
 static int default_type(enum metric metric) {
     if (metric == METRIC_ALLOCATED) return ALLOC_SPACE;
-    return metric == METRIC_PEAK || metric == METRIC_LEAKED ? INUSE_SPACE : ALLOC_OBJECTS;
+    return metric_is_bytes(metric) ? INUSE_SPACE : ALLOC_OBJECTS;
 }
 
 static void write_header(struct writer *writer, enum metric metric) {
@@ -264,7 +266,8 @@ static void write_header(struct writer *writer, enum metric metric) {
 void report_pprof(const struct result *result, const struct report_options *options, FILE *out) {
     struct writer writer = {
         .result = result,
-        .in_use = options->metric == METRIC_LEAKED ? METRIC_LEAKED : METRIC_PEAK,
+        .in_use = options->metric == METRIC_LEAKED || options->metric == METRIC_RESIDENT ? options->metric
+                                                                                         : METRIC_PEAK,
         .out = out,
         .packed = g_byte_array_new(),
         .strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),

@@ -5,12 +5,15 @@
 #include "base/order.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
+#include "symbolizer/report/resident_notes.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 
 enum {
     SITES_SHOWN = 10,
     EXTRA_LEAKS_SHOWN = 5,
+    REMAINDERS_SHOWN = 5,
+    SMALLEST_PART = 1000, /* of the resident memory, that is listed */
     PROCESSES_SHOWN = 5,
     MODULES_SHOWN = 8,
     MAX_NAME = 120,
@@ -48,6 +51,21 @@ static void write_totals(const struct result *result, FILE *out) {
     fprintf(out, "Allocations  %s\n", display_count(total[METRIC_ALLOCATIONS]).text);
     fprintf(out, "Temporary    %s (%s of allocations)\n", display_count(total[METRIC_TEMPORARY]).text,
             display_percent(total[METRIC_TEMPORARY], total[METRIC_ALLOCATIONS]).text);
+}
+
+static void write_resident(const struct result *result, FILE *out) {
+    const struct resident_summary *resident = &result->resident;
+    g_autofree char *why = resident->why_absent ? escape_terminal(resident->why_absent, MAX_PATH) : NULL;
+    if (why) fprintf(out, "Resident     not measured, because %s\n", why);
+    if (!resident->is_measured) return;
+    uint64_t total = result->total[METRIC_RESIDENT];
+    fprintf(out, "Resident     %s at %s\n", display_bytes(total).text, display_duration(resident->ns).text);
+    for (int part = 0; part < RESIDENT_PARTS; part++)
+        if (resident->parts[part] > total / SMALLEST_PART)
+            fprintf(out, "  %11s  %6s  %s\n", display_bytes(resident->parts[part]).text,
+                    display_percent(resident->parts[part], total).text, resident_part_title(part));
+    g_autofree char *advice = resident_advice(result);
+    if (advice) fprintf(out, "\n%s\n", advice);
 }
 
 static int compare_processes(gconstpointer left, gconstpointer right, gpointer metric) {
@@ -123,7 +141,7 @@ static void write_sites(const struct result *result, enum metric metric, guint l
     }
     g_autoptr(GArray) remainders = top_remainders(result, metric);
     if (remainders->len) fputs("At no site:\n", out);
-    for (guint i = 0; i < remainders->len; i++)
+    for (guint i = 0; i < MIN(remainders->len, REMAINDERS_SHOWN); i++)
         write_row(result, metric, &g_array_index(remainders, struct top_site, i), out);
 }
 
@@ -183,9 +201,14 @@ static void write_bare_modules(const struct result *result, FILE *out) {
 void report_text(const struct result *result, const struct report_options *options, FILE *out) {
     write_heading(result, out);
     write_totals(result, out);
-    if (result->processes->len > 1) write_processes(result, options->metric, out);
+    write_resident(result, out);
+    g_autofree char *reason = NULL;
+    enum metric metric = leading_metric(result, options, &reason);
+    if (result->processes->len > 1) write_processes(result, metric, out);
     write_suspects(result, out);
-    write_sites(result, options->metric, SITES_SHOWN, out);
+    if (reason) fprintf(out, "\n%s\n", reason);
+    write_sites(result, metric, SITES_SHOWN, out);
+    if (reason) write_sites(result, options->metric, EXTRA_LEAKS_SHOWN, out);
     if (options->metric == METRIC_PEAK && result->total[METRIC_LEAKED])
         write_sites(result, METRIC_LEAKED, EXTRA_LEAKS_SHOWN, out);
     for (int i = 0; i < RUNTIME_COUNT; i++)

@@ -160,7 +160,9 @@ static GArray *rank(const struct result *result, enum metric metric, guint limit
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
         values[charges[site->node].site] += site->value[metric];
-        estimated[charges[site->node].site] |= site->value[metric] && site_sample_bytes(result, site);
+        estimated[charges[site->node].site] |=
+            site->value[metric] &&
+            (site_sample_bytes(result, site) || site->is_first_touch || site->is_rest_of_heap);
     }
 
     GArray *top = g_array_new(FALSE, FALSE, sizeof(struct top_site));
@@ -168,8 +170,7 @@ static GArray *rank(const struct result *result, enum metric metric, guint limit
         const struct frame *frame = frame_numbered(result, i);
         if (values[i] && frame->is_remainder == remainders)
             offer(top, limit,
-                  (struct top_site){
-                      .frame = frame, .value = values[i], .is_estimate = estimated[i] || remainders});
+                  (struct top_site){.frame = frame, .value = values[i], .is_estimate = estimated[i]});
     }
     for (guint i = 0; i < top->len; i++)
         find_allocator(result, metric, charges, &g_array_index(top, struct top_site, i));

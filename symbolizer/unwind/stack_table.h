@@ -13,6 +13,7 @@
 enum stack_marker {
     MARKER_FIRST = 0x7fffff00,
     MARKER_WORK = MARKER_FIRST, /* the frames inside are those of a thread that works for the call outside */
+    MARKER_TOUCH,               /* the call outside is taken to have first touched some pages */
     MARKER_GAP,                 /* frames may be missing here */
     /* The outermost node of a stack that could not be walked to its root. */
     TRUNCATED_STACK_SIZE,
@@ -28,6 +29,8 @@ enum stack_marker {
 
 /* The `line` of a MARKER_WORK whose call waits for the work, and is not known to have queued it. */
 enum { WORK_IS_AWAITED = 1 };
+/* The `line` of a MARKER_TOUCH whose call is only the one that reserved the pages. */
+enum { TOUCH_IS_UNKNOWN = 1 };
 
 enum { STACK_ROOT = 0, TRUNCATION_CAUSES = MARKER_END - TRUNCATED_STACK_SIZE, STACK_CACHE_BITS = 16 };
 

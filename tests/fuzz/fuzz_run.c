@@ -31,6 +31,7 @@ static void append_chunk(const struct run *run, enum run_step step, uint8_t stre
 static struct analysis_options options_from(uint8_t flags, uint16_t time, const char *thread) {
     return (struct analysis_options){
         .with_history = true,
+        .with_resident = true,
         .memory = flags & 3,
         .pid = flags & 4 ? time : 0,
         .thread = thread,

@@ -14,6 +14,7 @@
 #define VERSION_SYMBOL "Py_GetVersion"
 
 static bool is_known, has_wrapped;
+static struct range own_code;
 
 struct audit_hook {
     struct audit_hook *next;
@@ -83,6 +84,7 @@ static bool detect(void) { return symbol_find(VERSION_SYMBOL); }
 static void start(void) {
     const char *(*version)(void) = symbol_find(VERSION_SYMBOL);
     bool is_loaded = python_api_load(version());
+    own_code = object_range(python.object);
     record_runtime(python.is_free_threaded ? "free-threaded Python" : "Python", version(), NULL);
     is_known = is_loaded && (process.settings.runtimes || process.settings.python_objects);
     if (is_known) await_interpreter();
@@ -95,13 +97,12 @@ static void start(void) {
     }
 }
 
-static bool explains_reservation(void) {
-    bool sees_objects = is_known && (process.settings.python_objects || process.settings.object_sample_bytes);
-    if (python.is_free_threaded && !sees_objects)
-        record_warning("A free-threaded Python keeps its small objects where they show only in RSS, ",
+static bool explains_reservation(uint64_t caller) {
+    if (!range_holds(&own_code, caller)) return false;
+    if (!is_known || !(process.settings.python_objects || process.settings.object_sample_bytes))
+        record_warning("This Python keeps its small objects where they show only in `resident`, ",
                        "and this run does not sample them.");
-    /* PYTHONMALLOC=mimalloc makes any build reserve, before its first object. */
-    return python.is_free_threaded || (sees_objects && !has_wrapped);
+    return true;
 }
 
 static void before_unmap(void) {

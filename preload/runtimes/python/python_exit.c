@@ -1,5 +1,6 @@
 #include "preload/runtimes/python/python_exit.h"
 
+#include "preload/record/residency.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/python/python_api.h"
 #include "preload/runtimes/python/python_frames.h"
@@ -10,7 +11,10 @@ static _Atomic uint64_t began, ends_by_ns;
 
 static COLD void notice(void) {
     if (!recording()) return;
-    if (!began) began = ticks_now();
+    if (!began) {
+        residency_await_sample();
+        began = ticks_now();
+    }
     ends_by_ns = sys_deadline(PATIENCE_MS);
     if (!current_thread.depth) python_frames_await_readers();
 }

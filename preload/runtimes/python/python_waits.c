@@ -17,7 +17,8 @@ static _Atomic uint32_t worker_stacks;
 
 static THREAD_LOCAL struct {
     bool is_recorded;
-    uint64_t ticks; /* of one that is recorded only if a worker turns up */
+    uint64_t ticks; /* of one that is recorded only if it turns out to matter */
+    uint64_t coarse_ns;
     uint32_t worker_stacks;
 } wait;
 
@@ -60,15 +61,22 @@ void *hook_python_release_gil(struct registers caller) {
     if (!may_wait_for_threads(caller.slot[REGISTER_PC]) || !recording()) return state;
     wait.is_recorded = !process.settings.sample_bytes;
     wait.worker_stacks = worker_stacks;
+    if (!wait.is_recorded) wait.coarse_ns = sys_coarse_ns();
     wait.ticks = wait.is_recorded ? 0 : recorder_stamp_for_later();
     if (wait.is_recorded) record_event((struct event){.type = RECORD_WAIT_BEGUN}, &caller);
     return state;
 }
 
+/* Pages whose blocks are not seen are charged to the call that ran when they were touched. */
+static bool has_mattered(void) {
+    return wait.worker_stacks != worker_stacks ||
+           (process.has_unseen_pages && wait.coarse_ns != sys_coarse_ns());
+}
+
 HIDDEN void python_take_gil(void *state);
 CALLBACK(python_take_gil, 1);
 void hook_python_take_gil(void *state, struct registers caller) {
-    if (wait.ticks && wait.worker_stacks != worker_stacks && recording()) {
+    if (wait.ticks && has_mattered() && recording()) {
         record_event((struct event){.type = RECORD_WAIT_BEGUN, .ticks = wait.ticks}, &caller);
         wait.is_recorded = true;
     }

@@ -16,7 +16,7 @@
 export const Profile = (() => {
     /**
      * `nodes`, `entries` and `cohorts` are rows of numbers, laid end to end. Times are in nanoseconds.
-     * @type {{command: string, duration: number, metric: string, totals: number[], cutStacks: number,
+     * @type {{command: string, duration: number, metric: string, totals: number[], cutStacks: number, hasResident: boolean,
      *     warnings: string[], history: Steps | null, threads: {name: string, process: number, command: string}[],
      *     suspects: {frame: number, estimated: boolean, growth: number, rate: number}[], doubt: string,
      *     nodes: number[], entries: number[],
@@ -33,8 +33,9 @@ export const Profile = (() => {
 
     /** @type {Entry[]} */
     const entries = [];
-    for (let i = 0; i < data.entries.length; i += 13) {
-        const [node, thread, place, number, smallest, largest, freed, lifetime, ...values] = data.entries.slice(i, i + 13);
+    for (let i = 0; i < data.entries.length; i += 14) {
+        const [node, thread, place, number, smallest, largest, freed, lifetime, ...values] = data.entries.slice(i, i + 14);
+        if (!data.hasResident) values.pop();
         const part = ["own", "pages", "objects", "remainder"][number];
         entries.push({ node, thread, place, part, smallest, largest, freed, lifetime, values, cohorts: [] });
     }
@@ -86,6 +87,7 @@ export const Profile = (() => {
         { name: "allocations", title: "Allocations", meaning: "calls to the allocator", bytes: false },
         { name: "temporary", title: "Temporary allocations", meaning: "freed straight away", bytes: false },
     ];
+    if (data.hasResident) metrics.push({ name: "resident", title: "Resident memory", meaning: "in RAM at one moment", bytes: true });
     return { ...data, frames, entries, metrics, parentOf, frameOf, stackTest, keptIn };
 })();
 

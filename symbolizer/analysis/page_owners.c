@@ -1,0 +1,280 @@
+#include "symbolizer/analysis/page_owners.h"
+
+#include "symbolizer/analysis/estimate.h"
+#include "symbolizer/analysis/page_ranges.h"
+
+/* glibc gives memory back only from the top of a heap, and those of threads are aligned to their size. */
+enum { ARENA_BITS = 26 };
+
+/* The live blocks on one page. */
+struct page_load {
+    uint32_t bytes;
+    uint32_t given; /* of the page, to them so far */
+    uint32_t site;  /* of one */
+};
+
+struct estimate_of_site {
+    uint32_t site;
+    uint64_t bytes;
+};
+
+struct division {
+    const struct resident_request *request;
+    struct resident_process *process;
+    uint64_t *parts;
+    uint64_t page_bytes;
+    GTree *mappings;
+    GTree *known; /* the process's `known_ranges`, and its ancestors' */
+    struct page_load *loads;
+    GArray *estimates; /* of what lies in the pages that look free */
+    uint64_t free_bytes;
+};
+
+static struct account *account_of(const struct division *division, uint32_t site) {
+    return account_at(division->request->accounts, site);
+}
+
+static void give(struct division *division, uint32_t site, enum resident_part part, uint64_t bytes) {
+    account_of(division, site)->site.value[METRIC_RESIDENT] += bytes;
+    division->parts[part] += bytes;
+    division->process->total += bytes;
+}
+
+static void give_to_remainder(struct division *division, const char *label, enum resident_part part,
+                              uint64_t bytes) {
+    if (!division->request->has_remainders || !bytes) return;
+    GHashTable *remainders = division->process->remainders;
+    g_hash_table_insert(remainders, g_strdup(label),
+                        GSIZE_TO_POINTER(GPOINTER_TO_SIZE(g_hash_table_lookup(remainders, label)) + bytes));
+    division->parts[part] += bytes;
+    division->process->total += bytes;
+}
+
+static void add_load(struct division *division G_GNUC_UNUSED, struct page_load *load, uint32_t site,
+                     uint32_t bytes) {
+    load->bytes += bytes;
+    load->site = site;
+}
+
+/* `given` counts the blocks' own bytes, so that the shares of a page add up to it exactly. */
+static void take_share(struct division *division, struct page_load *load, uint32_t site, uint32_t bytes) {
+    if (!division->request->has_all_blocks) return give(division, site, RESIDENT_BLOCKS, bytes);
+    uint64_t before = load->given * division->page_bytes / load->bytes;
+    load->given += bytes;
+    uint64_t share = load->given * division->page_bytes / load->bytes - before;
+    /* On a fuller page, the rest is mostly the allocator's headers and padding. */
+    uint64_t pinned = load->bytes < division->page_bytes / 2 ? share - bytes : 0;
+    give(division, site, RESIDENT_BLOCKS, share - pinned);
+    give(division, site, RESIDENT_PINNED, pinned);
+    account_of(division, site)->site.holds += pinned;
+}
+
+typedef void page_visitor(struct division *division, struct page_load *load, uint32_t site, uint32_t bytes);
+
+/* An address can carry the pools' bit, and on aarch64 a tag. */
+static uint64_t place_of(const struct live_block *block) { return block->address & (POOL_ADDRESS_BIT - 1); }
+
+static void visit_pages(struct division *division, const struct live_block *block, page_visitor *visit) {
+    const struct resident_pages *pages = &division->process->pages;
+    uint64_t start = place_of(block), end = start + CLAMP(block->size, 1, POOL_ADDRESS_BIT);
+    for (const struct resident_run *each = resident_pages_from(pages, start);
+         each < resident_pages_end(pages) && each->run.start < end; each++) {
+        for (uint64_t at = MAX(start, each->run.start), next; at < MIN(end, each->run.end); at = next) {
+            next = MIN((at | (division->page_bytes - 1)) + 1, end);
+            visit(division, &division->loads[each->first_page + ((at - each->run.start) >> pages->page_bits)],
+                  block->charge.site, (uint32_t)(next - at));
+        }
+    }
+}
+
+/* A sample stands for others of its kind, which are taken to be as resident as it is. */
+static void add_estimate(struct division *division, const struct live_block *block) {
+    struct account *account = account_of(division, block->charge.site);
+    double mean = (double)division->request->profile->control.sample_bytes;
+    uint64_t size = account->site.memory == MEMORY_OBJECTS ? 1 : size_of_sample(block->size, mean);
+    uint64_t resident = resident_pages_within(&division->process->pages, place_of(block), size);
+    struct estimate_of_site estimate = {block->charge.site,
+                                        (uint64_t)((unsigned __int128)block->size * resident / size)};
+    if (is_inner(division->request->accounts, account))
+        account->site.value[METRIC_RESIDENT] += estimate.bytes;
+    else
+        g_array_append_val(division->estimates, estimate);
+}
+
+static void visit_blocks(struct division *division, const struct live_blocks *blocks, page_visitor *visit) {
+    for (size_t i = 0; blocks->count && i <= blocks->mask; i++) {
+        const struct live_block *block = &blocks->slots[i];
+        if (!block->address || block->charge.site >= OUTSIDE_SITE) continue;
+        if (!division->request->profile->control.sample_bytes &&
+            account_of(division, block->charge.site)->site.memory == MEMORY_HEAP)
+            visit_pages(division, block, visit);
+        else if (visit == add_load)
+            add_estimate(division, block);
+    }
+}
+
+static void give_to_estimates(struct division *division) {
+    const struct estimate_of_site *all = (const struct estimate_of_site *)division->estimates->data;
+    uint64_t wanted = 0, room = division->request->has_remainders ? division->free_bytes : UINT64_MAX;
+    for (guint i = 0; i < division->estimates->len; i++) wanted += all[i].bytes;
+    for (guint i = 0; i < division->estimates->len; i++) {
+        uint64_t bytes =
+            wanted > room ? (uint64_t)((unsigned __int128)all[i].bytes * room / wanted) : all[i].bytes;
+        give(division, all[i].site,
+             account_of(division, all[i].site)->site.memory == MEMORY_HEAP ? RESIDENT_BLOCKS
+                                                                           : RESIDENT_RUNTIME_HEAPS,
+             bytes);
+        division->free_bytes -= MIN(bytes, division->free_bytes);
+    }
+}
+
+static bool is_selected(const struct selection *selection, struct toucher toucher) {
+    bool is_in_window = false;
+    for (guint i = 0; i < selection->windows->len; i++) {
+        const struct window *window = &g_array_index(selection->windows, struct window, i);
+        is_in_window |= window->from <= toucher.ticks && toucher.ticks <= window->to;
+    }
+    return is_in_window && selection->memory[MEMORY_MAPPED] &&
+           selection->takes_thread(toucher.thread, selection->context);
+}
+
+/* Without a better estimate, the pages go to the call that reserved them. */
+static void give_to_toucher(struct division *division, const struct page_range *mapping, uint64_t appeared,
+                            uint64_t bytes) {
+    const struct resident_request *request = division->request;
+    struct first_touch *touch = division->process->touch;
+    struct toucher toucher = touch ? first_touch_find(touch, mapping->stack, appeared) : (struct toucher){0};
+    if (toucher.stack ? !is_selected(request->selection, toucher) : !mapping->origin)
+        return give_to_remainder(division, "[unknown]", RESIDENT_UNKNOWN, bytes);
+    const struct account *mapper = toucher.stack ? NULL : account_of(division, mapping->origin - 1);
+    uint32_t stack =
+        stack_table_add(request->stacks, (struct stack_node){mapper ? mapping->stack : toucher.stack,
+                                                             MARKER_TOUCH, mapper ? TOUCH_IS_UNKNOWN : 0});
+    uint32_t site =
+        accounts_site(request->accounts, stack, mapper ? mapper->site.thread : toucher.thread->index,
+                      mapper ? mapper->process : division->process->process->index, MEMORY_MAPPED);
+    account_of(division, site)->site.is_first_touch = true;
+    give(division, site, RESIDENT_UNSEEN_BLOCKS, bytes);
+}
+
+static void give_by_class(struct division *division, uint32_t kind, const struct page_range *mapping,
+                          uint64_t address, uint64_t bytes) {
+    const struct resident_request *request = division->request;
+    const struct page_range *known = mapping ? NULL : page_ranges_find(division->known, address);
+    enum page_class class = page_class_of(kind);
+    if (known && known->kind == RANGE_OWN && class != CLASS_ARENA) return;
+    if (class == CLASS_STACK || (known && class == CLASS_ANONYMOUS))
+        return give_to_remainder(division, "[thread stacks]", RESIDENT_STACKS, bytes);
+    if (class == CLASS_CODE) return give_to_remainder(division, "[generated code]", RESIDENT_CODE, bytes);
+    if (class == CLASS_FILE && !(mapping && mapping->kind == PAGES_FOR_BLOCKS)) {
+        const char *name =
+            g_hash_table_lookup(request->profile->page_files, GUINT_TO_POINTER(page_file_of(kind)));
+        g_autofree char *label = g_strdup_printf("[file: %s]", name ? name : "?");
+        return give_to_remainder(division, label, RESIDENT_FILES, bytes);
+    }
+    if (request->has_one_process && division->process->process->forked_from)
+        return give_to_remainder(division, "[inherited, or free]", RESIDENT_INHERITED, bytes);
+    /* With sampling, most blocks that have a mapping of their own are not known. */
+    if (mapping ? mapping->kind == PAGES_FOR_BLOCKS
+                : class != CLASS_ANONYMOUS || request->profile->control.sample_bytes)
+        division->free_bytes += bytes;
+    else
+        give_to_remainder(division, "[unknown]", RESIDENT_UNKNOWN, bytes);
+    if (mapping && mapping->kind == PAGES_FOR_BLOCKS) division->process->free_outside_libc += bytes;
+}
+
+/* The pages hold no block, and lie in one mapping or in none. */
+static void give_bare_pages(struct division *division, const struct resident_run *run, uint64_t address,
+                            uint64_t bytes) {
+    const struct page_range *mapping = page_ranges_find(division->mappings, address);
+    uint32_t site = mapping ? live_memory_mapper(division->request->live_memory, mapping, address) : NO_SITE;
+    if (mapping && mapping->kind == PAGES_UNSEEN)
+        give_to_toucher(division, mapping, run->appeared, bytes);
+    else if (site != NO_SITE)
+        give(division, site, RESIDENT_MAPPINGS, bytes);
+    else
+        give_by_class(division, run->run.kind, mapping, address, bytes);
+}
+
+/* A shared object can have another site on each page. */
+static uint64_t end_of_stretch(const struct division *division, uint64_t address) {
+    const struct page_range *mapping = page_ranges_find(division->mappings, address);
+    uint64_t end = MIN(page_ranges_next_edge(division->mappings, address),
+                       page_ranges_next_edge(division->known, address));
+    return mapping && mapping->object ? address + 1 : end;
+}
+
+static void divide_bare_pages(struct division *division, const struct resident_run *run) {
+    const struct page_load *load = &division->loads[run->first_page];
+    for (uint64_t at = run->run.start; at < run->run.end;) {
+        uint64_t start = at, end = load->bytes ? at : MIN(end_of_stretch(division, at), run->run.end);
+        for (; at < end && !load->bytes; load++) at += division->page_bytes;
+        if (at > start) {
+            give_bare_pages(division, run, start, at - start);
+        } else {
+            at += division->page_bytes;
+            load++;
+        }
+    }
+}
+
+/* The free pages of glibc's heaps are held by the next block above them. */
+static void find_holders(struct division *division) {
+    const struct resident_pages *pages = &division->process->pages;
+    uint32_t holder = NO_SITE;
+    uint64_t heap = 0;
+    for (const struct resident_run *each = resident_pages_end(pages);
+         each-- > (const struct resident_run *)pages->runs->data;) {
+        enum page_class class = page_class_of(each->run.kind);
+        if (class != CLASS_BREAK && class != CLASS_ARENA) continue;
+        for (size_t page = (each->run.end - each->run.start) >> pages->page_bits; page-- > 0;) {
+            const struct page_load *load = &division->loads[each->first_page + page];
+            uint64_t address = each->run.start + (page << pages->page_bits),
+                     own_heap = class == CLASS_BREAK ? 0 : address >> ARENA_BITS;
+            if (load->bytes || own_heap != heap) holder = load->bytes ? load->site : NO_SITE;
+            heap = own_heap;
+            if (!load->bytes && holder != NO_SITE && !page_ranges_find(division->mappings, address))
+                account_of(division, holder)->site.holds += division->page_bytes;
+        }
+    }
+}
+
+/* Where two ranges overlap, the later one holds. */
+static void add_known_ranges(GTree *known, const struct profile_process *process) {
+    g_autoptr(GPtrArray) line = g_ptr_array_new();
+    g_autoptr(GArray) replaced = g_array_new(FALSE, FALSE, sizeof(struct page_range));
+    for (; process; process = process->forked_from) g_ptr_array_add(line, process->known_ranges);
+    for (guint p = line->len; p-- > 0;) {
+        const GArray *ranges = line->pdata[p];
+        for (guint i = 0; i < ranges->len; i++) {
+            const struct known_range *range = &g_array_index(ranges, struct known_range, i);
+            page_ranges_take(known, range->start, range->end, g_array_set_size(replaced, 0));
+            page_ranges_add(
+                known, (struct page_range){.start = range->start, .end = range->end, .kind = range->kind});
+        }
+    }
+}
+
+void page_owners_divide(const struct resident_request *request, struct resident_process *process,
+                        uint64_t parts[RESIDENT_PARTS]) {
+    if (!process->pages.count) return;
+    const struct process_memory *memory = live_memory_of(request->live_memory, process->process->index);
+    g_autoptr(GTree) known = page_ranges_new();
+    g_autoptr(GArray) estimates = g_array_new(FALSE, FALSE, sizeof(struct estimate_of_site));
+    g_autofree struct page_load *loads = g_new0(struct page_load, process->pages.count);
+    struct division division = {
+        request, process,   parts, UINT64_C(1) << process->pages.page_bits, memory->pages, known,
+        loads,   estimates, 0};
+    add_known_ranges(known, process->process);
+
+    page_visitor *const passes[] = {add_load, take_share};
+    for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {
+        visit_blocks(&division, &memory->blocks, passes[i]);
+        visit_blocks(&division, &process->inherited, passes[i]);
+    }
+    for (guint i = 0; i < process->pages.runs->len; i++)
+        divide_bare_pages(&division, &g_array_index(process->pages.runs, struct resident_run, i));
+    if (request->has_remainders) find_holders(&division);
+    give_to_estimates(&division);
+    give_to_remainder(&division, "[allocator: free]", RESIDENT_FREE, division.free_bytes);
+}

@@ -1,0 +1,38 @@
+/*
+ * Works out the metric `resident`: it picks one sample of the resident pages beforehand, and joins it to the
+ * blocks and mappings when the replay has come that far. It stands between a replay and the live memory,
+ * since it must see forks and calls on the way there. It belongs to one thread, borrows all that it is given,
+ * and has no checkpoint.
+ */
+#pragma once
+
+#include "symbolizer/analysis/live_memory.h"
+#include "symbolizer/analysis/page_samples.h"
+
+struct resident_request {
+    const struct profile *profile;
+    struct sample_choice choice;
+    const struct selection *selection;
+    bool has_all_blocks; /* no filter leaves out some of a process's, so a page can be divided among them */
+    bool has_remainders; /* nor any other memory */
+    bool has_one_process;
+    struct accounts *accounts;
+    struct live_memory *live_memory;
+    struct code_table *code;
+    struct stack_table *stacks;
+};
+
+struct resident;
+
+struct resident *resident_new(const struct resident_request *request, struct replay_listener next);
+void resident_free(struct resident *resident);
+
+struct replay_listener resident_listener(struct resident *resident);
+
+/* When `resident_join` is due; UINT64_MAX after that, or if there is no sample. */
+uint64_t resident_instant(const struct resident *resident);
+void resident_join(struct resident *resident);
+
+/* Fills in `result->resident`, and the processes' totals. `index_of` gives each process's index in the
+ * result. */
+void resident_finish(struct resident *resident, const uint32_t *index_of, struct result *result);
