@@ -8,4 +8,6 @@ const struct figure_description gated_figures[FIGURE_COUNT] = {
                           NULL},
     [FIGURE_ALLOCATIONS] = {"allocations", "allocations", "Allocations", METRIC_ALLOCATIONS, "100", NULL},
     [FIGURE_OBJECTS] = {"objects", "object_bytes", "Live objects", METRIC_PEAK, "8 KiB", "object_stacks"},
+    [FIGURE_RESIDENT] = {"resident", "resident_bytes", "Resident memory", METRIC_RESIDENT, "8 MiB",
+                         "resident_stacks"},
 };

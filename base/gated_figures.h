@@ -9,6 +9,7 @@ enum gated_figure {
     FIGURE_ALLOCATED,
     FIGURE_ALLOCATIONS,
     FIGURE_OBJECTS,
+    FIGURE_RESIDENT,
     FIGURE_COUNT
 };
 

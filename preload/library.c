@@ -2,17 +2,25 @@
 #include "preload/hooks/blind_spots.h"
 #include "preload/hooks/install.h"
 #include "preload/hooks/life_cycle.h"
+#include "preload/hooks/linked_allocators.h"
 #include "preload/process/collector.h"
 #include "preload/process/environment.h"
 #include "preload/process/sandbox.h"
+#include "preload/record/mappings.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
+
+static void on_loading(const struct link_map *object) {
+    linked_allocators_add(object);
+    runtimes_saw_loading(object);
+}
 
 __attribute__((constructor)) static void library_start(void) {
     hooks_install();
     if (!process_ready()) return;
     int saved_errno = errno;
     current_thread.ignoring++;
+    linked_allocators_start();
     blind_spots_record();
     process_follow_forks(runtimes_after_fork);
     life_cycle_watch_end();
@@ -20,6 +28,7 @@ __attribute__((constructor)) static void library_start(void) {
     environment_publish();
     if (process.started_the_run) collector_start();
     runtimes_start();
+    mappings_on_loading = on_loading;
     sandbox_count_inherited();
     process.is_running = true;
     current_thread.ignoring--;

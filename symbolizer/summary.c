@@ -3,11 +3,19 @@
 #include "symbolizer/analysis/analyse.h"
 #include "symbolizer/recorded_run.h"
 #include "symbolizer/report/display.h"
+#include "symbolizer/report/top_sites.h"
 #include "symbolizer/runtimes/classify.h"
 
 #define OTHER_PATHS "[other call paths]"
 
-enum { PATHS_FOR_EACH_FIGURE = 150, FRAMES_KEPT = 48, NAME_BYTES_MAX = 300 };
+enum {
+    HIDDEN_BYTES_MIN = 16 << 20,
+    HIDDEN_PART = 4,
+    LINES_FOR_EACH_FIGURE = 20,
+    PATHS_FOR_EACH_FIGURE = 150,
+    FRAMES_KEPT = 48,
+    NAME_BYTES_MAX = 300
+};
 
 /* A package's file is known by its path in the package, and any other by its name. */
 static const char *portable_file(const char *file) {
@@ -76,11 +84,14 @@ static int by_falling_value(const void *a, const void *b, void *figure) {
     return ORDER(y, x);
 }
 
-/* A census gives one figure, and any other recording the basic ones. */
+/* A census gives one figure, and any other recording the rest. */
+static bool has_figure(const struct result *result, enum gated_figure figure) {
+    return result->only_objects == (figure == FIGURE_OBJECTS);
+}
+
 static uint64_t figure_of(const struct result *result, const uint64_t value[METRIC_COUNT],
                           enum gated_figure figure) {
-    bool is_measured = result->only_objects ? figure == FIGURE_OBJECTS : (int)figure < BASIC_FIGURES;
-    return is_measured ? value[gated_figures[figure].metric] : 0;
+    return has_figure(result, figure) ? value[gated_figures[figure].metric] : 0;
 }
 
 static GArray *sum_paths(struct reducer *reducer) {
@@ -140,8 +151,40 @@ static void add_paths(struct run_summary *summary, const struct result *result) 
         for (int figure = 0; !sum->kept && figure < FIGURE_COUNT; figure++)
             rest.value[figure] += sum->value[figure];
     }
-    if (rest.value[FIGURE_ALLOCATIONS] || rest.value[FIGURE_OBJECTS]) add_path(summary, &reducer, &rest);
+    if (rest.value[FIGURE_ALLOCATIONS] || rest.value[FIGURE_OBJECTS] || rest.value[FIGURE_RESIDENT])
+        add_path(summary, &reducer, &rest);
     stack_table_free(reducer.paths);
+}
+
+static void clear_line(void *line) { g_free(((struct heavy_line *)line)->function); }
+
+GArray *heavy_lines_new(void) {
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct heavy_line));
+    g_array_set_clear_func(lines, clear_line);
+    return lines;
+}
+
+static void add_lines(struct run_summary *summary, const struct result *result) {
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        g_autoptr(GArray) sites = has_figure(result, figure)
+                                      ? top_sites(result, gated_figures[figure].metric, LINES_FOR_EACH_FIGURE)
+                                      : NULL;
+        for (guint i = 0; sites && i < sites->len; i++) {
+            const struct top_site *site = &g_array_index(sites, struct top_site, i);
+            if (!site->frame->line || !site->frame->file) continue;
+            g_autofree char *name = display_name(site->frame);
+            struct heavy_line line = {
+                g_strdup_printf("%.*s (%s)", NAME_BYTES_MAX, name, portable_file(site->frame->file)),
+                site->frame->line, figure, site->value};
+            g_array_append_val(summary->lines, line);
+        }
+    }
+}
+
+static bool hides_blocks(const struct result *result) {
+    uint64_t hidden =
+        result->resident.parts[RESIDENT_UNSEEN_BLOCKS] + result->resident.parts[RESIDENT_UNKNOWN];
+    return hidden > HIDDEN_BYTES_MIN && hidden > result->total[METRIC_RESIDENT] / HIDDEN_PART;
 }
 
 void call_path_free(void *path) {
@@ -153,6 +196,7 @@ struct run_summary *run_summary_new(struct recorded_run *run, const char *region
                                     GError **error) {
     struct analysis_options options = {.region = region,
                                        .memory = kind == SUMMARY_OF_CENSUS ? COUNT_OBJECTS : COUNT_ALL,
+                                       .with_resident = kind != SUMMARY_OF_CENSUS,
                                        .keeps_pages_whole = kind == SUMMARY_WITHOUT_OBJECTS};
     struct result *result = analyse(run->profile, run->store, &options, error);
     if (!result) return NULL;
@@ -160,6 +204,9 @@ struct run_summary *run_summary_new(struct recorded_run *run, const char *region
     *summary = (struct run_summary){
         .events_lost = result->quality.events_lost,
         .has_objects = result->object_sample_bytes != 0,
+        .has_resident = result->resident.is_measured,
+        .hides_blocks = hides_blocks(result),
+        .lines = heavy_lines_new(),
         .sample_bytes = result->sample_bytes,
         .warnings = g_ptr_array_ref(result->warnings),
         .omissions = g_ptr_array_ref(result->omissions),
@@ -171,6 +218,7 @@ struct run_summary *run_summary_new(struct recorded_run *run, const char *region
     for (guint i = 0; i < run->profile->runtimes->len; i++)
         g_ptr_array_add(summary->runtimes, g_strdup(run->profile->runtimes->pdata[i]));
     add_paths(summary, result);
+    add_lines(summary, result);
     result_free(result);
     return summary;
 }
@@ -180,5 +228,6 @@ void run_summary_free(struct run_summary *summary) {
     g_ptr_array_unref(summary->omissions);
     g_ptr_array_unref(summary->runtimes);
     g_ptr_array_unref(summary->paths);
+    g_array_unref(summary->lines);
     g_free(summary);
 }

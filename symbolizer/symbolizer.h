@@ -73,19 +73,33 @@ struct call_path {
 
 void call_path_free(void *path);
 
+/* One of the lines that have the most of a figure. */
+struct heavy_line {
+    char *function; /* and its file, in brackets */
+    uint32_t line;
+    enum gated_figure figure;
+    uint64_t value;
+};
+
+/* Holds `struct heavy_line`, and owns their names. */
+GArray *heavy_lines_new(void);
+
 /* A run's figures and its largest call paths. It owns all that it points to. */
 typedef struct run_summary {
     uint64_t total[FIGURE_COUNT], events_lost;
-    bool has_objects;      /* a runtime had its objects sampled */
+    bool has_objects; /* a runtime had its objects sampled */
+    bool has_resident;
+    bool hides_blocks;     /* much of the resident memory is not seen as blocks */
     uint64_t sample_bytes; /* not 0: the figures are estimates */
     GPtrArray *warnings;   /* sentences */
     GPtrArray *omissions;  /* those of the warnings that say what the recording could not see */
     GPtrArray *runtimes;   /* each name and version once */
     GPtrArray *paths;      /* struct call_path */
+    GArray *lines;
 } RunSummary;
 
 enum summary_kind {
-    SUMMARY_OF_ALL,          /* the basic figures, with a runtime's pages divided among its objects */
+    SUMMARY_OF_ALL, /* the basic figures and `resident`, with a runtime's pages divided among its objects */
     SUMMARY_WITHOUT_OBJECTS, /* the same, with pages charged to whoever mapped them */
     SUMMARY_OF_CENSUS,       /* only FIGURE_OBJECTS */
 };

@@ -62,6 +62,32 @@ struct branch {
  */
 bool arch_next_branch(const uint8_t *code, size_t size, struct branch *branch);
 
+/* The start of a function is replaced by a jump to a detour, which must lie within reach of it. */
+enum { DETOUR_BYTES = 128, DETOUR_PATCH_BYTES_MAX = 16 };
+extern const uint64_t arch_detour_reach;
+
+struct detour {
+    const uint8_t *function;
+    size_t size;
+    bool may_throw;             /* nothing can unwind through a detour, so no call may move there */
+    uint8_t *code;              /* DETOUR_BYTES, which will be executable */
+    const void *hook, *context; /* the hook gets the context as its sixth argument */
+
+    /* The outcome. */
+    void *original; /* calling this does what the function did */
+    uint8_t patch[DETOUR_PATCH_BYTES_MAX];
+    size_t patch_size;
+};
+
+enum detour_result {
+    DETOUR_MADE,
+    DETOUR_NEEDLESS, /* the function is too short to do more than jump to another */
+    DETOUR_NOT_UNDERSTOOD,
+};
+
+/* Writes the detour's code, and leaves the function as it is. */
+enum detour_result arch_make_detour(struct detour *detour);
+
 /* Calls the resolver of an indirect function as the loader would, and returns its choice. */
 void *arch_resolve_indirect(void *resolver);
 

@@ -1,6 +1,7 @@
 #include "preload/hooks/blind_spots.h"
 
 #include "preload/hooks/allocators.h"
+#include "preload/hooks/linked_allocators.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/symbols.h"
 #include "preload/record/recorder.h"
@@ -17,9 +18,10 @@ static void warn_of_bypass(const struct link_map *object) {
                                                 "it replaces mmap too, so other mappings are not seen. "
                                               : "The pages that it takes show as mapped memory. ";
     if (object == loaded_objects())
-        record_warning(name,
-                       " has its own malloc linked in, so heap blocks are seen only if that passes them on. ",
-                       shown, "To see each block, link the allocator dynamically, or build without it.");
+        record_warning(
+            name, " has its own malloc linked in, so heap blocks are seen only if that passes them on. ",
+            shown,
+            "To see each block of jemalloc, mimalloc or tcmalloc, keep its symbols, or link it dynamically.");
     else
         record_warning(name, " is loaded before libmemtrack.so, so heap blocks are seen only if its malloc ",
                        "passes them on. ", shown, "Put libmemtrack.so first in LD_PRELOAD.");
@@ -27,7 +29,7 @@ static void warn_of_bypass(const struct link_map *object) {
 
 void blind_spots_record(void) {
     const struct link_map *ahead = defined_ahead("malloc");
-    if (ahead) warn_of_bypass(ahead);
+    if (ahead && !linked_allocators_cover_malloc()) warn_of_bypass(ahead);
     for (const struct link_map *object = own_object(); object; object = object->l_next)
         if (is_allocator_library(object) && !is_named_as_allocator(object))
             record_warning(object_file_name(object),

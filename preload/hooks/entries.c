@@ -7,10 +7,10 @@ enum entry_action {
     DO_ALLOCATE,
     DO_ALLOCATE_THROUGH, /* like posix_memalign */
     DO_COPY_STRING,      /* into a new block, unless the caller gives one */
-    DO_RESIZE,
-    DO_RESIZE_THROUGH, /* like reallocarr */
-    DO_RESIZE_OR_FREE, /* like reallocf */
-    DO_TRY_SIZE,       /* in place; it returns the size that the block has now */
+    DO_RESIZE,           /* this and those below can free */
+    DO_RESIZE_THROUGH,   /* like reallocarr */
+    DO_RESIZE_OR_FREE,   /* like reallocf */
+    DO_TRY_SIZE,         /* in place; it returns the size that the block has now */
     DO_FREE,
     DO_DESTROY_HEAP,
 };
@@ -42,6 +42,13 @@ enum entry entry_named(const char *name) {
         entry++;
     return entry;
 }
+
+bool entry_frees(enum entry entry) { return descriptions[entry].action >= DO_RESIZE; }
+
+bool entry_may_throw(enum entry entry) { return strstr(entry_name(entry), "_new"); }
+
+/* It has six arguments of its own, and passes them on to a function that is patched. */
+bool entry_can_be_patched(enum entry entry) { return entry != ENTRY_mi_heap_recalloc_aligned_at; }
 
 void *entry_stub(enum entry entry) {
     switch (entry) {
@@ -84,24 +91,47 @@ static bool free_area(const void *heap, const struct heap_area *area, void *bloc
     return true;
 }
 
-static void free_heap(const void *heap, uint64_t caller) {
-    static bool (*_Atomic visit)(const void *heap, bool each_block, __typeof__(&free_area), void *argument);
-    if (!visit) visit = symbol_find("mi_heap_visit_blocks");
+static void free_heap(const struct patched_entry *patched, const void *heap, uint64_t caller) {
+    static const void *_Atomic exported;
+    if (!patched && !exported) exported = symbol_find("mi_heap_visit_blocks");
+    bool (*visit)(const void *heap, bool each_block, __typeof__(&free_area), void *argument) =
+        patched ? patched->visit_heap : exported;
     if (heap && visit) visit(heap, false, free_area, (void *)caller);
 }
 
+struct call {
+    enum entry entry;
+    const struct patched_entry *patched; /* or NULL */
+    uint64_t arguments[ARGUMENTS];
+};
+
+/* Where the outermost patched function was called from. Inside it, the allocator's own calls meet patches
+ * too. */
+static THREAD_LOCAL uint64_t patched_from;
+
 /* All are called with six words, whatever they declare. */
-static uint64_t pass_on(enum entry entry, const uint64_t *arguments) {
-    uint64_t (*target)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t) = entry_targets[entry];
+static uint64_t call_target(const struct call *call) {
+    uint64_t (*target)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t) =
+        call->patched ? call->patched->original : entry_targets[call->entry];
+    const uint64_t *arguments = call->arguments;
     return target(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
 }
 
-static uint64_t call_resize(enum entry entry, const uint64_t *arguments, struct request request,
-                            const struct registers *caller) {
-    enum entry_action action = descriptions[entry].action;
+static uint64_t pass_on(const struct call *call) {
+    if (!call->patched) return call_target(call);
+    patched_from = (uint64_t)call;
+    current_thread.in_allocator++;
+    uint64_t result = call_target(call);
+    current_thread.in_allocator--;
+    patched_from = 0;
+    return result;
+}
+
+static uint64_t call_resize(const struct call *call, struct request request, const struct registers *caller) {
+    enum entry_action action = descriptions[call->entry].action;
     void **through = action == DO_RESIZE_THROUGH ? request.block : NULL;
     struct resize resize = heap_resizing(through ? *through : request.block, caller);
-    uint64_t result = pass_on(entry, arguments);
+    uint64_t result = pass_on(call);
     void *block = (void *)result;
     if (action == DO_RESIZE_THROUGH) block = through && !(int)result ? *through : NULL;
     if (action == DO_TRY_SIZE) block = result >= request.size ? request.block : NULL;
@@ -112,31 +142,31 @@ static uint64_t call_resize(enum entry entry, const uint64_t *arguments, struct 
     return result;
 }
 
-static uint64_t call_entry(enum entry entry, const uint64_t *arguments, const struct registers *caller) {
-    struct request request = read_request(descriptions[entry].roles, arguments);
+static uint64_t call_entry(const struct call *call, const struct registers *caller) {
+    struct request request = read_request(descriptions[call->entry].roles, call->arguments);
     uint64_t result;
-    switch (descriptions[entry].action) {
+    switch (descriptions[call->entry].action) {
     case DO_ALLOCATE:
-        return (uint64_t)heap_allocated((void *)pass_on(entry, arguments), request.size, caller);
+        return (uint64_t)heap_allocated((void *)pass_on(call), request.size, caller);
     case DO_ALLOCATE_THROUGH:
-        result = pass_on(entry, arguments);
+        result = pass_on(call);
         if (!(int)result && request.block) heap_allocated(*(void **)request.block, request.size, caller);
         return result;
     case DO_COPY_STRING:
         /* Some copy a result of libc's, and free that where no hook sees it. */
         current_thread.ignoring++;
-        result = pass_on(entry, arguments);
+        result = pass_on(call);
         current_thread.ignoring--;
         if (result && !request.block) heap_allocated((void *)result, strlen((char *)result) + 1, caller);
         return result;
     case DO_FREE:
         heap_freeing(request.block, caller->slot[REGISTER_PC]);
-        return pass_on(entry, arguments);
+        return pass_on(call);
     case DO_DESTROY_HEAP:
-        free_heap(request.block, caller->slot[REGISTER_PC]);
-        return pass_on(entry, arguments);
+        free_heap(call->patched, request.block, caller->slot[REGISTER_PC]);
+        return pass_on(call);
     default:
-        return call_resize(entry, arguments, request, caller);
+        return call_resize(call, request, caller);
     }
 }
 
@@ -144,7 +174,19 @@ static uint64_t call_entry(enum entry entry, const uint64_t *arguments, const st
     CALLBACK(entry_##name, 6);                                                                         \
     uint64_t hook_entry_##name(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, \
                                struct registers caller) {                                              \
-        return call_entry(ENTRY_##name, (uint64_t[ARGUMENTS]){a, b, c, d, e, f}, &caller);             \
+        return call_entry(&(struct call){ENTRY_##name, NULL, {a, b, c, d, e, f}}, &caller);            \
     }
 #include "preload/arch/stubs.h"
 #include "preload/hooks/entry_list.h"
+
+CALLBACK(entry_patched, 6);
+uint64_t hook_entry_patched(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
+                            const struct patched_entry *patched, struct registers caller) {
+    struct call call = {patched->entry, patched, {a, b, c, d, e}};
+    if (!patched_from) return call_entry(&call, &caller);
+    if ((uint64_t)&call < patched_from) return call_target(&call);
+    /* That call has thrown an exception. */
+    current_thread.in_allocator--;
+    patched_from = 0;
+    return call_entry(&call, &caller);
+}

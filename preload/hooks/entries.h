@@ -18,5 +18,18 @@ enum entry entry_named(const char *name);
 const char *entry_name(enum entry entry);
 void *entry_stub(enum entry entry);
 
+/* Whether it can free a block, if only by resizing it. */
+bool entry_frees(enum entry entry);
+bool entry_may_throw(enum entry entry);
+
+/* The hook of a function whose start was patched. Its sixth argument is one of these. */
+struct patched_entry {
+    enum entry entry;
+    void *original;
+    const void *visit_heap;
+};
+HIDDEN void entry_patched(void);
+bool entry_can_be_patched(enum entry entry);
+
 /* The allocator's functions, or NULL. Set one before its stub can be called. */
 extern HIDDEN void *entry_targets[ENTRY_COUNT];

@@ -38,6 +38,17 @@ ENTRY(je_rallocx, RESIZE, "ps")
 ENTRY(je_xallocx, TRY_SIZE, "ps")
 ENTRY(je_dallocx, FREE, "p")
 ENTRY(je_sdallocx, FREE, "p")
+/* Only in redis's jemalloc. */
+ENTRY(je_malloc_with_usize, ALLOCATE, "s")
+ENTRY(je_calloc_with_usize, ALLOCATE, "cs")
+ENTRY(je_realloc_with_usize, RESIZE, "ps")
+ENTRY(je_free_with_usize, FREE, "p")
+
+/* Rust's global allocator. */
+ENTRY(__rust_alloc, ALLOCATE, "s")
+ENTRY(__rust_alloc_zeroed, ALLOCATE, "s")
+ENTRY(__rust_realloc, RESIZE, "p__s")
+ENTRY(__rust_dealloc, FREE, "p")
 
 ENTRY(tc_malloc, ALLOCATE, "s")
 ENTRY(tc_malloc_skip_new_handler, ALLOCATE, "s")

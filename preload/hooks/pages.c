@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "preload/arch/stubs.h"
+#include "preload/hooks/linked_allocators.h"
 #include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/sandbox.h"
@@ -63,7 +64,7 @@ static enum page_use use_of_mapping(int protection, int flags, size_t size, uint
     if (current_thread.in_allocator || in_allocator_library(caller)) return PAGES_FOR_BLOCKS;
     enum page_use use = use_of(protection);
     if (use != PAGES_COUNTED || !(flags & MAP_NORESERVE) || size < RESERVATION_BYTES) return use;
-    if (runtimes_explain_reservation(caller)) return PAGES_FOR_BLOCKS;
+    if (in_linked_allocator(caller) || runtimes_explain_reservation(caller)) return PAGES_FOR_BLOCKS;
     warn_of_reservation(size, caller);
     process.has_unseen_pages = true;
     return PAGES_UNSEEN;

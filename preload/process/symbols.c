@@ -89,6 +89,16 @@ struct symbol symbol_in(const struct link_map *object, const char *name) {
     return index ? (struct symbol){object, &tables.symbols[index]} : (struct symbol){0};
 }
 
+/* A GNU hash table leaves out the undefined symbols, which come first. */
+bool object_imports(const struct link_map *object, const char *name) {
+    const Elf64_Sym *symbols = dynamic_pointer(object, DT_SYMTAB);
+    const char *names = dynamic_pointer(object, DT_STRTAB);
+    const uint32_t *table = dynamic_pointer(object, dynamic_value(object, DT_HASH) ? DT_HASH : DT_GNU_HASH);
+    for (uint32_t i = 1; symbols && names && table && i < table[1]; i++)
+        if (symbols[i].st_shndx == SHN_UNDEF && same_name(names + symbols[i].st_name, name)) return true;
+    return false;
+}
+
 struct symbol symbol_from(const struct link_map *first, const char *name) {
     struct symbol symbol = {0};
     for (const struct link_map *object = first; object && !symbol.object; object = object->l_next)

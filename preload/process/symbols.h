@@ -29,6 +29,9 @@ static inline void *symbol_find(const char *name) {
     return symbol_address(symbol_from(loaded_objects(), name));
 }
 
+/* Whether the object uses a symbol of that name, and leaves it to another to define. */
+bool object_imports(const struct link_map *object, const char *name);
+
 /* An entry of the dynamic section, or 0. */
 uint64_t dynamic_value(const struct link_map *object, int64_t tag);
 const void *dynamic_pointer(const struct link_map *object, int64_t tag);

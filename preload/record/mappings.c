@@ -38,6 +38,11 @@ void mappings_init(void) {
     loader_code = loader_is_hidden ? (struct range){0, UINT64_MAX} : object_range(loader_object());
 }
 
+void mappings_see_loader(void) {
+    loader_is_hidden = false;
+    loader_code = object_range(loader_object());
+}
+
 bool mappings_lock(void) {
     if (holds_lock) return false;
     holds_lock = true;

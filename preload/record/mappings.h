@@ -16,6 +16,8 @@
 #include "preload/base.h"
 
 void mappings_init(void);
+/* Call at start-up if a malloc ahead of this library has been hooked. */
+void mappings_see_loader(void);
 void mappings_scan(void);
 /* Call when the loader calls the allocator, and before passing on its `free`. */
 void mappings_check_loader(void);

@@ -17,7 +17,11 @@ static void note_own_range(uint64_t start, uint64_t end) {
     }
 }
 
-void residency_init(void) { sys_on_private_map = note_own_range; }
+void residency_init(void) {
+    extern HIDDEN const char __bss_start[], _end[]; /* NOLINT(bugprone-reserved-identifier): the linker's */
+    note_own_range((uint64_t)__bss_start, (uint64_t)_end);
+    sys_on_private_map = note_own_range;
+}
 
 void residency_put_own_ranges(struct writer *writer) {
     for (size_t i = 0; i < PENDING_MAX; i++) {

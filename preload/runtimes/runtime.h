@@ -15,6 +15,7 @@ struct runtime {
      */
     const char *library_symbol;
     void (*stop)(void);
+    bool hooks_allocator; /* that is linked into that library, through the runtime's own interface */
     /* In the child, before its first record. */
     void (*after_fork)(void);
     /* After the program's call, for a path that the kernel could read. */

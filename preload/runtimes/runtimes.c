@@ -1,7 +1,6 @@
 #include "preload/runtimes/runtimes.h"
 
 #include "preload/process/rebind.h"
-#include "preload/record/mappings.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtime.h"
 
@@ -41,7 +40,7 @@ static void stop_late(void) {
     if (atomic_exchange(&is_present[late.index], false)) known[late.index]->stop();
 }
 
-static void on_loading(const struct link_map *object) {
+void runtimes_saw_loading(const struct link_map *object) {
     for (size_t i = 0; known[i]; i++) {
         const char *name = is_present[i] ? NULL : known[i]->library_symbol;
         if (name && symbol_in(object, name).object && symbol_from(loaded_objects(), name).object == object &&
@@ -53,7 +52,12 @@ static void on_loading(const struct link_map *object) {
 void runtimes_start(void) {
     for (size_t i = 0; known[i]; i++) is_present[i] = known[i]->detect();
     EACH_WITH(start)(*each)->start();
-    mappings_on_loading = on_loading;
+}
+
+bool runtimes_have_allocator_in(const struct link_map *object) {
+    for (size_t i = 0; known[i]; i++)
+        if (known[i]->hooks_allocator && symbol_in(object, known[i]->library_symbol).object) return true;
+    return false;
 }
 
 void runtimes_saw_region(void) { EACH_WITH(saw_region)(*each)->saw_region(); }

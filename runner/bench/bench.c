@@ -61,6 +61,25 @@ static int by_value(const void *a, const void *b, void *figure) {
     return ORDER(x, y);
 }
 
+/* Returns the round that has it. */
+static struct benchmark *take_median(struct benchmark *median, GPtrArray *measured, int figure) {
+    g_ptr_array_sort_with_data(measured, by_value, GINT_TO_POINTER(figure));
+    struct benchmark *typical = measured->pdata[(measured->len - 1) / 2];
+    median->value[figure] = typical->value[figure];
+    median->least[figure] = ((struct benchmark *)measured->pdata[0])->value[figure];
+    median->most[figure] = ((struct benchmark *)measured->pdata[measured->len - 1])->value[figure];
+    return typical;
+}
+
+static void take_resident(struct benchmark *median, GPtrArray *measured) {
+    for (guint i = 0; i < measured->len; i++)
+        if (((struct benchmark *)measured->pdata[i])->lacks[FIGURE_RESIDENT]) return;
+    const struct benchmark *typical = take_median(median, measured, FIGURE_RESIDENT);
+    median->lacks[FIGURE_RESIDENT] = false;
+    median->hides_blocks = typical->hides_blocks;
+    benchmark_copy_places(median, typical, FIGURE_RESIDENT, FIGURE_RESIDENT + 1);
+}
+
 /* Each figure is its own median. The call paths are those of the round with the median peak. */
 static struct benchmark *median_of(const GPtrArray *rounds, const char *name) {
     struct benchmark *median = benchmark_new(name), *typical = NULL;
@@ -73,18 +92,12 @@ static struct benchmark *median_of(const GPtrArray *rounds, const char *name) {
         }
         g_ptr_array_add(measured, one);
     }
-    for (int figure = BASIC_FIGURES; figure-- > 0;) {
-        g_ptr_array_sort_with_data(measured, by_value, GINT_TO_POINTER(figure));
-        typical = measured->pdata[(measured->len - 1) / 2];
-        median->value[figure] = typical->value[figure];
-        median->least[figure] = ((struct benchmark *)measured->pdata[0])->value[figure];
-        median->most[figure] = ((struct benchmark *)measured->pdata[measured->len - 1])->value[figure];
-    }
+    for (int figure = BASIC_FIGURES; figure-- > 0;) typical = take_median(median, measured, figure);
+    benchmark_copy_places(median, typical, 0, BASIC_FIGURES);
+    take_resident(median, measured);
     median->rounds = rounds->len;
     median->has_objects = typical->has_objects;
     median->has_random_addresses = !round_can_fix_addresses();
-    g_ptr_array_unref(median->paths);
-    median->paths = g_ptr_array_ref(typical->paths);
     g_ptr_array_unref(median->warnings);
     median->warnings = g_ptr_array_ref(typical->warnings);
     for (guint i = 0; i < typical->conditions->len; i++)

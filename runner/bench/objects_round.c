@@ -25,7 +25,7 @@ static void take_figure(struct benchmark *benchmark, struct benchmark *census, u
         census->value[FIGURE_OBJECTS];
     benchmark->methods[FIGURE_OBJECTS] = g_strdup_printf(
         "the most live at once, with samples at most %" PRIu64 " bytes apart", widest_interval);
-    while (census->paths->len) g_ptr_array_add(benchmark->paths, g_ptr_array_steal_index(census->paths, 0));
+    benchmark_copy_places(benchmark, census, FIGURE_OBJECTS, FIGURE_OBJECTS + 1);
 }
 
 static bool needs_figure(const struct benchmark *benchmark) {

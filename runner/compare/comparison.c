@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/order.h"
+#include "runner/compare/grown_line.h"
 
 enum { GROWTHS_KEPT = 5 };
 
@@ -74,12 +75,17 @@ static struct metric_change judge(const struct pair *pair, enum gated_figure fig
                        g_strcmp0(pair->base->methods[figure], pair->head->methods[figure]) != 0);
     if (change.is_left_out) growth = 0;
     change.percent = growth ? (base ? growth * 100 / base : INFINITY) : 0;
-    if (pair->base && fabs(change.percent) > pair->gate.limits[LIMIT_THRESHOLD][figure].value &&
+    if (pair->base && (figure != FIGURE_RESIDENT || pair->gates_resident) &&
+        fabs(change.percent) > pair->gate.limits[LIMIT_THRESHOLD][figure].value &&
         fabs(growth) > pair->gate.limits[LIMIT_FLOOR][figure].value)
         change.verdict = growth > 0 ? VERDICT_REGRESSED : VERDICT_IMPROVED;
     if (benchmark_is_over_budget(pair->head, figure))
         change.verdict = MAX(change.verdict, VERDICT_OVER_BUDGET);
-    if (change.verdict >= VERDICT_OVER_BUDGET) find_growth(pair, figure, &change);
+    if (change.verdict < VERDICT_OVER_BUDGET) return change;
+    find_growth(pair, figure, &change);
+    change.line =
+        grown_line(change.verdict == VERDICT_REGRESSED ? pair->base : NULL, pair->head, figure,
+                   change.verdict == VERDICT_REGRESSED ? (uint64_t)growth : pair->head->value[figure]);
     return change;
 }
 
@@ -108,6 +114,7 @@ static void say_what_is_left_out(struct comparison *comparison, const struct pai
     const char *name = gated_figures[figure].name;
     if (head->lacks[figure] && head->gate.limits[LIMIT_BUDGET][figure].is_set)
         warn(comparison->warnings, "%s has a budget for `%s`, which was not measured.", pair->name, name);
+    if (figure == FIGURE_RESIDENT && !pair->gates_resident) return;
     if (!pair->metrics[figure].is_left_out || (base->lacks[figure] && head->lacks[figure])) return;
     if (base->lacks[figure] || head->lacks[figure])
         warn(comparison->warnings, "`%s` is not compared where only the %s measured it.", name,
@@ -134,7 +141,13 @@ static struct pair make_pair(struct comparison *comparison, const struct benchma
     if (head->error) return pair;
     struct gate defaults = gate_defaults();
     gate_inherit(&pair.gate, &head->gate);
+    bool hides_blocks = head->hides_blocks || (base && base->hides_blocks);
+    pair.gates_resident = hides_blocks || pair.gate.limits[LIMIT_THRESHOLD][FIGURE_RESIDENT].is_set ||
+                          pair.gate.limits[LIMIT_FLOOR][FIGURE_RESIDENT].is_set;
     gate_inherit(&pair.gate, &defaults);
+    if (hides_blocks)
+        warn(comparison->warnings,
+             "Much of the memory of %s is not seen as blocks, so its `resident` is gated too.", pair.name);
     if (base) check_conditions(comparison, base, head);
     if (head->has_random_addresses || (base && base->has_random_addresses))
         warn(comparison->warnings,

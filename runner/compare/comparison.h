@@ -22,6 +22,7 @@ struct growth {
 };
 
 struct metric_change {
+    const struct heavy_line *line; /* that has grown the most, or NULL */
     enum verdict verdict;
     bool is_left_out; /* the two sides did not measure it in the same way */
     double percent;   /* infinite from a base of 0 */
@@ -34,7 +35,8 @@ struct pair {
     const struct benchmark *base, *head; /* one may be NULL; `base` is also NULL if it failed */
     struct gate gate;
     enum verdict verdict;
-    const char *error; /* why it failed; or NULL */
+    const char *error;   /* why it failed; or NULL */
+    bool gates_resident; /* it has limits of its own, or the other figures miss much */
     struct metric_change metrics[FIGURE_COUNT];
 };
 

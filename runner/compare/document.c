@@ -102,6 +102,13 @@ static void write_finding(const struct markup *markup, const struct pair *pair, 
         fprintf(out, ", over its budget of %s",
                 display_figure(figure, (uint64_t)pair->gate.limits[LIMIT_BUDGET][figure].value).text);
     fputs(markup->item[1], out);
+    if (with_paths && change->line) {
+        g_autofree char *place = g_strdup_printf("%.*s:%u)", (int)MAX(strlen(change->line->function), 1) - 1,
+                                                 change->line->function, change->line->line);
+        fprintf(out, "%smost of all at ", markup->detail[0]);
+        put_name(markup, place, out);
+        fputs(markup->detail[1], out);
+    }
     for (guint i = 0; with_paths && i < change->paths->len; i++)
         write_path(markup, &g_array_index(change->paths, struct growth, i), figure, out);
 }

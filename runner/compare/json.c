@@ -24,19 +24,26 @@ static json_t *growths_json(const GArray *growths) {
     return array;
 }
 
+static json_t *line_to_json(const struct heavy_line *line) {
+    return line ? json_pack("{s:o, s:o}", "function", text_json(line->function), "line",
+                            count_json(line->line))
+                : NULL;
+}
+
 static json_t *metric_json(const struct pair *pair, enum gated_figure figure) {
     if (figure >= (int)BASIC_FIGURES && pair->head->lacks[figure]) return json_null();
     const struct metric_change *change = &pair->metrics[figure];
     bool has_base = pair->base && !change->is_left_out;
     const struct limit *budget = &pair->gate.limits[LIMIT_BUDGET][figure];
     return json_pack(
-        "{s:o, s:o?, s:I, s:o?, s:f, s:I, s:o?, s:o, s:o}", "result", verdict_json(change->verdict), "base",
-        has_base ? json_integer((json_int_t)pair->base->value[figure]) : NULL, "head",
+        "{s:o, s:o?, s:I, s:o?, s:f, s:I, s:o?, s:o, s:o, s:o?}", "result", verdict_json(change->verdict),
+        "base", has_base ? json_integer((json_int_t)pair->base->value[figure]) : NULL, "head",
         (json_int_t)pair->head->value[figure], "percent", has_base ? json_real(change->percent) : NULL,
         "threshold", pair->gate.limits[LIMIT_THRESHOLD][figure].value, "floor",
         (json_int_t)MIN(pair->gate.limits[LIMIT_FLOOR][figure].value, 0x1p62), "budget",
         budget->is_set ? json_integer((json_int_t)budget->value) : NULL, "functions",
-        growths_json(change->functions), "paths", growths_json(change->paths));
+        growths_json(change->functions), "paths", growths_json(change->paths), "line",
+        line_to_json(change->line));
 }
 
 void comparison_json(const void *data, FILE *out) {

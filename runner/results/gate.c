@@ -50,7 +50,9 @@ bool gate_set(struct gate *gate, enum limit_kind kind, int figure, const char *t
         bool is_implied =
             kind == LIMIT_THRESHOLD ||
             (kind == LIMIT_FLOOR ? metric_is_bytes(gated_figures[each].metric) : each == FIGURE_PEAK);
-        if (figure < 0 ? is_implied : each == figure) gate->limits[kind][each] = (struct limit){true, value};
+        /* It has far more noise than the others, so their limits do not suit it. */
+        if (figure < 0 ? each != FIGURE_RESIDENT && is_implied : each == figure)
+            gate->limits[kind][each] = (struct limit){true, value};
     }
     return true;
 }
@@ -65,6 +67,7 @@ void gate_inherit(struct gate *gate, const struct gate *fallback) {
 struct gate gate_defaults(void) {
     struct gate gate = {0};
     gate_set(&gate, LIMIT_THRESHOLD, -1, "5%", NULL);
+    gate_set(&gate, LIMIT_THRESHOLD, FIGURE_RESIDENT, "10%", NULL);
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         gate_set(&gate, LIMIT_FLOOR, figure, gated_figures[figure].floor, NULL);
     return gate;

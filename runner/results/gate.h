@@ -27,6 +27,7 @@ extern const char *const limit_names[LIMIT_KIND_COUNT];
 int gate_figure(const char *name);
 
 /* With a `figure` of -1: every figure for a threshold, those in bytes for a floor, and the peak for a budget.
+ * None of those is `resident`.
  */
 bool gate_set(struct gate *gate, enum limit_kind kind, int figure, const char *text, GError **error);
 

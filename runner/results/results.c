@@ -7,7 +7,7 @@
 #include "base/output.h"
 #include "base/version.h"
 
-enum { FRAMES_IN_PATH_MAX = 1000 };
+enum { FRAMES_IN_PATH_MAX = 1000, LINES_MAX = 100 };
 
 struct benchmark *benchmark_new(const char *name) {
     struct benchmark *benchmark = g_new0(struct benchmark, 1);
@@ -16,6 +16,7 @@ struct benchmark *benchmark_new(const char *name) {
     benchmark->conditions = g_ptr_array_new_with_free_func(g_free);
     benchmark->warnings = g_ptr_array_new_with_free_func(g_free);
     benchmark->paths = g_ptr_array_new_with_free_func(call_path_free);
+    benchmark->lines = heavy_lines_new();
     return benchmark;
 }
 
@@ -26,6 +27,7 @@ static void benchmark_free(struct benchmark *benchmark) {
     g_ptr_array_unref(benchmark->conditions);
     g_ptr_array_unref(benchmark->warnings);
     g_ptr_array_unref(benchmark->paths);
+    g_array_unref(benchmark->lines);
     g_free(benchmark);
 }
 
@@ -34,6 +36,21 @@ void benchmark_add_condition(struct benchmark *benchmark, const char *condition)
     while (place && strcmp(benchmark->conditions->pdata[place - 1], condition) > 0) place--;
     if (!place || strcmp(benchmark->conditions->pdata[place - 1], condition) != 0)
         g_ptr_array_insert(benchmark->conditions, (int)place, g_strdup(condition));
+}
+
+void benchmark_copy_places(struct benchmark *benchmark, const struct benchmark *from, int first, int end) {
+    for (guint i = 0; i < from->paths->len; i++) {
+        const struct call_path *path = from->paths->pdata[i];
+        struct call_path copy = {.frames = g_strdupv(path->frames)};
+        for (int figure = first; figure < end; figure++) copy.value[figure] = path->value[figure];
+        g_ptr_array_add(benchmark->paths, g_memdup2(&copy, sizeof copy));
+    }
+    for (guint i = 0; i < from->lines->len; i++) {
+        struct heavy_line line = g_array_index(from->lines, struct heavy_line, i);
+        if ((int)line.figure < first || (int)line.figure >= end) continue;
+        line.function = g_strdup(line.function);
+        g_array_append_val(benchmark->lines, line);
+    }
 }
 
 bool benchmark_is_over_budget(const struct benchmark *benchmark, enum gated_figure figure) {
@@ -151,6 +168,37 @@ static bool paths_from_json(GPtrArray *paths, struct stack_list list, const json
     return true;
 }
 
+static json_t *lines_to_json(const GArray *lines) {
+    json_t *object = json_object();
+    for (guint i = 0; i < lines->len; i++) {
+        const struct heavy_line *line = &g_array_index(lines, struct heavy_line, i);
+        const char *key = gated_figures[line->figure].key;
+        if (!json_object_get(object, key)) json_object_set_new(object, key, json_array());
+        json_array_append_new(
+            json_object_get(object, key),
+            json_pack("[ooo]", text_json(line->function), count_json(line->line), count_json(line->value)));
+    }
+    return object;
+}
+
+static bool lines_from_json(GArray *lines, const json_t *object) {
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        const json_t *list = json_object_get(object, gated_figures[figure].key);
+        for (size_t i = 0; i < MIN(json_array_size(list), LINES_MAX); i++) {
+            const json_t *entry = json_array_get(list, i);
+            const char *function = json_string_value(json_array_get(entry, 0));
+            uint64_t number, value;
+            if (!function || !read_count(json_array_get(entry, 1), &number) ||
+                !read_count(json_array_get(entry, 2), &value))
+                return false;
+            struct heavy_line line = {g_strndup(function, strnlen(function, METADATA_TEXT_MAX)),
+                                      (uint32_t)number, figure, value};
+            g_array_append_val(lines, line);
+        }
+    }
+    return true;
+}
+
 static json_t *benchmark_to_json(const struct benchmark *benchmark) {
     json_t *object = json_pack("{s:o}", "name", text_json(benchmark->name));
     if (benchmark->error) {
@@ -175,7 +223,9 @@ static json_t *benchmark_to_json(const struct benchmark *benchmark) {
     json_object_set_new(object, "conditions", texts_json(benchmark->conditions));
     if (benchmark->warnings->len) json_object_set_new(object, "warnings", texts_json(benchmark->warnings));
     if (benchmark->has_random_addresses) json_object_set_new(object, "random_addresses", json_true());
+    if (benchmark->hides_blocks) json_object_set_new(object, "hides_blocks", json_true());
     gate_to_json(&benchmark->gate, object);
+    json_object_set_new(object, "lines", lines_to_json(benchmark->lines));
     paths_to_json(benchmark, object);
     return object;
 }
@@ -202,7 +252,9 @@ static const char *benchmark_from_json(struct benchmark *benchmark, const json_t
         if (json_is_string(json_array_get(warnings, i)))
             warn(benchmark->warnings, "%s", json_string_value(json_array_get(warnings, i)));
     benchmark->has_random_addresses = json_is_true(json_object_get(object, "random_addresses"));
+    benchmark->hides_blocks = json_is_true(json_object_get(object, "hides_blocks"));
     gate_from_json(&benchmark->gate, object);
+    if (!lines_from_json(benchmark->lines, json_object_get(object, "lines"))) return "lines";
     for (int figure = 0; figure < FIGURE_COUNT; figure = stack_list_from(figure).end)
         if (!paths_from_json(benchmark->paths, stack_list_from(figure), object))
             return stack_list_from(figure).key;

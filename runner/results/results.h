@@ -13,15 +13,19 @@ struct benchmark {
     bool lacks[FIGURE_COUNT];    /* it was not measured, and its value is 0 */
     char *methods[FIGURE_COUNT]; /* how it was measured, where that can differ; or NULL */
     bool has_objects;            /* that a census could count; not stored */
+    bool hides_blocks;           /* much of its memory is not seen as blocks, so `resident` is gated */
     struct gate gate;
     GPtrArray *conditions; /* sorted strings: the settings and runtime versions that the figures depend on */
     bool has_random_addresses;
     GPtrArray *warnings; /* sentences: what the recording could not see */
     GPtrArray *paths;    /* struct call_path */
+    GArray *lines;       /* struct heavy_line */
 };
 
 struct benchmark *benchmark_new(const char *name);
 void benchmark_add_condition(struct benchmark *benchmark, const char *condition);
+/* Takes the call paths and the lines of the figures in [first, end) from another benchmark. */
+void benchmark_copy_places(struct benchmark *benchmark, const struct benchmark *from, int first, int end);
 bool benchmark_is_over_budget(const struct benchmark *benchmark, enum gated_figure figure);
 
 /* Results are an array of benchmarks. */

@@ -21,6 +21,10 @@ struct benchmark *benchmark_from_run(const char *name, struct recorded_run *run,
     for (guint i = 0; i < summary->omissions->len; i++)
         warn(benchmark->warnings, "%s", (char *)summary->omissions->pdata[i]);
     benchmark->rounds = 1;
+    benchmark->lacks[FIGURE_RESIDENT] = !summary->has_resident;
+    benchmark->hides_blocks = summary->hides_blocks;
+    g_array_unref(benchmark->lines);
+    benchmark->lines = g_array_ref(summary->lines);
     benchmark->has_objects = summary->has_objects;
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         benchmark->value[figure] = benchmark->least[figure] = benchmark->most[figure] =

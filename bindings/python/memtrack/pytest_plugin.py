@@ -1,4 +1,7 @@
-"""`@pytest.mark.memory_limit("10 MB")` fails a test whose own peak is higher."""
+"""`@pytest.mark.memory_limit("10 MB")` fails a test whose own peak is higher.
+
+With `resident="10 MB"`, beside that or alone, it limits what the test's own memory takes in RAM.
+"""
 
 import itertools
 import json
@@ -23,7 +26,8 @@ _measured: set[str] = set()
 
 def pytest_configure(config: Any) -> None:
     config.addinivalue_line(
-        "markers", "memory_limit(size): under memtrack, fail if the test's peak is above size"
+        "markers",
+        "memory_limit(size, resident=size): under memtrack, fail if the test's memory is above a size",
     )
 
 
@@ -36,12 +40,20 @@ def _limit_in_bytes(arguments: tuple[object, ...]) -> int:
     return round(float(number) * int(base ** ("kmgt".index(prefix.lower()) + 1 if prefix else 0)))
 
 
-def _measure(region: str) -> Any:
+def _limits(marker: Any) -> dict[str, int]:
+    """By the name of the metric."""
+    if unknown := marker.kwargs.keys() - {"resident"}:
+        raise pytest.UsageError(f"memory_limit takes a size and resident=size, and got {sorted(unknown)}")
+    limits = {name: _limit_in_bytes((size,)) for name, size in marker.kwargs.items()}
+    return limits if limits and not marker.args else {"peak": _limit_in_bytes(marker.args), **limits}
+
+
+def _measure(region: str, metric: str) -> Any:
     prefix = Path(__file__).resolve().parents[4]
     places = os.pathsep.join([str(prefix), str(prefix / "bin"), os.environ.get("PATH", "")])
     run = Path(os.environ["MEMTRACK_RUN"])
     command = [shutil.which("memtrack-symbolize", path=places) or "memtrack-symbolize", str(run.parents[1])]
-    command += ["--run", run.name, f"--region={region}", "--format", "json"]
+    command += ["--run", run.name, f"--region={region}", "--metric", metric, "--format", "json"]
     with memtrack.paused():
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
         process = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
@@ -50,18 +62,20 @@ def _measure(region: str) -> Any:
         return json.loads(process.stdout)
 
 
-def _check(region: str, limit: int) -> None:
-    report = _measure(region)
-    peak = report["totals"]["peak_bytes"]
-    if report["quality"]["events_lost"]:
-        pytest.fail("the test's memory could not be measured: events were lost", pytrace=False)
-    if peak > limit:
+def _check(region: str, metric: str, limit: int) -> None:
+    report = _measure(region, metric)
+    size = report["totals"][f"{metric}_bytes"]
+    if report["quality"]["events_lost"] or size is None:
+        reason = "events were lost" if report["quality"]["events_lost"] else report["why_no_resident"]
+        pytest.fail(f"the test's memory could not be measured: {reason}", pytrace=False)
+    if size > limit:
         sites = [
             f"  {site['value']:,} bytes in {site['name']} ({site['file'] or site['module']}:{site['line']})"
             for site in report["top_sites"][:_SITES_SHOWN]
         ]
+        what = "resident memory" if metric == "resident" else metric
         pytest.fail(
-            "\n".join([f"peak of {peak:,} bytes is over the limit of {limit:,}", *sites]), pytrace=False
+            "\n".join([f"{what} of {size:,} bytes is over the limit of {limit:,}", *sites]), pytrace=False
         )
 
 
@@ -74,7 +88,7 @@ def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
     run_test = item.runtest
 
     def run_within_limit() -> None:
-        limit = _limit_in_bytes(marker.args)
+        limits = _limits(marker)
         if not memtrack.active():
             warnings.warn("memory_limit is checked only under `memtrack run`", stacklevel=1)
             run_test()
@@ -83,7 +97,8 @@ def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
         _measured.add(region)
         with memtrack.region(region):
             run_test()
-        _check(region, limit)
+        for metric, limit in limits.items():
+            _check(region, metric, limit)
 
     item.runtest = run_within_limit
     yield

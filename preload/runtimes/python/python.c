@@ -113,6 +113,7 @@ const struct runtime python_runtime = {
     .detect = detect,
     .start = start,
     .library_symbol = VERSION_SYMBOL,
+    .hooks_allocator = true,
     .stop = python_frames_stop,
     .after_fork = python_frames_after_fork,
     .torn_down_since = python_exit_began,
