@@ -57,10 +57,14 @@ enum page_use {
     PAGES_OTHER,    /* unmapped, or backed by a file on disk */
     PAGES_RESERVED, /* memory, and not counted */
     PAGES_COUNTED,  /* memory that is writable, and not executable */
-    /* Two kinds of reserved memory. Only a mapping has them. */
+    /* Only a mapping has these. The first two are reserved, and the last two have a stack. */
     PAGES_FOR_BLOCKS, /* an allocator's, whose blocks are seen */
-    PAGES_UNSEEN,     /* writable, and handed out where no hook sees it; it has a stack */
+    PAGES_UNSEEN,     /* writable, and handed out where no hook sees it */
+    PAGES_POOL,       /* likewise, but small enough to be counted */
 };
+
+static inline bool pages_are_counted(uint64_t use) { return use == PAGES_COUNTED || use == PAGES_POOL; }
+static inline bool pages_have_stack(uint64_t use) { return use == PAGES_COUNTED || use >= PAGES_UNSEEN; }
 
 enum work_kind {
     WORK_NEW,
@@ -199,11 +203,12 @@ enum entry_kind {
 enum stack_control {
     /* Values below REGISTER_COUNT set that register. Those that are saved across calls are relative to the
      * stack pointer, plus one; 0 is no stack address. The stack pointer is a signed difference. */
-    CONTROL_TOP = 16, /* the thread's own stack ends here */
-    CONTROL_SIDE,     /* the sp is on another stack, and all the words kept from that one follow */
-    CONTROL_ROOT,     /* that stack's outermost return address is so many bytes above the sp */
-    CONTROL_OWN,      /* after a side stack: words of the thread's own stack follow, from this address */
-    CONTROL_SKIP,     /* move the position up by so many words */
+    CONTROL_TOP = 16,    /* the thread's own stack ends here */
+    CONTROL_SIDE,        /* the sp is on another stack, and all the words kept from that one follow */
+    CONTROL_ROOT,        /* that stack's outermost return address is so many bytes above the sp */
+    CONTROL_OWN,         /* after a side stack: words of the thread's own stack follow, from this address */
+    CONTROL_SKIP,        /* move the position up by so many words */
+    CONTROL_INTERRUPTED, /* the pc is no return address; the value is the link register, if there is one */
     /* The frames that an interpreter keeps apart from the native stack. */
     CONTROL_SCRIPTS_KEPT,  /* so many of them stay, from the outermost; the others go */
     CONTROL_SCRIPT,        /* adds an inner one with this name, no line, and the anchor of the one before */

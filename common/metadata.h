@@ -27,8 +27,7 @@ enum metadata_kind {
     METADATA_REGION_BEGIN,
     METADATA_REGION_END,
     METADATA_RUNTIME,      /* its name and version */
-    METADATA_MALLOC_AHEAD, /* the name of a file whose malloc comes before memtrack's; a warning goes with it
-                            */
+    METADATA_ALLOCATOR,    /* the name of a file whose allocator the preload has hooked, or warned of */
     METADATA_SCRIPT,       /* the next piece of a record whose text only its runtime reads */
     METADATA_CODE_PLACES,  /* the right address, line and column of each function that was there at `clock.ns`
                             */
@@ -40,14 +39,16 @@ enum metadata_kind {
     METADATA_PAGES,        /* changes to a process's resident pages; see base/page_runs.h */
     METADATA_PAGE_FILE,    /* the name of a file that those refer to by number; it has no process */
     METADATA_NO_PAGES,     /* why the collector cannot see a process's pages */
-    METADATA_RANGE,        /* anonymous memory that no hook has mapped */
+    METADATA_RANGE,        /* what some anonymous memory is */
     METADATA_MEMORY_LIMIT, /* of the process's cgroup */
+    METADATA_TOUCH, /* the stack of a page fault since the last METADATA_PAGES, as the entries of a stack
+                       record */
     METADATA_KIND_COUNT,
 };
 
 enum { METADATA_TEXT_MAX = 4096, METADATA_BYTES_MAX = METADATA_TEXT_MAX + 256, METADATA_FIELDS_MAX = 8 };
 
-enum range_kind { RANGE_OWN, RANGE_STACK };
+enum range_kind { RANGE_OWN, RANGE_STACK, RANGE_UNSEEN /* only the collector needs this */ };
 
 enum jit_file_kind { JIT_FILE_PERF_MAP, JIT_FILE_JITDUMP };
 
@@ -113,6 +114,9 @@ struct metadata {
         struct {
             uint64_t number;
         } page_file;
+        struct {
+            uint64_t address, tid;
+        } touch;
         struct {
             uint64_t kind, start, end;
         } range;

@@ -8,7 +8,7 @@
 
 static void warn_of_bypass(const struct link_map *object) {
     const char *name = object_file_name(object);
-    record_metadata(&(struct metadata){.kind = METADATA_MALLOC_AHEAD, .text = metadata_string(name)});
+    record_metadata(&(struct metadata){.kind = METADATA_ALLOCATOR, .text = metadata_string(name)});
     if (object == libc_object()) {
         record_warning(name, " is loaded before libmemtrack.so, so no memory is seen. ",
                        "Put libmemtrack.so first in LD_PRELOAD.");

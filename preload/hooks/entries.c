@@ -45,7 +45,9 @@ enum entry entry_named(const char *name) {
 
 bool entry_frees(enum entry entry) { return descriptions[entry].action >= DO_RESIZE; }
 
-bool entry_may_throw(enum entry entry) { return strstr(entry_name(entry), "_new"); }
+bool entry_may_throw(enum entry entry) {
+    return strstr(entry_name(entry), "_new") || entry == ENTRY_duckdb_resize;
+}
 
 /* It has six arguments of its own, and passes them on to a function that is patched. */
 bool entry_can_be_patched(enum entry entry) { return entry != ENTRY_mi_heap_recalloc_aligned_at; }
@@ -179,14 +181,29 @@ static uint64_t call_entry(const struct call *call, const struct registers *call
 #include "preload/arch/stubs.h"
 #include "preload/hooks/entry_list.h"
 
+/* A small block that comes this way is freed on a quick path, where no hook sees it. */
+static bool is_past_inlined_path(const struct call *call) {
+    enum { SMALL_BYTES_MAX = 16 << 10 };
+    static atomic_bool warned;
+    if ((call->entry != ENTRY_je_malloc_default && call->entry != ENTRY_je_je_malloc_default) ||
+        call->arguments[0] > SMALL_BYTES_MAX)
+        return false;
+    if (recording() && !atomic_exchange(&warned, true))
+        record_warning(
+            "A file has jemalloc's quick paths inlined, so some blocks of up to 16 KiB are not seen. ",
+            "In `resident` they count as the allocator's free pages.");
+    return true;
+}
+
 CALLBACK(entry_patched, 6);
 uint64_t hook_entry_patched(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
                             const struct patched_entry *patched, struct registers caller) {
     struct call call = {patched->entry, patched, {a, b, c, d, e}};
-    if (!patched_from) return call_entry(&call, &caller);
-    if ((uint64_t)&call < patched_from) return call_target(&call);
-    /* That call has thrown an exception. */
-    current_thread.in_allocator--;
-    patched_from = 0;
-    return call_entry(&call, &caller);
+    if (patched_from) {
+        if ((uint64_t)&call < patched_from) return call_target(&call);
+        /* That call has thrown an exception. */
+        current_thread.in_allocator--;
+        patched_from = 0;
+    }
+    return is_past_inlined_path(&call) ? pass_on(&call) : call_entry(&call, &caller);
 }

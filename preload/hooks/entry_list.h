@@ -44,6 +44,18 @@ ENTRY(je_calloc_with_usize, ALLOCATE, "cs")
 ENTRY(je_realloc_with_usize, RESIZE, "ps")
 ENTRY(je_free_with_usize, FREE, "p")
 
+/* Its slow paths, for builds that have inlined the quick ones. Some builds put `je_` behind their own prefix. */
+ENTRY(je_malloc_default, ALLOCATE, "s")
+ENTRY(je_free_default, FREE, "p")
+ENTRY(je_sdallocx_default, FREE, "p")
+ENTRY(je_je_malloc_default, ALLOCATE, "s")
+ENTRY(je_je_free_default, FREE, "p")
+ENTRY(je_je_sdallocx_default, FREE, "p")
+/* `duckdb::Allocator::DefaultAllocate` and so on, into which its wheels have inlined them. */
+ENTRY(duckdb_new, ALLOCATE, "_s")
+ENTRY(duckdb_free, FREE, "_p")
+ENTRY(duckdb_resize, RESIZE, "_p_s")
+
 /* Rust's global allocator. */
 ENTRY(__rust_alloc, ALLOCATE, "s")
 ENTRY(__rust_alloc_zeroed, ALLOCATE, "s")

@@ -87,6 +87,10 @@ static enum entry entry_for_operator(const char *name) {
 }
 
 static enum entry entry_for(const struct findings *found, const char *name, bool replaces_malloc) {
+    const char *duckdb = strchr(name, '.') ? NULL : text_after(name, "_ZN6duckdb9Allocator");
+    if (duckdb && text_after(duckdb, "15DefaultAllocateE")) return ENTRY_duckdb_new;
+    if (duckdb && text_after(duckdb, "11DefaultFreeE")) return ENTRY_duckdb_free;
+    if (duckdb && text_after(duckdb, "17DefaultReallocateE")) return ENTRY_duckdb_resize;
     if (text_after(name, "_Z")) return replaces_malloc ? entry_for_operator(name) : ENTRY_COUNT;
     /* Newer compilers mangle these names, and the plain one comes last. */
     const char *rust = found->count ? NULL : strstr(name, "__rust_");
@@ -141,6 +145,7 @@ static bool has_both_sides(const struct patch_plan *plan) {
 static void apply_plan(const struct link_map *object, const struct patch_plan *plan, bool may_be_running) {
     struct patch_outcome outcome = may_be_running ? (struct patch_outcome){0} : patches_apply(plan);
     const char *file = object_file_name(object);
+    record_metadata(&(struct metadata){.kind = METADATA_ALLOCATOR, .text = metadata_string(file)});
     if (outcome.left_out)
         record_warning("The start of ", outcome.left_out, " in ", file, " was not understood, so ",
                        outcome.is_done ? "the blocks from that function" : "that allocator's blocks",

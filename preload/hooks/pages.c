@@ -11,12 +11,15 @@
 #include "preload/process/symbols.h"
 #include "preload/record/backing.h"
 #include "preload/record/mappings.h"
+#include "preload/record/residency.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
 #include "preload/stack/code_map.h"
 
 /* A MAP_NORESERVE range this large is address space that an allocator hands out later, not memory in use. */
 #define RESERVATION_BYTES (UINT64_C(256) << 20)
+/* jemalloc begins with pieces of this size. V8 maps its heap with that flag too, but asks for an address. */
+#define POOL_BYTES (UINT64_C(2) << 20)
 
 static uint64_t whole_pages(size_t size) {
     uint64_t page = getauxval(AT_PAGESZ);
@@ -60,22 +63,25 @@ static COLD void warn_of_reservation(size_t size, uint64_t caller) {
     if (locked) mappings_unlock();
 }
 
-static enum page_use use_of_mapping(int protection, int flags, size_t size, uint64_t caller) {
+static enum page_use use_of_mapping(const void *hint, size_t size, int protection, int flags,
+                                    uint64_t caller) {
     if (current_thread.in_allocator || in_allocator_library(caller)) return PAGES_FOR_BLOCKS;
     enum page_use use = use_of(protection);
-    if (use != PAGES_COUNTED || !(flags & MAP_NORESERVE) || size < RESERVATION_BYTES) return use;
-    if (in_linked_allocator(caller) || runtimes_explain_reservation(caller)) return PAGES_FOR_BLOCKS;
+    if (use != PAGES_COUNTED || !(flags & MAP_NORESERVE)) return use;
+    /* That is its start, outside any hooked call. */
+    if (size <= POOL_BYTES && in_linked_allocator(caller)) return PAGES_FOR_BLOCKS;
+    if (size < RESERVATION_BYTES) return size >= POOL_BYTES && !hint ? PAGES_POOL : use;
+    if (runtimes_explain_reservation(caller)) return PAGES_FOR_BLOCKS;
     warn_of_reservation(size, caller);
-    process.has_unseen_pages = true;
     return PAGES_UNSEEN;
 }
 
 static void record_mapping(void *address, size_t size, enum page_use use, uint64_t object, uint64_t offset,
                            const struct registers *caller) {
     if (object) record_event((struct event){.type = RECORD_SHARE, .address = object, .size = offset}, NULL);
-    if (object && use > PAGES_COUNTED) use = PAGES_RESERVED;
+    if (object && use > PAGES_COUNTED) use = pages_are_counted(use) ? PAGES_COUNTED : PAGES_RESERVED;
     record_pages(object ? RECORD_MAP_SHARED : RECORD_MAP, 0, address, size, use,
-                 use == PAGES_COUNTED || use == PAGES_UNSEEN ? caller : NULL);
+                 pages_have_stack(use) ? caller : NULL);
 }
 
 static void *call_mmap(enum hook hook, void *hint, size_t size, int protection, int flags, int fd,
@@ -90,8 +96,10 @@ static void *call_mmap(enum hook hook, void *hint, size_t size, int protection, 
         mappings_removed((uint64_t)address, size);
 
     struct backing backing = backing_of_mapping(flags, fd);
-    enum page_use use =
-        backing.is_memory ? use_of_mapping(protection, flags, size, caller->slot[REGISTER_PC]) : PAGES_OTHER;
+    enum page_use use = backing.is_memory
+                            ? use_of_mapping(hint, size, protection, flags, caller->slot[REGISTER_PC])
+                            : PAGES_OTHER;
+    if (use >= PAGES_UNSEEN) residency_note_unseen(address, size);
     record_mapping(address, size, use, backing.object, (uint64_t)offset, caller);
     return address;
 }

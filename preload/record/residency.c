@@ -33,6 +33,19 @@ void residency_put_own_ranges(struct writer *writer) {
     }
 }
 
+static void ask_for_sample(void) {
+    run_ask(process.run.control,
+            (struct question){ASK_TO_SAMPLE, process.identity.pid, process.identity.pid_namespace},
+            PATIENCE_MS);
+}
+
+void residency_note_unseen(const void *start, size_t size) {
+    record_metadata(&(struct metadata){.kind = METADATA_RANGE,
+                                       .range = {RANGE_UNSEEN, (uint64_t)start, (uint64_t)start + size}});
+    /* The first touch comes at once. */
+    if (!atomic_exchange(&process.has_unseen_pages, true)) ask_for_sample();
+}
+
 void residency_await_sample(void) {
     static _Atomic long faults, most_kib;
     struct rusage usage = {0};
@@ -44,7 +57,5 @@ void residency_await_sample(void) {
     if (!has_moved && (faults || !is_command)) return;
     faults = usage.ru_minflt;
     most_kib = usage.ru_maxrss;
-    run_ask(process.run.control,
-            (struct question){ASK_TO_SAMPLE, process.identity.pid, process.identity.pid_namespace},
-            PATIENCE_MS);
+    ask_for_sample();
 }

@@ -12,5 +12,8 @@ void residency_init(void);
 /* Records memtrack's mappings since the last call. They are made where nothing can be recorded. */
 void residency_put_own_ranges(struct writer *writer);
 
+/* Has the collector watch for the first touch of these pages, whose blocks are not seen. */
+void residency_note_unseen(const void *start, size_t size);
+
 /* Has the collector sample now, unless the process has touched little since it last did. It waits briefly. */
 void residency_await_sample(void);

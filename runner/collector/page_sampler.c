@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "base/order.h"
+#include "base/processes.h"
 #include "common/clock.h"
 #include "common/files.h"
 #include "common/sys.h"
+#include "runner/collector/fault_sampler.h"
 #include "runner/collector/process_pages.h"
 
 enum {
@@ -43,8 +45,9 @@ struct sampled_process {
     uint32_t family;    /* the first of its line of forks */
     uint32_t relatives; /* the sum of the ids of the others in that, at its last sample */
     struct counters looked, sampled;
-    GArray *held;    /* struct held_pages */
-    GArray *counted; /* struct page_run, as last emitted */
+    struct fault_sampler *faults; /* NULL until it has pages whose blocks are not seen */
+    GArray *held;                 /* struct held_pages */
+    GArray *counted;              /* struct page_run, as last emitted */
 };
 
 struct page_sampler {
@@ -69,6 +72,7 @@ static uint64_t own_time_ns(void) { return sys_clock_ns(CLOCK_THREAD_CPUTIME_ID)
 static void free_process(void *data) {
     struct sampled_process *process = data;
     if (process->pagemap >= 0) close(process->pagemap);
+    g_clear_pointer(&process->faults, fault_sampler_free);
     g_array_unref(process->held);
     g_array_unref(process->counted);
     g_free(process);
@@ -95,6 +99,14 @@ void page_sampler_free(struct page_sampler *sampler) {
 }
 
 void page_sampler_offer(struct page_sampler *sampler, const struct metadata *metadata) {
+    bool is_unseen = metadata->kind == METADATA_RANGE && metadata->range.kind == RANGE_UNSEEN;
+    for (guint i = 0; is_unseen && i < sampler->processes->len; i++) {
+        struct sampled_process *process = sampler->processes->pdata[i];
+        /* A thread's id in a foreign /proc would name another thread here. */
+        if (process->id != metadata->process || !proc_is_own()) continue;
+        if (!process->faults) process->faults = fault_sampler_new(process->proc_id);
+        fault_sampler_add_range(process->faults, metadata->range.start, metadata->range.end);
+    }
     if (metadata->kind == METADATA_PROCESS && metadata->start.forked_from &&
         metadata->start.forked_from < metadata->process)
         g_hash_table_insert(sampler->parents, GUINT_TO_POINTER(metadata->process),
@@ -165,7 +177,10 @@ static void look_at(struct sampled_process *process, bool is_asked) {
              id = GPOINTER_TO_UINT(g_hash_table_lookup(process->sampler->parents, GUINT_TO_POINTER(id))))
             process->family = id;
     }
+    uint64_t faults = process->looked.faults;
     process->looked = read_counters(process->proc_id);
+    if (process->faults && (is_asked || process->looked.faults != faults))
+        fault_sampler_poll(process->faults);
 }
 
 /* A fork changes which pages a process shares, and not its counters. */
@@ -272,6 +287,8 @@ static void sample(struct page_sampler *sampler) {
         struct piece_writer writer = writer_for(process, runs, ticks);
         page_runs_write_changes(process->counted, runs, (unsigned)writer.metadata.pages.page_bits,
                                 METADATA_TEXT_MAX, emit_piece, &writer);
+        if (process->faults)
+            fault_sampler_emit(process->faults, &writer.metadata, sampler->emit, sampler->context);
         has_changed |= writer.metadata.text.size > 0;
         g_array_unref(process->counted);
         process->counted = runs;

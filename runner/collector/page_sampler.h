@@ -17,7 +17,7 @@ struct page_sampler *page_sampler_new(void (*emit)(struct metadata *metadata, vo
                                       uint64_t (*now)(void *context), void *context);
 void page_sampler_free(struct page_sampler *sampler);
 
-/* Takes a metadata record of any kind, to learn of forks. */
+/* Takes a metadata record of any kind, to learn of forks, and of pages whose blocks are not seen. */
 void page_sampler_offer(struct page_sampler *sampler, const struct metadata *metadata);
 
 /* `proc_id` is its name in /proc. */

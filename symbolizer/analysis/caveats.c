@@ -168,16 +168,16 @@ static const char *allocator_of(const struct frame *frame) {
 }
 
 /* The preload names a library as it was loaded, which can lack the last numbers of its file's name. */
-static bool preload_warned_of(const struct profile *profile, const char *module) {
-    for (guint i = 0; i < profile->mallocs_ahead->len; i++) {
-        const char *name = profile->mallocs_ahead->pdata[i];
+static bool preload_knew_of(const struct profile *profile, const char *module) {
+    for (guint i = 0; i < profile->known_allocators->len; i++) {
+        const char *name = profile->known_allocators->pdata[i];
         size_t length = strlen(name);
         if (!strncmp(module, name, length) && (!module[length] || module[length] == '.')) return true;
     }
     return false;
 }
 
-/* The preload notices one that replaces malloc at start-up, but not one under other names or in a plugin. */
+/* The preload misses one whose file has too few symbols. */
 void caveats_of_allocators(struct result *result, const struct profile *profile) {
     enum { FRAMES_SEARCHED = 12 };
     for (guint i = 0; i < result->sites->len; i++) {
@@ -190,10 +190,11 @@ void caveats_of_allocators(struct result *result, const struct profile *profile)
             if (frame->module && strstr(frame->module, "libunwind")) break;
             const char *allocator = frame->module ? allocator_of(frame) : NULL;
             id = allocator ? 0 : node->parent;
-            if (allocator && !preload_warned_of(profile, frame->module))
+            if (allocator && !preload_knew_of(profile, frame->module))
                 warn(result->omissions,
-                     "The blocks of the %s in %s are not seen; its pages show as mapped memory. To see them, "
-                     "load it as a shared library at start-up, after libmemtrack.so.",
+                     "The blocks of the %s in %s are not seen, for lack of symbols. Its pages show as mapped "
+                     "memory, "
+                     "and `resident` has those that are in use.",
                      allocator, frame->module);
         }
     }

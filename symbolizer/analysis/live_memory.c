@@ -288,7 +288,7 @@ static void map_pages(struct page_call *call, struct mapping_source source) {
                                         .origin = site < OUTSIDE_SITE ? site + 1 : 0,
                                         .start = start,
                                         .end = end,
-                                        .is_writable = source.use == PAGES_COUNTED,
+                                        .is_writable = pages_are_counted(source.use),
                                         .object = source.object,
                                         .to_offset = source.offset - start});
 }

@@ -138,12 +138,31 @@ static bool is_selected(const struct selection *selection, struct toucher touche
            selection->takes_thread(toucher.thread, selection->context);
 }
 
-/* Without a better estimate, the pages go to the call that reserved them. */
+static const struct profile_thread *thread_of_fault(const struct profile_process *process,
+                                                    const struct sampled_fault *fault) {
+    const struct profile_thread *found = NULL;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, process->threads);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const struct profile_thread *thread = value;
+        if (thread->tid == fault->tid) return thread;
+        /* One that has never called an allocator has no record. */
+        if (!found || thread->serial < found->serial) found = thread;
+    }
+    return found;
+}
+
+/* `fault` may be NULL. Without a better estimate, the pages go to the call that mapped them. */
 static void give_to_toucher(struct division *division, const struct page_range *mapping, uint64_t appeared,
-                            uint64_t bytes) {
+                            const struct sampled_fault *fault, uint64_t bytes) {
     const struct resident_request *request = division->request;
-    struct first_touch *touch = division->process->touch;
-    struct toucher toucher = touch ? first_touch_find(touch, mapping->stack, appeared) : (struct toucher){0};
+    struct resident_process *process = division->process;
+    struct toucher toucher =
+        process->touch ? first_touch_find(process->touch, mapping->stack, appeared) : (struct toucher){0};
+    if (fault && !toucher.stack)
+        toucher = (struct toucher){STACK_ROOT, thread_of_fault(process->process, fault), appeared};
+    if (fault && toucher.thread)
+        toucher.stack = fault_stacks_join(process->fault_stacks, process->process, fault, toucher.stack);
     if (toucher.stack ? !is_selected(request->selection, toucher) : !mapping->origin)
         return give_to_remainder(division, "[unknown]", RESIDENT_UNKNOWN, bytes);
     const struct account *mapper = toucher.stack ? NULL : account_of(division, mapping->origin - 1);
@@ -152,9 +171,19 @@ static void give_to_toucher(struct division *division, const struct page_range *
                                                              MARKER_TOUCH, mapper ? TOUCH_IS_UNKNOWN : 0});
     uint32_t site =
         accounts_site(request->accounts, stack, mapper ? mapper->site.thread : toucher.thread->index,
-                      mapper ? mapper->process : division->process->process->index, MEMORY_MAPPED);
+                      mapper ? mapper->process : process->process->index, MEMORY_MAPPED);
     account_of(division, site)->site.is_first_touch = true;
     give(division, site, RESIDENT_UNSEEN_BLOCKS, bytes);
+}
+
+static void give_to_touchers(struct division *division, const struct page_range *mapping, uint64_t appeared,
+                             uint64_t address, uint64_t end) {
+    for (uint64_t next; address < end; address = next) {
+        next = end;
+        const struct sampled_fault *fault =
+            fault_nearest(division->process->process, appeared, address, &next);
+        give_to_toucher(division, mapping, appeared, fault, next - address);
+    }
 }
 
 static void give_by_class(struct division *division, uint32_t kind, const struct page_range *mapping,
@@ -188,8 +217,8 @@ static void give_bare_pages(struct division *division, const struct resident_run
                             uint64_t bytes) {
     const struct page_range *mapping = page_ranges_find(division->mappings, address);
     uint32_t site = mapping ? live_memory_mapper(division->request->live_memory, mapping, address) : NO_SITE;
-    if (mapping && mapping->kind == PAGES_UNSEEN)
-        give_to_toucher(division, mapping, run->appeared, bytes);
+    if (mapping && mapping->kind >= PAGES_UNSEEN)
+        give_to_touchers(division, mapping, run->appeared, address, address + bytes);
     else if (site != NO_SITE)
         give(division, site, RESIDENT_MAPPINGS, bytes);
     else

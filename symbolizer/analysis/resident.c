@@ -11,6 +11,7 @@ struct resident {
     struct resident_request request;
     struct replay_listener next;
     struct running_codes codes;
+    struct fault_stacks *fault_stacks;
     uint64_t instant; /* or 0 */
     bool is_joined;
     struct resident_process *processes; /* for each of the profile's */
@@ -25,10 +26,12 @@ struct resident *resident_new(const struct resident_request *request, struct rep
                                   .instant = page_samples_choose(request->profile, &request->choice),
                                   .processes = g_new0(struct resident_process, all->len)};
     running_codes_init(&resident->codes, request->code, request->stacks);
+    resident->fault_stacks = fault_stacks_new(&resident->codes);
     /* A child comes after its parent. */
     for (guint i = all->len; i-- > 0;) {
         struct resident_process *entry = &resident->processes[i];
         const struct profile_process *process = entry->process = all->pdata[i];
+        entry->fault_stacks = resident->fault_stacks;
         if (resident->instant && request->choice.takes[i] && page_samples_cover(process, resident->instant)) {
             resident_pages_init(&entry->pages, process, resident->instant);
             entry->remainders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -52,6 +55,7 @@ void resident_free(struct resident *resident) {
         drop_gathered(&resident->processes[i]);
         g_clear_pointer(&resident->processes[i].remainders, g_hash_table_unref);
     }
+    fault_stacks_free(resident->fault_stacks);
     running_codes_deinit(&resident->codes);
     g_free(resident->processes);
     g_free(resident);
@@ -78,7 +82,7 @@ static void on_events(void *context, const struct profile_thread *thread, const 
         if (event->type == RECORD_FREE && process->inherited.count)
             live_blocks_take(&process->inherited, event->address, &(struct live_block){0});
         /* A call can wait before it makes the first reservation. */
-        if (event->type == RECORD_WAIT_BEGUN || (event->type == RECORD_MAP && event->use == PAGES_UNSEEN))
+        if (event->type == RECORD_WAIT_BEGUN || (event->type == RECORD_MAP && event->use >= PAGES_UNSEEN))
             follow_touches(resident, process);
         if (process->touch) first_touch_note(process->touch, thread, event);
     }

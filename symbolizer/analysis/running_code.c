@@ -40,7 +40,7 @@ const struct running_code *running_code_of(struct running_codes *codes, uint32_t
         code->has_script = location->symbol != NULL;
         if (!location->path || location->path == last_path) continue;
         last_path = location->path;
-        if (native_owner(last_path, "", NULL) != OWNER_RUNTIME)
+        if (!location->runtime && native_owner(last_path, "", NULL) != OWNER_RUNTIME)
             libraries_add(code->libraries, library_of(last_path));
     }
     return code;

@@ -31,8 +31,8 @@ static void keep_metadata(const struct metadata *metadata, void *data) {
     }
     struct metadata copy = *metadata;
     g_autofree char *text = g_strndup(metadata->text.data, MIN(metadata->text.size, METADATA_TEXT_MAX));
-    if (metadata->kind == METADATA_CODE_LINES ||
-        metadata->kind == METADATA_PAGES) /* their bytes are no text */
+    if (metadata->kind == METADATA_CODE_LINES || metadata->kind == METADATA_PAGES ||
+        metadata->kind == METADATA_TOUCH) /* their bytes are no text */
         copy.text.data = g_string_chunk_insert_len(loading->profile->strings, metadata->text.data,
                                                    (gssize)metadata->text.size);
     else

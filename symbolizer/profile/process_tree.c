@@ -30,6 +30,7 @@ static void process_free(void *data) {
     g_array_unref(process->rss);
     g_array_unref(process->page_changes);
     g_array_unref(process->known_ranges);
+    g_array_unref(process->faults);
     g_free(process);
 }
 
@@ -50,6 +51,7 @@ static struct profile_process *ensure_process(struct profile *profile, uint32_t 
     process->script_records = g_array_new(FALSE, FALSE, sizeof(struct metadata));
     process->rss = g_array_new(FALSE, FALSE, sizeof(struct rss_sample));
     process->page_changes = g_array_new(FALSE, FALSE, sizeof(struct page_changes));
+    process->faults = g_array_new(FALSE, FALSE, sizeof(struct sampled_fault));
     process->known_ranges = g_array_new(FALSE, FALSE, sizeof(struct known_range));
     g_ptr_array_add(profile->processes, process);
     g_hash_table_insert(profile->process_by_id, GUINT_TO_POINTER(id), process);
@@ -228,6 +230,12 @@ static bool read_memory_metadata(struct profile *profile, const struct metadata 
         if (process) g_array_append_val(process->page_changes, changes);
         return true;
     }
+    case METADATA_TOUCH: {
+        struct sampled_fault fault = {metadata->ticks, metadata->touch.address, (uint32_t)metadata->touch.tid,
+                                      metadata->text};
+        if (process) g_array_append_val(process->faults, fault);
+        return true;
+    }
     case METADATA_NO_PAGES:
         if (process) process->why_no_pages = metadata->text.data;
         return true;
@@ -297,7 +305,7 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
     case METADATA_RANGE: {
         struct known_range range = {metadata->range.kind ? RANGE_STACK : RANGE_OWN, metadata->range.start,
                                     metadata->range.end};
-        g_array_append_val(process->known_ranges, range);
+        if (metadata->range.kind <= RANGE_STACK) g_array_append_val(process->known_ranges, range);
         break;
     }
     case METADATA_REGION_BEGIN:
@@ -313,8 +321,8 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
     case METADATA_CODE_LINES:
         g_array_append_val(process->script_records, *metadata);
         break;
-    case METADATA_MALLOC_AHEAD:
-        list_once(profile->mallocs_ahead, metadata->text.data);
+    case METADATA_ALLOCATOR:
+        list_once(profile->known_allocators, metadata->text.data);
         break;
     case METADATA_WARNING:
         warn(profile->warnings, "%s", metadata->text.data);
@@ -336,7 +344,7 @@ void process_tree_build(struct profile *profile, const struct metadata *metadata
     g_autoptr(GHashTable) pids = g_hash_table_new_full(NULL, NULL, NULL, pid_state_free);
     profile->regions = g_array_new(FALSE, FALSE, sizeof(struct profile_region));
     profile->runtimes = g_ptr_array_new();
-    profile->mallocs_ahead = g_ptr_array_new();
+    profile->known_allocators = g_ptr_array_new();
     profile->page_files = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) open_regions = g_array_new(FALSE, FALSE, sizeof(guint));
     struct builder builder = {profile, pids, open_regions};
@@ -369,7 +377,7 @@ void process_tree_free(struct profile *profile) {
     g_array_unref(profile->unfollowed);
     g_array_unref(profile->regions);
     g_ptr_array_unref(profile->runtimes);
-    g_ptr_array_unref(profile->mallocs_ahead);
+    g_ptr_array_unref(profile->known_allocators);
     g_hash_table_unref(profile->page_files);
     g_hash_table_unref(profile->identities);
 }

@@ -52,6 +52,13 @@ struct page_changes {
     struct metadata_bytes piece;
 };
 
+/* One METADATA_TOUCH. */
+struct sampled_fault {
+    uint64_t ticks, address;
+    uint32_t tid;
+    struct metadata_bytes entries;
+};
+
 struct known_range {
     enum range_kind kind;
     uint64_t start, end;
@@ -86,6 +93,7 @@ struct profile_process {
     GArray *rss;
     GArray *page_changes;
     GArray *known_ranges;
+    GArray *faults;           /* struct sampled_fault */
     const char *why_no_pages; /* the kernel's reason, or NULL */
     uint64_t memory_limit;    /* or 0 */
     bool went_with_a_kill;    /* for lack of memory, which need not have been its own */
@@ -115,10 +123,10 @@ struct profile {
     GPtrArray *threads;
     GArray *unfollowed;
     GArray *regions;
-    GPtrArray *runtimes;      /* each name and version once */
-    GPtrArray *mallocs_ahead; /* the names of files whose malloc came before memtrack's */
-    GHashTable *page_files;   /* names, by number */
-    GHashTable *identities;   /* each once */
+    GPtrArray *runtimes;         /* each name and version once */
+    GPtrArray *known_allocators; /* the names of files whose allocator the preload hooked, or warned of */
+    GHashTable *page_files;      /* names, by number */
+    GHashTable *identities;      /* each once */
     GPtrArray *warnings;
     GStringChunk *strings;
     uint64_t last_metadata_ticks;

@@ -62,14 +62,14 @@ static inline bool has_stack(const struct event *event) {
     case RECORD_WAIT_BEGUN:
         return true;
     case RECORD_MAP:
-        return event->use == PAGES_COUNTED || event->use == PAGES_UNSEEN;
+        return pages_have_stack(event->use);
     default:
         return event->use == PAGES_COUNTED && event->type != RECORD_COLLECTION;
     }
 }
 
 static inline bool has_known_use(const struct event *event) {
-    return event->use <= PAGES_COUNTED || (event->type == RECORD_MAP && event->use <= PAGES_UNSEEN) ||
+    return event->use <= PAGES_COUNTED || (event->type == RECORD_MAP && event->use <= PAGES_POOL) ||
            (event->type == RECORD_COLLECTION && event->use <= COLLECTION_CENSUS) ||
            (event->type == RECORD_OBJECT_BLOCK && event->use <= DENSITY_BITS_MAX);
 }

@@ -120,6 +120,10 @@ static inline bool control(struct stack_image *image, uint64_t what, uint64_t va
         image->own_from = value;
         image->position = 0;
         return true;
+    case CONTROL_INTERRUPTED:
+        image->is_interrupted = true;
+        image->link_register = value;
+        return true;
     case CONTROL_SKIP:
         image->position += value;
         return true;
@@ -131,7 +135,7 @@ static inline bool control(struct stack_image *image, uint64_t what, uint64_t va
 void stack_image_read_entries(struct stack_image *image, struct cursor *cursor) {
     if (!image->is_building) {
         image->is_building = true;
-        image->on_side_stack = image->writing_side = false;
+        image->on_side_stack = image->writing_side = image->is_interrupted = false;
         image->own_from = image->root_slot = image->position = 0;
     }
     for (uint64_t entry; (entry = stack_entry_read(cursor)) != ENTRIES_END;) {

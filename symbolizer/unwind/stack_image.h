@@ -17,6 +17,8 @@ struct stack_image {
     bool on_side_stack, writing_side;
     uint64_t own_from; /* with a side stack: where the thread's own is in use from; or 0 */
     uint64_t root_slot;
+    bool is_interrupted;
+    uint64_t link_register;
     uint64_t position; /* in words, from where the entries started */
     GArray *side;      /* words from the stack pointer up */
 

@@ -371,8 +371,11 @@ static bool starts_coroutine(const struct stack_image *image, const struct machi
 static uint32_t walk_image(struct walker *walker) {
     const struct stack_image *image = walker->image;
     uint64_t sp = image->recorded.slot[REGISTER_SP], fp = image->recorded.slot[REGISTER_FP];
-    struct machine_frame frame = {
-        .sp = sp, .pc = image->recorded.slot[REGISTER_PC], .fp = fp ? sp + fp - 1 : 0};
+    struct machine_frame frame = {.sp = sp,
+                                  .pc = image->recorded.slot[REGISTER_PC],
+                                  .fp = fp ? sp + fp - 1 : 0,
+                                  .exact_pc = image->is_interrupted};
+    if (G_UNLIKELY(image->is_interrupted)) walker->link_register = image->link_register;
     /* With a cap, where a stack is cut depends on where it starts. */
     bool may_reuse =
         !image->on_side_stack && image->cap == UINT64_MAX && !walker->options.whole_stack_each_time;
