@@ -110,6 +110,7 @@ struct call {
 /* Where the outermost patched function was called from. Inside it, the allocator's own calls meet patches
  * too. */
 static THREAD_LOCAL uint64_t patched_from;
+static THREAD_LOCAL enum entry patched_outermost;
 
 /* All are called with six words, whatever they declare. */
 static uint64_t call_target(const struct call *call) {
@@ -122,6 +123,7 @@ static uint64_t call_target(const struct call *call) {
 static uint64_t pass_on(const struct call *call) {
     if (!call->patched) return call_target(call);
     patched_from = (uint64_t)call;
+    patched_outermost = call->entry;
     current_thread.in_allocator++;
     uint64_t result = call_target(call);
     current_thread.in_allocator--;
@@ -195,12 +197,23 @@ static bool is_past_inlined_path(const struct call *call) {
     return true;
 }
 
+/* An operator new that fails calls the program's handler, which is there to free memory. */
+static uint64_t call_from_inside(const struct call *call, const struct registers *caller) {
+    if (descriptions[call->entry].action == DO_FREE && entry_may_throw(patched_outermost)) {
+        current_thread.in_allocator--;
+        heap_freeing(read_request(descriptions[call->entry].roles, call->arguments).block,
+                     caller->slot[REGISTER_PC]);
+        current_thread.in_allocator++;
+    }
+    return call_target(call);
+}
+
 CALLBACK(entry_patched, 6);
 uint64_t hook_entry_patched(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
                             const struct patched_entry *patched, struct registers caller) {
     struct call call = {patched->entry, patched, {a, b, c, d, e}};
     if (patched_from) {
-        if ((uint64_t)&call < patched_from) return call_target(&call);
+        if ((uint64_t)&call < patched_from) return call_from_inside(&call, &caller);
         /* That call has thrown an exception. */
         current_thread.in_allocator--;
         patched_from = 0;

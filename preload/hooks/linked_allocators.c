@@ -12,7 +12,7 @@
 #include "preload/record/recorder.h"
 #include "preload/runtimes/runtimes.h"
 
-enum { PREFIXES_MAX = 8, HOOKED_MAX = 32, NAME_BYTES = 48 };
+enum { PREFIXES_MAX = 8, HOOKED_MAX = 32, EARLY_MAX = 16, NAME_BYTES = 48 };
 
 /* A linker drops the functions that are not used, so each allocator has several signs. */
 static const struct sign {
@@ -183,12 +183,29 @@ static void hook_object(const struct link_map *object, bool may_be_running) {
     symbol_file_close(&file);
 }
 
+/* A library's constructor can allocate before memtrack's has run. */
+static struct {
+    struct range pages;
+    uint64_t caller;
+} early[EARLY_MAX];
+static _Atomic size_t early_count;
+
+void linked_allocators_note_mapping(struct range pages, uint64_t caller) {
+    size_t index = process.is_running ? EARLY_MAX : early_count++;
+    if (index < EARLY_MAX) early[index] = (__typeof__(*early)){pages, caller};
+}
+
 void linked_allocators_start(void) {
     /* A library's constructor can have started threads. Nothing but its malloc leads into the program before
      * main. */
     for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
         hook_object(object, !__libc_single_threaded &&
                                 (object != loaded_objects() || object == defined_ahead("malloc")));
+    for (size_t i = 0; i < early_count && i < EARLY_MAX; i++)
+        if (in_linked_allocator(early[i].caller))
+            record_event(
+                (struct event){0, early[i].pages.start, early[i].pages.size, PAGES_FOR_BLOCKS, RECORD_MAP},
+                NULL);
     if (covers_malloc) mappings_see_loader();
 }
 

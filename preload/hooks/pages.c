@@ -99,6 +99,9 @@ static void *call_mmap(enum hook hook, void *hint, size_t size, int protection, 
     enum page_use use = backing.is_memory
                             ? use_of_mapping(hint, size, protection, flags, caller->slot[REGISTER_PC])
                             : PAGES_OTHER;
+    if (pages_have_stack(use))
+        linked_allocators_note_mapping((struct range){(uint64_t)address, whole_pages(size)},
+                                       caller->slot[REGISTER_PC]);
     if (use >= PAGES_UNSEEN) residency_note_unseen(address, size);
     record_mapping(address, size, use, backing.object, (uint64_t)offset, caller);
     return address;

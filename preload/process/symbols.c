@@ -89,14 +89,23 @@ struct symbol symbol_in(const struct link_map *object, const char *name) {
     return index ? (struct symbol){object, &tables.symbols[index]} : (struct symbol){0};
 }
 
-/* A GNU hash table leaves out the undefined symbols, which come first. */
-bool object_imports(const struct link_map *object, const char *name) {
+static bool relocates_against(const struct link_map *object, int64_t tag, size_t first, size_t bytes,
+                              const char *name) {
     const Elf64_Sym *symbols = dynamic_pointer(object, DT_SYMTAB);
     const char *names = dynamic_pointer(object, DT_STRTAB);
-    const uint32_t *table = dynamic_pointer(object, dynamic_value(object, DT_HASH) ? DT_HASH : DT_GNU_HASH);
-    for (uint32_t i = 1; symbols && names && table && i < table[1]; i++)
-        if (symbols[i].st_shndx == SHN_UNDEF && same_name(names + symbols[i].st_name, name)) return true;
+    const Elf64_Rela *relocations = dynamic_pointer(object, tag);
+    for (size_t i = first; symbols && names && relocations && i < bytes / sizeof *relocations; i++) {
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+        if (symbol != symbols && symbol->st_shndx == SHN_UNDEF && same_name(names + symbol->st_name, name))
+            return true;
+    }
     return false;
+}
+
+bool object_imports(const struct link_map *object, const char *name) {
+    return relocates_against(object, DT_JMPREL, 0, dynamic_value(object, DT_PLTRELSZ), name) ||
+           relocates_against(object, DT_RELA, dynamic_value(object, DT_RELACOUNT),
+                             dynamic_value(object, DT_RELASZ), name);
 }
 
 struct symbol symbol_from(const struct link_map *first, const char *name) {

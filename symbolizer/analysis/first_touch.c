@@ -94,14 +94,17 @@ void first_touch_note(struct first_touch *touch, const struct profile_thread *th
             g_array_remove_index_fast(touch->waits, i);
         }
     }
-    if (!event->stack || (event->ticks <= span->from && event->type != RECORD_WAIT_BEGUN)) return;
-    const struct running_code *code = running_code_of(touch->codes, event->stack);
-    if (!code->has_script || !code->libraries->len) return;
+    const struct running_code *code = event->stack ? running_code_of(touch->codes, event->stack) : NULL;
+    if (!code || !code->has_script) return;
     struct toucher toucher = {event->stack, thread, event->ticks};
-    if (event->type == RECORD_WAIT_BEGUN)
-        g_array_append_val(touch->waits, toucher);
-    else
-        add_call(span, toucher, 0);
+    if (event->type == RECORD_WAIT_BEGUN) g_array_append_val(touch->waits, toucher);
+    if (event->type == RECORD_WAIT_BEGUN || !code->libraries->len) return;
+    /* A call through ctypes shows its library only once that allocates. */
+    for (struct toucher *wait = (struct toucher *)touch->waits->data;
+         wait < (struct toucher *)touch->waits->data + touch->waits->len; wait++)
+        if (wait->thread == thread && !running_code_of(touch->codes, wait->stack)->libraries->len)
+            wait->stack = event->stack;
+    if (event->ticks > span->from) add_call(span, toucher, 0);
 }
 
 struct toucher first_touch_find(struct first_touch *touch, uint32_t mapper, uint64_t appeared) {

@@ -96,9 +96,11 @@ char *resident_advice(const struct result *result) {
     const uint64_t *bytes = result->resident.parts;
     uint64_t idle = bytes[RESIDENT_PINNED] + bytes[RESIDENT_FREE], held;
     if (idle < IDLE_BYTES_MIN || idle < result->total[METRIC_RESIDENT] / IDLE_PART) return NULL;
+    bool is_libcs = result->resident.free_outside_libc <= bytes[RESIDENT_FREE] / 2;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s of the resident memory (%s) is freed memory that the allocator keeps.",
-                    display_bytes(idle).text, display_percent(idle, result->total[METRIC_RESIDENT]).text);
+    g_string_printf(text, "%s of the resident memory (%s) is freed memory that %s keeps.",
+                    display_bytes(idle).text, display_percent(idle, result->total[METRIC_RESIDENT]).text,
+                    is_libcs && bytes[RESIDENT_FREE] > bytes[RESIDENT_PINNED] ? "glibc" : "the allocator");
     const struct frame *holder = find_holder(result, &held);
     g_autofree char *place = holder && held >= idle / NAMED_PART ? place_of(holder) : NULL;
     if (place)
@@ -109,7 +111,7 @@ char *resident_advice(const struct result *result) {
             text,
             " They lie between blocks that were freed: allocate what stays apart from what goes, or try "
             "jemalloc or mimalloc, which keep sizes apart.");
-    else if (result->resident.free_outside_libc > bytes[RESIDENT_FREE] / 2)
+    else if (!is_libcs)
         g_string_append(text,
                         " MALLOC_CONF=dirty_decay_ms:0 makes jemalloc give it back at once, and "
                         "MIMALLOC_PURGE_DELAY=0 mimalloc.");

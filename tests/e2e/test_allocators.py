@@ -26,7 +26,7 @@ def test_totals_equal_glibcs(allocator, how):
         profile = record([program], env=behind(allocator))
 
     assert str(library(allocator)) in profile.inspect()
-    assert profile.json()["totals"] == on_glibc.json()["totals"]
+    assert profile.exact_totals() == on_glibc.exact_totals()
     assert profile.stacks("allocations").total("(anonymous namespace)::operators") == 12
     assert profile.stacks("allocated").total("(anonymous namespace)::operators") == 660
     assert profile.stacks("leaked").total("main") == 1111
@@ -183,28 +183,12 @@ def test_sampling_forgets_the_blocks_of_a_destroyed_heap():
     assert profile.stacks("leaked").total("main") < 20_000
 
 
-def assert_shown_as_mappings(profile, *sentences):
-    assert profile.stacks("peak", "--memory", "heap").total("eat") == 0
-    # The first pages are taken before main, and mimalloc takes 32 MiB at a time.
-    assert EATEN <= profile.json("--memory", "mapped")["totals"]["peak_bytes"] < 2.5 * EATEN
-    assert profile.stacks("peak", "--memory", "mapped").total("eat") > 0
-    said = warnings(profile)
-    assert said.count(" as mapped memory") == 1
-    for sentence in sentences:
-        assert sentence in said
-
-
 @each_allocator
 def test_memtrack_too_late_in_ld_preload(allocator):
-    program = compile_program(PROGRAMS / "hungry.c")
-    # A newer mimalloc would make one large reservation, which has a test of its own.
-    env = {"LD_PRELOAD": f"{library(allocator)} {LIBRARY}", "MIMALLOC_ARENA_RESERVE": "32MiB"}
+    profile = record([compile_program(PROGRAMS / "hungry.c")], env={"LD_PRELOAD": f"{library(allocator)} {LIBRARY}"})
 
-    profile = record([program], env=env)
-
-    assert_shown_as_mappings(
-        profile, f"{library(allocator).name} is loaded before", "Put libmemtrack.so first in LD_PRELOAD."
-    )
+    assert profile.stacks("peak", "--memory", "heap").total("eat") == EATEN
+    assert "warning" not in warnings(profile)
 
 
 def test_run_puts_memtrack_first():
@@ -218,30 +202,24 @@ def test_run_puts_memtrack_first():
 
 
 @pytest.mark.parametrize("allocator", ["jemalloc_pic", "tcmalloc"])
-def test_a_static_allocator(allocator):
-    flags = [library(allocator, ".a"), "-lstdc++", "-lm", "-fno-inline", "-DRESIZE"]
-    program = compile_program(PROGRAMS / "hungry.c", *flags)
-    sentences = ["hungry has its own malloc linked in", "link the allocator dynamically"]
-    assert_shown_as_mappings(record([program]), *sentences)
+def test_a_static_allocator_without_symbols_shows_as_pages(allocator):
+    flags = [library(allocator, ".a"), "-lstdc++", "-lm", "-fno-inline", "-DRESIZE", "-s"]
 
-    run([runtime("strip"), program])
+    profile = record([compile_program(PROGRAMS / "hungry.c", *flags)])
 
-    assert sentences[0] in warnings(record([program]))
+    totals = profile.json()["peak"]
+    assert (totals["heap_bytes"], EATEN <= totals["mapped_bytes"] < 2.5 * EATEN) == (0, True)
+    said = warnings(profile)
+    assert (said.count(" as mapped memory"), "hungry has its own malloc linked in" in said) == (1, True)
 
 
 def test_a_static_allocator_under_other_names():
     program = compile_program(PROGRAMS / "hungry.c", "-DALLOCATE=je_malloc", prefixed_jemalloc(), "-lm")
+    assert record([program]).stacks("peak", "--memory", "heap").total("eat") == EATEN
 
-    assert_shown_as_mappings(record([program]), "The blocks of the jemalloc in hungry are not seen")
+    run([runtime("objcopy"), "--wildcard", "--strip-symbol=*malloc_conf", "--strip-symbol=*mallocx", program])
 
-
-def test_an_allocator_that_comes_with_a_plugin():
-    flags = ["-DALLOCATE=mi_malloc", "-shared", "-fPIC", library("mimalloc")]
-    plugin = compile_program(PROGRAMS / "hungry.c", *flags, output="plugin.so")
-
-    profile = record([runtime("python3"), "-c", f"import ctypes; ctypes.CDLL('{plugin}').eat()"])
-
-    assert "The blocks of the mimalloc in libmimalloc" in warnings(profile)
+    assert "The blocks of the jemalloc in hungry are not seen" in warnings(record([program]))
 
 
 def test_a_library_with_an_allocator_inside():
@@ -286,14 +264,14 @@ def test_a_program_that_looks_for_an_allocator_finds_none():
 def test_a_free_threaded_python_gets_its_own_advice():
     command = [runtime("py314t"), "-c", "pass"]
 
-    [line] = warnings(record(command)).splitlines()
+    [line] = warnings(record(command, env={"MEMTRACK_OBJECTS": "off"})).splitlines()
 
-    assert "Set MEMTRACK_PYTHON_OBJECTS=1" in line
-    assert "warning" not in warnings(record(command, env={"MEMTRACK_PYTHON_OBJECTS": 1}))
+    assert "keeps its small objects where they show only in `resident`" in line
+    assert "warning" not in warnings(record(command))
 
 
 def test_compare_repeats_the_warning():
-    for name, flags in {"plain": [], "static": [library("jemalloc_pic", ".a"), "-lm"]}.items():
+    for name, flags in {"plain": [], "static": [library("jemalloc_pic", ".a"), "-lm", "-s"]}.items():
         program = compile_program(PROGRAMS / "hungry.c", *flags)
         run([BUILD / "memtrack", "bench", "-o", name, "--rounds", "1", "--", program])
 

@@ -26,11 +26,14 @@ INTERPRETERS = {
     ".js": ["node24", "node", "node20", "node22", "node26"],
     ".py": ["py313", "py39", "py310", "py311", "py312", "py314", "py315", "py313t", "py314t"],
 }
+WITHOUT_NUMPY = ["py315", "py313t"]
 
 
 def cases():
     for source in sorted((ROOT / "tests/answers").iterdir()):
         for index, interpreter in enumerate(INTERPRETERS.get(source.suffix, [None])):
+            if "import numpy" in source.read_text() and interpreter in WITHOUT_NUMPY:
+                continue
             marks = [pytest.mark.extended] if index else []
             yield pytest.param(source, interpreter, id=f"{source.name}-{interpreter or 'cc'}", marks=marks)
 

@@ -27,6 +27,10 @@ class Profile:
     def json(self, *options):
         return json.loads(self.symbolize("--format", "json", "-o", "-", *options))
 
+    def exact_totals(self, *options):
+        """Those that are the same in every run of a program."""
+        return {key: value for key, value in self.json(*options)["totals"].items() if key != "resident_bytes"}
+
 
 def record(command, *, env=None, stdin=None, status=0):
     """Runs a command in the current folder with plain LD_PRELOAD. The options are those of `run`."""
