@@ -207,7 +207,7 @@ static size_t write_stack(const struct fault *fault, const GArray *code, uint8_t
         at = put_entry(at, is_link ? ENTRY_LINK : ENTRY_ADDRESS, i - next, is_link ? above : word);
         next = i + 1;
     }
-    return (size_t)(at - out);
+    return (size_t)(stack_entry_write(at, ENTRIES_END) - out);
 }
 
 void fault_sampler_emit(struct fault_sampler *sampler, const struct metadata *like,

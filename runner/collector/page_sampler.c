@@ -29,6 +29,9 @@ enum {
     /* A climb is so many pages above the highest sample, and such a part of it. */
     CLIMB_PAGES = 64,
     CLIMB_PARTS = 200,
+    /* A swing, by such a part of the highest sample, cuts the rest short by a factor. */
+    SWING_PARTS = 10,
+    SWING_HASTE = 4,
 };
 
 /* If neither has changed, the pages have not. */
@@ -59,9 +62,9 @@ struct page_sampler {
     void *context;
 
     uint64_t started_ns, next_look_ns, climbed_ns;
-    uint64_t sampled_ns, cost_ns; /* when the last sample ended, and what it took */
-    uint64_t highest_pages;       /* by the counters */
-    uint64_t still_ticks;         /* of the last look that found all as it was sampled; or 0 */
+    uint64_t sampled_ns, cost_ns;          /* when the last sample ended, and what it took */
+    uint64_t sampled_pages, highest_pages; /* by the counters */
+    uint64_t still_ticks;                  /* of the last look that found all as it was sampled; or 0 */
     bool has_lost_one;
 };
 
@@ -173,9 +176,6 @@ static void look_at(struct sampled_process *process, bool is_asked) {
         /* The files of a process that has just exited belong to root. */
         if (process->pagemap < 0)
             return give_up(process, read_counters(process->proc_id).pages ? error : ESRCH);
-        for (uint32_t id = process->id; id;
-             id = GPOINTER_TO_UINT(g_hash_table_lookup(process->sampler->parents, GUINT_TO_POINTER(id))))
-            process->family = id;
     }
     uint64_t faults = process->looked.faults;
     process->looked = read_counters(process->proc_id);
@@ -183,11 +183,18 @@ static void look_at(struct sampled_process *process, bool is_asked) {
         fault_sampler_poll(process->faults);
 }
 
+static uint32_t family_of(const struct page_sampler *sampler, uint32_t id) {
+    for (void *parent; (parent = g_hash_table_lookup(sampler->parents, GUINT_TO_POINTER(id)));)
+        id = GPOINTER_TO_UINT(parent);
+    return id;
+}
+
 /* A fork changes which pages a process shares, and not its counters. */
 static void read_pages(struct page_sampler *sampler) {
     struct sampled_process **all = (struct sampled_process **)sampler->processes->pdata;
     g_autoptr(GHashTable) members = g_hash_table_new(NULL, NULL); /* the sum of their ids, by family */
     for (guint i = 0; i < sampler->processes->len; i++) {
+        all[i]->family = family_of(sampler, all[i]->id);
         void *family = GUINT_TO_POINTER(all[i]->family);
         if (is_followed(all[i]))
             g_hash_table_insert(
@@ -297,11 +304,14 @@ static void sample(struct page_sampler *sampler) {
     sampler->has_lost_one = false;
 }
 
-static uint64_t rest_after_sample(const struct page_sampler *sampler, bool climbs, uint64_t now) {
+static uint64_t rest_after_sample(const struct page_sampler *sampler, bool climbs, uint64_t pages,
+                                  uint64_t now) {
     if (climbs) return sampler->cost_ns * CLIMB_RESTS;
     uint64_t by_age = CLAMP((now - sampler->started_ns) / MOVES_FOR_A_RUN, (uint64_t)MOVE_MS * NS_PER_MS,
                             (uint64_t)SLOWEST_MOVE_MS * NS_PER_MS);
-    return MAX(by_age, sampler->cost_ns * MOVE_RESTS);
+    uint64_t swing = MAX(pages, sampler->sampled_pages) - MIN(pages, sampler->sampled_pages);
+    return MAX(by_age, sampler->cost_ns * MOVE_RESTS) /
+           (swing > sampler->highest_pages / SWING_PARTS ? SWING_HASTE : 1);
 }
 
 uint64_t page_sampler_poll(struct page_sampler *sampler, bool is_asked) {
@@ -323,7 +333,7 @@ uint64_t page_sampler_poll(struct page_sampler *sampler, bool is_asked) {
     if (climbs) sampler->climbed_ns = now;
     if (!moves) {
         sampler->still_ticks = ticks;
-    } else if (is_asked || now >= sampler->sampled_ns + rest_after_sample(sampler, climbs, now)) {
+    } else if (is_asked || now >= sampler->sampled_ns + rest_after_sample(sampler, climbs, pages, now)) {
         sample(sampler);
         sampler->sampled_ns = now_ns();
         sampler->cost_ns = own_time_ns() - looked;
@@ -332,6 +342,7 @@ uint64_t page_sampler_poll(struct page_sampler *sampler, bool is_asked) {
             const struct sampled_process *process = sampler->processes->pdata[i];
             if (is_followed(process)) pages += process->sampled.pages;
         }
+        sampler->sampled_pages = pages;
         sampler->highest_pages = MAX(sampler->highest_pages, pages);
     }
     bool is_busy = now - sampler->climbed_ns < (uint64_t)BUSY_MS * NS_PER_MS;

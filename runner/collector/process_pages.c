@@ -78,30 +78,42 @@ static bool is_closed(const struct area *area) {
     return area->protection && g_str_has_prefix(area->protection, "---");
 }
 
+/* What an arena of glibc's does not use yet is closed. Another mapping can start at such an address by
+ * chance. */
+static bool is_arena(const struct area *area, const struct area *above) {
+    bool is_padded =
+        above->start == area->end && is_closed(above) && above->end / ARENA_BYTES > area->end / ARENA_BYTES;
+    return area->start % ARENA_BYTES == 0 && (area->end % ARENA_BYTES == 0 || is_padded);
+}
+
 /* The kernel joins like neighbours, so a class can reach too far. The symbolizer asks it last. */
-static uint32_t kind_of(struct page_reader *reader, const struct area *area, const struct area *below) {
+static uint32_t kind_of(struct page_reader *reader, const struct area *area) {
+    const struct area *below = area - 1;
     bool adjoins = below->end == area->start;
     if (area->has_file || !strcmp(area->name, "[vdso]")) return kind_of_file(reader, area);
     if (!strcmp(area->name, "[heap]")) return CLASS_BREAK;
     if (!strcmp(area->name, "[stack]")) return CLASS_STACK;
     if (area->protection[2] == 'x') return CLASS_CODE;
-    if (area->start % ARENA_BYTES == 0) return CLASS_ARENA;
+    if (is_arena(area, area + 1)) return CLASS_ARENA;
     if (adjoins && is_closed(below) && below->end - below->start <= GUARD_BYTES_MAX) return CLASS_STACK;
     bool is_zeroed_data = adjoins && below->has_file && g_str_has_prefix(below->protection, "rw-p");
     return is_zeroed_data && below->kind ? below->kind : CLASS_ANONYMOUS;
 }
 
 static GArray *read_areas(struct page_reader *reader, char *maps) {
-    GArray *areas = g_array_new(FALSE, FALSE, sizeof(struct area));
-    struct area below = {0}, area;
+    /* An empty one stands at each end. */
+    g_autoptr(GArray) all = g_array_set_size(g_array_new(TRUE, TRUE, sizeof(struct area)), 1);
+    struct area area;
     for (char *line; (line = strsep(&maps, "\n"));) {
         /* The kernel's own page lies where the page map does not reach. The list can change while it is read.
          */
-        if (!parse_area(line, &area) || (int64_t)area.start < 0 || area.start < below.end) continue;
-        area.kind = kind_of(reader, &area, &below);
-        if (area.kind) g_array_append_val(areas, area);
-        below = area;
+        if (parse_area(line, &area) && (int64_t)area.start >= 0 &&
+            area.start >= g_array_index(all, struct area, all->len - 1).end)
+            g_array_append_val(all, area);
     }
+    GArray *areas = g_array_new(FALSE, FALSE, sizeof(struct area));
+    for (struct area *each = &g_array_index(all, struct area, 1); each->end; each++)
+        if ((each->kind = kind_of(reader, each))) g_array_append_val(areas, *each);
     return areas;
 }
 

@@ -81,9 +81,25 @@ static uint64_t find_at(const GArray *steps, uint64_t instant) {
     return total ? instant : 0;
 }
 
+/* A killed process loses its pages a moment before the collector sees it end. */
+static uint64_t before_kills(const struct profile *profile, const struct sample_choice *choice) {
+    uint64_t instant = choice->instant;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile->processes->pdata[i];
+        if (!choice->takes[i] || process->end != END_KILLED || !page_samples_cover(process, choice->instant))
+            continue;
+        const struct page_changes *last =
+            &g_array_index(process->page_changes, struct page_changes, process->page_changes->len - 1);
+        if (!last->total && last->ticks <= choice->instant)
+            instant = MIN(instant, page_samples_last(process));
+    }
+    return instant;
+}
+
 uint64_t page_samples_choose(const struct profile *profile, const struct sample_choice *choice) {
     g_autoptr(GArray) steps = list_steps(profile, choice->takes);
-    return choice->has_instant ? find_at(steps, choice->instant) : find_highest(steps, choice->windows);
+    return choice->has_instant ? find_at(steps, before_kills(profile, choice))
+                               : find_highest(steps, choice->windows);
 }
 
 /* The `origin` of each range is the index of the changes that it came with. */

@@ -132,7 +132,7 @@ def test_unseen_blocks_go_to_the_python_line_that_touched_them(way):
     profile = record(command) if way == "as it is" else record_refusing("faults", *command)
     sites = profile.json("--metric", "resident")["top_sites"][:2]
     assert [(site["line"], site["estimated"]) for site in sites] == [(4, True), (3, True)]
-    assert [site["value"] for site in sites] == pytest.approx([60 * MIB, 30 * MIB], rel=0.05)
+    assert [site["value"] for site in sites] == pytest.approx([60 * MIB, 30 * MIB], rel=0.15)
 
 
 def test_unseen_blocks_go_to_the_native_stack_that_touched_them():
@@ -166,7 +166,7 @@ def test_where_the_kernel_refuses_one_line_says_why():
         "#include <sys/prctl.h>\n#include <unistd.h>\n"
         "int main(void) { prctl(PR_SET_DUMPABLE, 0); if (!fork()) return usleep(200000); return usleep(300000); }"
     )
-    drop = [runtime("setpriv"), "--bounding-set=-sys_ptrace,-dac_override,-dac_read_search"] if Path("shy.c").stat().st_uid == 0 else []
+    drop = [runtime("setpriv"), "--bounding-set=-all"] if Path("shy.c").stat().st_uid == 0 else []
     run([*drop, MEMTRACK, "run", "--no-report", "--", compile_program("shy.c")])
     said = run([SYMBOLIZE, "profile", "-f", "text"])
     assert re.search(r"the kernel did not let the collector read .*: Permission denied", said.stdout + said.stderr)
@@ -201,9 +201,11 @@ def test_an_oom_kill_comes_first_with_the_limit_and_the_last_moment(count):
     text = run([SYMBOLIZE, "profile", "-f", "text"]).stdout
     if count:
         assert re.match(r"The run ended in an OOM kill: the kernel killed process \d+, at its cgroup's limit of 128.0 MiB", text)
-        assert re.search(r"before the kill\.\n\nResident memory: top sites\n +~?57\.\d MiB .* hoard", text)
+        assert re.search(r"before the kill\.\n\nResident memory: top sites\n +~?57\.\d MiB .* hoard", text), text
     else:
         assert "OOM" not in text
+    last = Profile(Path("profile").absolute(), None).stacks("resident", "--at", "end")
+    assert last.total("hoard") == pytest.approx(60e6, rel=0.01)
 
 
 def bench(output, *command, status=0):

@@ -11,11 +11,13 @@
 
 static char *volatile kept;
 
-static inline __attribute__((always_inline)) char *map(long size, int flags) {
-    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, flags | MAP_ANONYMOUS, -1, 0);
-    madvise(pages, size, MADV_NOHUGEPAGE);
-    return pages;
-}
+/* A macro, so that its user is the site. */
+#define map(size, flags)                                                                        \
+    ({                                                                                          \
+        char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, (flags) | MAP_ANONYMOUS, -1, 0); \
+        madvise(pages, size, MADV_NOHUGEPAGE);                                                  \
+        pages;                                                                                  \
+    })
 
 STEP void untouched(void) { kept = map(64 * MIB, MAP_PRIVATE); } /* 0 */
 
