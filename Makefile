@@ -146,10 +146,10 @@ sanitized-programs: commands unit-tests $(FUZZERS)
 bench:
 	@$(PACKAGE_TOOL) install build demo test bench
 	@scripts/install-runtimes py313
-	@$(MAKE) all $(BUILD)/bench/churn $(NODE_MODULES)
+	@$(MAKE) all $(BUILD)/bench/churn $(BUILD)/bench/steady $(NODE_MODULES)
 	@MEMTRACK_BUILD=$(call quote,$(abspath $(BUILD))) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
-$(BUILD)/bench/churn: tests/bench/churn.c
+$(BUILD)/bench/%: tests/bench/%.c
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 $(SAMPLE_FLAGS) -o $@ $<
 

@@ -10,6 +10,7 @@ from support import BUILD, LIBRARY
 from workloads import PYTHON_OBJECTS, SERVER, WORKLOADS, Workload
 
 from .measure import MODES, Measurement, adopt_orphans, measure, measure_together
+from .pages import measure_pages
 
 MB = 1e6
 CHURN_ALLOCATIONS = 3_200_000
@@ -211,6 +212,12 @@ def compare_python_objects(rounds: int) -> None:
     table("Sampling Python objects", header, rows)
 
 
+def print_pages(rounds: int) -> None:
+    shares, added = zip(*(measure_pages() for _ in range(rounds)))
+    header = ["Program", "The collector's share of a core", "Added to the program's time"]
+    table("Sampling pages", header, [["steady, 4 GiB", f"{median(shares):.1%}", f"{median(added):+.1%}"]])
+
+
 def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
     r, library, rows = Results(), str(other.resolve() / LIBRARY.name), []
     for w in workloads:
@@ -223,7 +230,7 @@ def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
-    names = [w.name for w in WORKLOADS] + ["scaling", "js-objects", "python-objects"]
+    names = [w.name for w in WORKLOADS] + ["scaling", "js-objects", "python-objects", "pages"]
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument(
         "--rounds", type=int, default=5, help="of the program alone, under memtrack, and sampled"
@@ -260,6 +267,8 @@ def main() -> None:
         compare_js_objects(options.rounds)
     if "python-objects" in options.only:
         compare_python_objects(options.rounds)
+    if "pages" in options.only:
+        print_pages(options.slow_rounds)
 
 
 main()
