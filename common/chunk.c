@@ -7,7 +7,7 @@
 #include "common/files.h"
 #include "common/hash.h"
 
-enum { LEVEL = 1, PARTS_MAX = 1 << 20 };
+enum { PARTS_MAX = 1 << 20 };
 
 struct drain {
     size_t mapped_size, capacity;
@@ -32,8 +32,8 @@ struct chunk_header chunk_header_for(const struct lane *lane, const struct segme
     return header;
 }
 
-struct drain *drain_new(size_t segment_bytes_max) {
-    size_t context_size = (ZSTD_estimateCCtxSize(LEVEL) + 63) / 64 * 64;
+struct drain *drain_new(size_t segment_bytes_max, int level) {
+    size_t context_size = (ZSTD_estimateCCtxSize(level) + 63) / 64 * 64;
     size_t size = 64 + context_size + sizeof(struct chunk_header) + ZSTD_compressBound(segment_bytes_max);
     uint8_t *memory = sys_map_private(size);
     if (!memory) return NULL;
@@ -44,7 +44,7 @@ struct drain *drain_new(size_t segment_bytes_max) {
         drain_free(drain);
         return NULL;
     }
-    ZSTD_CCtx_setParameter(drain->context, ZSTD_c_compressionLevel, LEVEL);
+    ZSTD_CCtx_setParameter(drain->context, ZSTD_c_compressionLevel, level);
     ZSTD_CCtx_setParameter(drain->context, ZSTD_c_checksumFlag, 1);
     return drain;
 }
@@ -55,40 +55,46 @@ void drain_free(struct drain *drain) {
 
 size_t drain_capacity(const struct drain *drain) { return drain->capacity; }
 
-static int append_to(const struct run *run, const char *prefix, const struct chunk_file *file,
-                     const void *data, size_t size) {
-    char buffer[PATH_MAX];
-    struct text path = run_path(run, prefix, buffer);
-    text_add_number(&path, file->writer, 16);
+const char *chunk_file_path(const struct run *run, struct chunk_file file, char buffer[PATH_MAX]) {
+    struct text path = run_path(run, file.prefix, buffer);
+    text_add_number(&path, file.writer, 16);
     text_add(&path, "-");
-    text_add_number(&path, file->part, 10);
-    return file_append(buffer, data, size);
+    text_add_number(&path, file.part, 10);
+    return buffer;
+}
+
+int drain_write_chunk(struct drain *drain, const struct run *run, struct chunk_file *file,
+                      struct chunk_header label, const void *data) {
+    struct chunk_header *header = drain->output;
+    size_t stored =
+        ZSTD_compress2(drain->context, header + 1, ZSTD_compressBound(drain->capacity), data, label.raw_size);
+    if (ZSTD_isError(stored)) return -ENOMEM;
+    *header = label;
+    memcpy(header->magic, CHUNK_MAGIC, sizeof header->magic);
+    header->stored_size = (uint32_t)stored;
+    header->check = header_check(header);
+
+    char path[PATH_MAX];
+    size_t size = sizeof *header + stored;
+    int error;
+    while ((error = file_append(chunk_file_path(run, *file, path), header, size)) == -EFBIG &&
+           size <= sys_file_size_limit() && file->part < PARTS_MAX)
+        file->part++;
+    struct chunk_file spare = {SPARE_FILE_PREFIX, file->writer, file->part};
+    if (!error && label.kind == LANE_METADATA) file_append(chunk_file_path(run, spare, path), header, size);
+    return error;
 }
 
 int drain_write(struct drain *drain, const struct run *run, struct chunk_file *file, const struct lane *lane,
                 const struct segment_view *view) {
-    struct chunk_header *header = drain->output;
-    size_t stored = ZSTD_compress2(drain->context, header + 1, ZSTD_compressBound(drain->capacity),
-                                   view->data, view->size);
-    if (ZSTD_isError(stored)) return -ENOMEM;
-    *header = chunk_header_for(lane, view);
-    header->stored_size = (uint32_t)stored;
-    header->check = header_check(header);
-
-    size_t size = sizeof *header + stored;
-    int error;
-    while ((error = append_to(run, CHUNK_FILE_PREFIX, file, header, size)) == -EFBIG &&
-           size <= sys_file_size_limit() && file->part < PARTS_MAX)
-        file->part++;
-    if (!error && lane->kind == LANE_METADATA) append_to(run, SPARE_FILE_PREFIX, file, header, size);
-    return error;
+    return drain_write_chunk(drain, run, file, chunk_header_for(lane, view), view->data);
 }
 
 bool chunk_header_read(struct cursor *cursor, struct chunk_header *out) {
     struct chunk_header header;
     if (!cursor_copy(cursor, sizeof header, &header) ||
         memcmp(header.magic, CHUNK_MAGIC, CHUNK_MAGIC_SIZE) != 0 || header.check != header_check(&header) ||
-        header.kind >= LANE_COUNT || header.raw_size > SEGMENT_BYTES_MAX ||
+        header.kind >= CHUNK_KINDS || header.raw_size > SEGMENT_BYTES_MAX ||
         header.stored_size > ZSTD_compressBound(SEGMENT_BYTES_MAX))
         return false;
     *out = header;

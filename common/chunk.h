@@ -11,13 +11,23 @@
 
 #define CHUNK_FILE_PREFIX "chunks-"
 #define SPARE_FILE_PREFIX "spare-"
+/* Only the collector writes these. It removes a backlog once all its chunks are in a folded file. */
+#define FOLDED_FILE_PREFIX "folded-"
+#define BACKLOG_FILE_PREFIX "backlog-"
+
+/* Beside enum lane_kind. */
+enum folded_kind {
+    CHUNK_FOLDED_EVENTS = LANE_COUNT, /* stands for the segment of events with its stream and sequence */
+    CHUNK_FOLDED_STACKS,
+    CHUNK_KINDS,
+};
 
 /* The collector's own metadata, and the name of its files. */
 #define COLLECTOR_STREAM UINT32_MAX
 
 struct chunk_header {
     char magic[4];
-    uint32_t kind; /* enum lane_kind */
+    uint32_t kind; /* enum lane_kind or enum folded_kind */
     uint32_t stream;
     uint32_t events;
     uint64_t sequence;
@@ -31,12 +41,16 @@ struct chunk_header chunk_header_for(const struct lane *lane, const struct segme
 /* Compresses and writes chunks, without malloc. It belongs to one thread at a time. */
 struct drain;
 
-struct drain *drain_new(size_t segment_bytes_max);
+/* zstd's levels. */
+enum { RAW_LEVEL = 1, FOLDED_LEVEL = 5 };
+
+struct drain *drain_new(size_t segment_bytes_max, int level);
 void drain_free(struct drain *drain);
 size_t drain_capacity(const struct drain *drain);
 
 /* The files that one writer appends to. It goes on to the next part at a limit on file size. */
 struct chunk_file {
+    const char *prefix;
     uint32_t writer; /* the owner's stream, or COLLECTOR_STREAM */
     uint32_t part;
 };
@@ -44,6 +58,10 @@ struct chunk_file {
 /* Returns 0 or -errno. */
 int drain_write(struct drain *drain, const struct run *run, struct chunk_file *file, const struct lane *lane,
                 const struct segment_view *view);
+/* The same for `label.raw_size` bytes that are in no ring. */
+int drain_write_chunk(struct drain *drain, const struct run *run, struct chunk_file *file,
+                      struct chunk_header label, const void *data);
+const char *chunk_file_path(const struct run *run, struct chunk_file file, char buffer[PATH_MAX]);
 
 enum { CHUNK_MAGIC_SIZE = 4 };
 #define CHUNK_MAGIC "MTck"

@@ -18,11 +18,16 @@ enum { EVENT_SEGMENTS = 3, METADATA_SEGMENTS = 2, SEGMENT_BYTES_MAX = 1 << 20 };
 
 enum segment_phase { SEGMENT_FREE, SEGMENT_OPEN, SEGMENT_SEALED };
 
+enum segment_link {
+    LINKED_TO_PREVIOUS = 1, /* it decodes only after the lane's previous segment */
+    LINKED_TO_NEXT = 2,     /* the next one needs it in that way; set as it is sealed */
+};
+
 /* What a segment and the chunk made from it say about their bytes. */
 struct segment_label {
     uint64_t first_ticks;
     uint32_t first_process;
-    uint32_t continues; /* not 0: it decodes only after the lane's previous segment */
+    uint32_t links; /* enum segment_link */
 };
 
 struct segment {

@@ -65,6 +65,8 @@ struct run_control {
     _Atomic uint32_t awaited_pid;  /* a command whose runner waits for the collector, so that it need not */
     _Atomic uint32_t is_finishing; /* the collector has seen the last process end */
     _Atomic uint32_t census;       /* enum census_state */
+    _Atomic uint32_t own_metadata_drains; /* by the processes, so that the collector may not have seen them */
+    uint32_t keeps_raw;
     struct mailbox mailbox;
 };
 

@@ -44,15 +44,23 @@ void harvester_offer(struct harvester *harvester, const struct metadata *metadat
     if (g_hash_table_add(harvester->offered, module)) g_async_queue_push(harvester->modules, module);
 }
 
-void harvester_finish(struct harvester *harvester, uint64_t patience_ms) {
+bool harvester_finish(struct harvester *harvester, uint64_t patience_ms) {
     g_async_queue_push(harvester->modules, harvester);
     if (!harvester->worker) work(harvester);
     if (!(patience_ms ? g_async_queue_timeout_pop(harvester->done, patience_ms * 1000)
                       : g_async_queue_pop(harvester->done))) {
         files_freeze();
-        return;
+        return false;
     }
     if (harvester->worker) g_thread_join(harvester->worker);
+    return true;
+}
+
+struct module_store *harvester_store(struct harvester *harvester) {
+    return harvester->store;
+}
+
+void harvester_free(struct harvester *harvester) {
     g_async_queue_unref(harvester->modules);
     g_async_queue_unref(harvester->done);
     g_hash_table_unref(harvester->offered);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/gated_figures.h"
+#include "common/chunk.h"
 #include "common/executable.h"
 #include "common/metadata.h"
 
@@ -119,8 +120,30 @@ struct harvester *harvester_new(void);
 /* Takes a metadata record of any kind, and harvests the module if it is a placement. */
 void harvester_offer(struct harvester *harvester, const struct metadata *metadata);
 /*
- * Finishes the work, harvests whatever else the finished run names, and frees the harvester. If `patience_ms`
- * is not 0 and runs out, the rest is left to the symbolizer, and this process must exit without writing more
- * files.
+ * Finishes the work, and harvests whatever else the finished run names. It fails if `patience_ms` is not 0
+ * and runs out. The rest is then left to the symbolizer, and this process must exit without writing more
+ * files or freeing the harvester.
  */
-void harvester_finish(struct harvester *harvester, uint64_t patience_ms);
+bool harvester_finish(struct harvester *harvester, uint64_t patience_ms);
+void harvester_free(struct harvester *harvester);
+struct module_store *harvester_store(struct harvester *harvester);
+
+/* Folds a run's stacks on a thread of low priority. The working directory is the run's folder. */
+struct folding;
+
+/* NULL without memory. */
+struct folding *folding_new(const struct run *run, struct harvester *harvester);
+/* Takes a metadata record of any kind. Give it all that were written before the events that it gets. */
+void folding_offer(struct folding *folding, const struct metadata *metadata);
+/* Stores and frees a sealed segment that is linked to no other, unless someone has by then. It may never get
+ * to it. */
+void folding_take_segment(struct folding *folding, const struct lane *lane, struct segment *segment,
+                          uint64_t state);
+/* Folds a file of such segments, and removes it. */
+void folding_take_backlog(struct folding *folding, struct chunk_file file);
+bool folding_is_idle(struct folding *folding);
+/*
+ * Goes on for at most `patience_ms`, and from then on touches neither the rings nor the run's folder. Returns
+ * whether it has ended and is freed. If not, the harvester must not be freed either.
+ */
+bool folding_finish(struct folding *folding, uint64_t patience_ms);

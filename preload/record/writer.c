@@ -7,7 +7,7 @@
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
 
-enum { MARGIN_MAX = 4096, RETRY_MS = 100, WAIT_US = 200, PATIENCE_MS = 5000, SEGMENTS_CONTINUED_MAX = 64 };
+enum { RETRY_MS = 100, WAIT_US = 200, PATIENCE_MS = 5000, SEGMENTS_CONTINUED_MAX = 64 };
 
 static struct drain *_Atomic spare_drain;
 
@@ -30,9 +30,11 @@ static int drain_segment(void *data) {
         drain_free(drain);
         drain = NULL;
     }
-    if (!drain && !(drain = drain_new(job->writer->events.lane.segment_bytes + job->lane->segment_bytes)))
+    if (!drain &&
+        !(drain = drain_new(job->writer->events.lane.segment_bytes + job->lane->segment_bytes, RAW_LEVEL)))
         return -ENOMEM;
     error = drain_write(drain, &run, &job->writer->file, job->lane, &view);
+    if (!error && job->lane->kind == LANE_METADATA) process.run.control->own_metadata_drains++;
     if (!error) segment_release(job->segment, &view);
     drain_free(atomic_exchange(&spare_drain, drain));
     return error;
@@ -91,6 +93,7 @@ static void resume_segment(struct lane_writer *lane, struct segment *segment) {
 }
 
 static bool next_segment(struct writer *writer, struct lane_writer *lane, uint64_t ticks, bool continues) {
+    if (lane->segment && continues) lane->segment->label.links |= LINKED_TO_NEXT;
     if (lane->segment) lane->segment->state += SEGMENT_SEALED - SEGMENT_OPEN;
     lane->segment = NULL;
     lane->at = lane->end = NULL;
@@ -98,7 +101,7 @@ static bool next_segment(struct writer *writer, struct lane_writer *lane, uint64
     if (!segment) return false;
     lane->retry_at_ns = 0;
     segment->committed = 0;
-    segment->label = (struct segment_label){ticks, process.identity.id, continues};
+    segment->label = (struct segment_label){ticks, process.identity.id, continues ? LINKED_TO_PREVIOUS : 0};
     segment->state = *lane->next_sequence << 2 | SEGMENT_OPEN;
     ++*lane->next_sequence;
     resume_segment(lane, segment);
@@ -123,10 +126,10 @@ void writer_attach(struct writer *writer, struct ring_file *ring_file, uint32_t 
                 &owner->next_sequence[LANE_EVENTS]);
     attach_lane(&writer->metadata_lane, ring_file_lane(ring_file, ring, memory, LANE_METADATA),
                 &owner->next_sequence[LANE_METADATA]);
-    size_t eighth = writer->events.lane.segment_bytes / 8;
-    writer->margin = eighth < MARGIN_MAX ? eighth : MARGIN_MAX;
+    /* A stack that runs over into the next segment keeps both from being folded. */
+    writer->margin = writer->events.lane.segment_bytes / 8;
     writer->thread = thread;
-    writer->file.writer = writer->events.lane.stream;
+    writer->file = (struct chunk_file){CHUNK_FILE_PREFIX, writer->events.lane.stream, writer->file.part};
     writer->next_clock_ticks = 0;
     writer->code_generation = 0;
     writer->context.ticks = ticks;

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "common/chunk.h"
 #include "common/ring_file.h"
 #include "runner/collector/responder.h"
+#include "runner/collector/segment_store.h"
 #include "runner/collector/watch.h"
 #include "symbolizer/symbolizer.h"
 
@@ -23,15 +25,21 @@ enum {
     FORK_PATIENCE_MS = 1000,
     METADATA_HELD_BYTES_MAX = SEGMENT_BYTES_MAX - METADATA_BYTES_MAX,
     HARVEST_PATIENCE_MS = 1500, /* while the last process waits to exit */
+    /* What is left of the backlog at the end stays raw, unless it is folded in such a part of the run's time.
+     */
+    FOLD_PATIENCE_PART = 50,
+    FOLD_PATIENCE_MS_MAX = 500,
     MUTE_POLL_MS = 1,
     MUTE_PERIOD_MS = 1000,
 };
 
 struct collected_ring {
+    struct collector *collector;
     void *memory;
+    struct handed_segments handed;
     uint64_t claim;
     /* How far its metadata have been looked through, for each segment. */
-    struct {
+    struct seen_segment {
         uint64_t sequence;
         uint32_t size;
     } seen[METADATA_SEGMENTS];
@@ -50,8 +58,8 @@ struct collector {
     struct watch *watch;
     struct page_sampler *pages;
     struct harvester *harvester;
-    struct drain *drain;
-    struct chunk_file file;
+    struct segment_store *store;
+    uint64_t started_ms;
     int error;              /* of the last write */
     bool has_unseen_owners; /* in another pid namespace, so that their end cannot be seen */
 
@@ -73,7 +81,7 @@ static void flush_metadata(struct collector *collector, bool is_last_chance) {
     struct segment_view view = {.state = collector->metadata_sequence << 2,
                                 .size = collector->metadata_records->len,
                                 .data = collector->metadata_records->data};
-    int error = drain_write(collector->drain, &collector->run, &collector->file, &lane, &view);
+    int error = segment_store_write(collector->store, &lane, &view);
     if (error && !is_last_chance) return;
     if (error) {
         collector->run.control->loss_errno = (uint32_t)-error;
@@ -103,43 +111,26 @@ static void offer_metadata(const struct metadata *metadata, void *context) {
     const struct collector *collector = context;
     harvester_offer(collector->harvester, metadata);
     page_sampler_offer(collector->pages, metadata);
+    segment_store_offer(collector->store, metadata);
 }
 
-static void look_through_metadata(struct collector *collector, struct collected_ring *ring,
-                                  const struct lane *lane) {
+static void see_metadata(const struct segment_view *view, uint32_t index, void *context) {
+    struct collected_ring *ring = context;
+    struct seen_segment *seen = &ring->seen[index];
+    uint32_t from = seen->sequence == segment_sequence(view->state) ? MIN(seen->size, view->size) : 0;
+    metadata_read(view->data + from, view->size - from, offer_metadata, ring->collector);
+    *seen = (struct seen_segment){segment_sequence(view->state), view->size};
+}
+
+static void look_through_metadata(struct collected_ring *ring, const struct lane *lane) {
     for (uint32_t i = 0; i < lane->segments; i++) {
         struct segment *segment = lane_segment(lane, i);
-        if (segment_sequence(segment->state) == ring->seen[i].sequence &&
-            segment->committed == ring->seen[i].size)
-            continue;
         struct segment_view view;
-        if (!segment_read(lane, segment, collector->copy, &view)) continue;
-        uint32_t from =
-            segment_sequence(view.state) == ring->seen[i].sequence ? MIN(ring->seen[i].size, view.size) : 0;
-        metadata_read(view.data + from, view.size - from, offer_metadata, collector);
-        ring->seen[i].sequence = segment_sequence(view.state);
-        ring->seen[i].size = view.size;
+        bool is_seen = segment_sequence(segment->state) == ring->seen[i].sequence &&
+                       segment->committed == ring->seen[i].size;
+        if (!is_seen && segment_read(lane, segment, ring->collector->copy, &view))
+            see_metadata(&view, i, ring);
     }
-}
-
-/* Drains the oldest sealed segment, or with `also_open` the oldest of any. Returns whether it did. */
-static bool drain_one(struct collector *collector, const struct lane *lane, bool also_open) {
-    struct segment *oldest = NULL;
-    uint64_t oldest_state = UINT64_MAX;
-    for (uint32_t i = 0; i < lane->segments; i++) {
-        uint64_t state = lane_segment(lane, i)->state;
-        if (!state || state >= oldest_state || !(also_open || segment_phase(state) == SEGMENT_SEALED))
-            continue;
-        oldest = lane_segment(lane, i);
-        oldest_state = state;
-    }
-    struct segment_view view;
-    if (!oldest || !segment_read(lane, oldest, collector->copy, &view) || view.state != oldest_state)
-        return false;
-    if ((collector->error = drain_write(collector->drain, &collector->run, &collector->file, lane, &view)))
-        return false;
-    segment_release(oldest, &view);
-    return true;
 }
 
 static void notice_owner(struct collector *collector, struct collected_ring *ring,
@@ -154,25 +145,42 @@ static void notice_owner(struct collector *collector, struct collected_ring *rin
         !watch_add(collector->watch, (struct process_identity){claim >> 32, pid, pid_namespace});
 }
 
+enum visit { ONLY_LOOK, TAKE_SEALED, TAKE_ALL };
+
+static bool note_outcome(struct collector *collector, int outcome) {
+    if (outcome) collector->error = MIN(outcome, 0);
+    return outcome > 0;
+}
+
 /* Takes one segment from each lane, so that no ring waits for a busy one. Returns whether there was any. */
 static bool visit_ring_file(struct collector *collector, struct collected_ring_file *collected,
-                            bool also_open) {
+                            enum visit visit) {
     struct ring_file *ring_file = &collected->ring_file;
     bool drained = false;
     for (uint32_t index = 0; index < MIN(ring_file->header->used, ring_file->geometry.capacity); index++) {
         struct collected_ring *ring = &collected->rings[index];
+        ring->collector = collector;
         notice_owner(collector, ring, &ring_file->header->owners[index]);
         if (!ring->memory && !(ring->memory = ring_file_map_ring(&collector->run, ring_file, index))) {
             collector->error = -ENOMEM;
             continue;
         }
-        for (int kind = 0; kind < LANE_COUNT; kind++) {
-            struct lane lane = ring_file_lane(ring_file, index, ring->memory, kind);
-            if (kind == LANE_METADATA) look_through_metadata(collector, ring, &lane);
-            drained |= drain_one(collector, &lane, also_open);
-        }
+        struct lane events = ring_file_lane(ring_file, index, ring->memory, LANE_EVENTS),
+                    metadata = ring_file_lane(ring_file, index, ring->memory, LANE_METADATA);
+        look_through_metadata(ring, &metadata);
+        if (visit == ONLY_LOOK) continue;
+        drained |= note_outcome(
+            collector, visit == TAKE_ALL ? segment_store_drain(collector->store, &events, true, ring)
+                                         : segment_store_take(collector->store, &events, &ring->handed));
+        drained |= note_outcome(collector,
+                                segment_store_drain(collector->store, &metadata, visit == TAKE_ALL, ring));
     }
     return drained;
+}
+
+static void look_through_all(struct collector *collector) {
+    for (guint i = 0; i < collector->ring_files->len; i++)
+        visit_ring_file(collector, collector->ring_files->pdata[i], ONLY_LOOK);
 }
 
 static bool visit_ring_files(struct collector *collector) {
@@ -190,11 +198,16 @@ static bool visit_ring_files(struct collector *collector) {
     bool drained = false;
     for (guint i = 0; i < collector->ring_files->len; i++) {
         struct collected_ring_file *collected = collector->ring_files->pdata[i];
-        drained |= visit_ring_file(collector, collected, false);
+        drained |= visit_ring_file(collector, collected, TAKE_SEALED);
         int error = ring_file_grow(&collector->run, &collected->ring_file,
                                    collected->ring_file.header->used + SPARE_RINGS);
         if (error && collected->ring_file.header->ready == collected->ring_file.header->used && !drained)
             collector->error = error;
+    }
+    /* A ring file that has just come may hold metadata too. */
+    if (segment_store_has_taken(collector->store) && collector->next_ring_file > control->newest_ring_file) {
+        look_through_all(collector);
+        segment_store_hand_over(collector->store);
     }
     control->collector_beat_ns = collector->error ? 0 : clock_ticks(false);
     return drained;
@@ -208,8 +221,7 @@ static bool folder_was_removed(const struct collector *collector) {
 /* Returns false if a process joined just before. */
 static bool close_ring_files(struct collector *collector) {
     if (!collector->has_unseen_owners) collector->run.control->closed_ring_files = collector->next_ring_file;
-    for (guint i = 0; i < collector->ring_files->len; i++)
-        visit_ring_file(collector, collector->ring_files->pdata[i], false);
+    look_through_all(collector);
     return !watch_poll(collector->watch, false);
 }
 
@@ -217,7 +229,7 @@ static void remove_ring_files(struct collector *collector) {
     for (guint i = 0; i < collector->ring_files->len && !collector->has_unseen_owners; i++) {
         struct collected_ring_file *collected = collector->ring_files->pdata[i];
         collector->error = 0;
-        while (visit_ring_file(collector, collected, true) && !collector->error) {
+        while (visit_ring_file(collector, collected, TAKE_ALL) && !collector->error) {
         }
         char path[PATH_MAX];
         if (collector->error || unlink(ring_file_path(&collector->run, collected->ring_file.number, path)))
@@ -280,7 +292,7 @@ static bool await_doorbell(struct run_control *control, uint32_t seen, uint64_t 
 
 static void collect_until_end(struct collector *collector) {
     struct run_control *control = collector->run.control;
-    uint64_t started = now_ms(), next_tick = 0, last_alive = started;
+    uint64_t started = collector->started_ms, next_tick = 0, last_alive = started;
     for (uint64_t mute_until = 0;;) {
         uint32_t doorbell = control->doorbell;
         struct askers leavers = find_askers(collector, ASK_TO_FINISH);
@@ -310,6 +322,8 @@ static void collect_until_end(struct collector *collector) {
 static void finish(struct collector *collector) {
     struct run_control *control = collector->run.control;
     control->is_finishing = true;
+    bool has_folded = segment_store_end_folding(
+        collector->store, MIN((now_ms() - collector->started_ms) / FOLD_PATIENCE_PART, FOLD_PATIENCE_MS_MAX));
     if (!folder_was_removed(collector)) {
         flush_metadata(collector, true);
         remove_ring_files(collector);
@@ -318,9 +332,11 @@ static void finish(struct collector *collector) {
 
     struct askers leavers = find_askers(collector, ASK_TO_FINISH);
     control->collector_beat_ns = leavers.any ? clock_ticks(false) : 0;
-    harvester_finish(collector->harvester, leavers.any ? HARVEST_PATIENCE_MS : 0);
+    bool has_harvested = harvester_finish(collector->harvester, leavers.any ? HARVEST_PATIENCE_MS : 0);
+    if (has_harvested && !has_folded) files_freeze();
     control->collector_beat_ns = 0;
     answer(collector, &leavers);
+    if (has_folded && has_harvested) harvester_free(collector->harvester);
 }
 
 static void free_ring_file(void *data) {
@@ -356,17 +372,17 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
         return fail(error, "cannot open the run in %s: %s", run_folder, g_strerror(-problem));
 
     collector->control_fd = open(RUN_CONTROL_FILE, O_RDONLY | O_CLOEXEC);
-    if (flock(collector->control_fd, LOCK_EX) || !(collector->drain = drain_new(SEGMENT_BYTES_MAX))) {
+    if (flock(collector->control_fd, LOCK_EX) ||
+        !(collector->store =
+              segment_store_new(&collector->run, collector->harvester = harvester_new(), see_metadata))) {
         collector->run.control->collector_beat_ns = 0;
         return fail(error, "cannot collect %s: %s", run_folder, g_strerror(errno));
     }
     collector->next_ring_file = collector->run.control->closed_ring_files;
     collector->ring_files = g_ptr_array_new_with_free_func(free_ring_file);
     collector->pages = page_sampler_new(add_metadata, run_ticks, collector);
-    collector->flushed_ms = now_ms();
+    collector->started_ms = collector->flushed_ms = now_ms();
     collector->watch = watch_new(collector->pages, add_metadata, collector);
-    collector->harvester = harvester_new();
-    collector->file.writer = COLLECTOR_STREAM;
     collector->metadata_records = g_byte_array_new();
     collector->run.control->awaited_pid = awaited_pid;
     if (awaited_pid)
@@ -380,7 +396,7 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
     g_byte_array_unref(collector->metadata_records);
     watch_free(collector->watch);
     page_sampler_free(collector->pages);
-    drain_free(collector->drain);
+    segment_store_free(collector->store);
     close(collector->control_fd);
     return true;
 }

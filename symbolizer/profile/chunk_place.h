@@ -10,5 +10,6 @@ struct chunk {
         uint64_t offset; /* of the frame */
         uint8_t *bytes;
     };
+    bool is_folded;  /* its header then has the kind of the segment that it stands for */
     uint32_t copies; /* this one and those after it that hold the same segment; 0 in those */
 };

@@ -1,6 +1,7 @@
 #include "symbolizer/profile/chunks.h"
 
 #include <errno.h>
+#include <sys/file.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -11,7 +12,12 @@
 #include "symbolizer/profile/ring_snapshot.h"
 #include "symbolizer/profile/runs.h"
 
-enum { HEADER_BYTES = sizeof(struct chunk_header), SEARCH_BYTES = 1 << 16 };
+enum {
+    HEADER_BYTES = sizeof(struct chunk_header),
+    SEARCH_BYTES = 1 << 16,
+    HOLD_TRIES = 100,
+    HOLD_RETRY_US = 1000
+};
 
 static GPtrArray *files_named(const char *folder, const char *prefix) {
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
@@ -48,6 +54,13 @@ static uint64_t search_header(int fd, uint64_t offset, uint64_t size) {
     return size;
 }
 
+static void add_chunk(struct chunk_index *index, struct chunk chunk) {
+    chunk.is_folded = chunk.header.kind == CHUNK_FOLDED_EVENTS;
+    if (chunk.is_folded) chunk.header.kind = LANE_EVENTS;
+    chunk.copies = 1;
+    g_array_append_val(index->chunks, chunk);
+}
+
 static void index_file(struct chunk_index *index, const char *path, GPtrArray *warnings) {
     uint64_t size, offset = 0, last_frame = 0;
     int fd = open_regular(path, &size);
@@ -59,7 +72,7 @@ static void index_file(struct chunk_index *index, const char *path, GPtrArray *w
     while (offset != size) {
         if (offset < size && header_at(fd, offset, &chunk.header)) {
             chunk.offset = last_frame = offset + HEADER_BYTES;
-            g_array_append_val(index->chunks, chunk);
+            add_chunk(index, chunk);
             offset = chunk.offset + chunk.header.stored_size;
             continue;
         }
@@ -85,7 +98,7 @@ static void index_hidden_chunks(struct chunk_index *index) {
         uint64_t at = chunk.offset - HEADER_BYTES, end = MIN(size, chunk.offset + chunk.header.stored_size);
         while ((at = search_header(fd, at + 1, end)) < end && header_at(fd, at, &chunk.header)) {
             chunk.offset = at + HEADER_BYTES;
-            g_array_append_val(index->chunks, chunk);
+            add_chunk(index, chunk);
         }
         close(fd);
     }
@@ -105,6 +118,7 @@ static int compare_chunks(const void *left, const void *right) {
     const struct chunk *a = left, *b = right;
     int order = compare_segments(a, b);
     if (order) return order;
+    COMPARE(b->is_folded, a->is_folded);
     COMPARE(b->header.raw_size, a->header.raw_size);
     /* A file's copy has a checksum. */
     return !a->path - !b->path;
@@ -120,7 +134,7 @@ static void group_copies(struct chunk_index *index, const struct run_control *co
         if (!first || compare_segments(first, chunk)) {
             bool same_lane = first && first->header.kind == chunk->header.kind &&
                              first->header.stream == chunk->header.stream;
-            if (chunk->header.label.first_ticks < index->cut_ticks)
+            if (chunk->header.kind < LANE_COUNT && chunk->header.label.first_ticks < index->cut_ticks)
                 index->missing_chunks +=
                     chunk->header.sequence - (same_lane ? first->header.sequence + 1 : 0);
             from_rings += chunk->header.stream != COLLECTOR_STREAM;
@@ -146,15 +160,52 @@ bool run_is_recording(const char *run_folder) {
     return g_hash_table_size(running) > 0;
 }
 
+static void init_empty(struct chunk_index *index) {
+    *index = (struct chunk_index){.chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk)),
+                                  .paths = g_string_chunk_new(4096),
+                                  .hold = -1};
+}
+
+static void index_files(struct chunk_index *index, const char *run_folder, const char *prefix,
+                        GPtrArray *warnings) {
+    g_autoptr(GPtrArray) files = files_named(run_folder, prefix);
+    for (guint i = 0; i < files->len; i++) index_file(index, files->pdata[i], warnings);
+}
+
+void chunk_index_init_some(struct chunk_index *index, const char *run_folder, const char *prefix) {
+    g_autoptr(GPtrArray) ignored = g_ptr_array_new_with_free_func(g_free);
+    init_empty(index);
+    index_files(index, run_folder, prefix, ignored);
+}
+
+void chunk_index_init_file(struct chunk_index *index, const char *path) {
+    g_autoptr(GPtrArray) ignored = g_ptr_array_new_with_free_func(g_free);
+    init_empty(index);
+    index_file(index, path, ignored);
+}
+
+bool chunk_file_remove(const char *run_folder, const char *path) {
+    int folder = open(run_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool is_removed = folder >= 0 && !flock(folder, LOCK_EX | LOCK_NB) && (!unlink(path) || errno == ENOENT);
+    if (folder >= 0) close(folder);
+    return is_removed;
+}
+
+/* A collector that was stopped just as it removed a file would keep a reader waiting. */
+static int hold_files(const char *run_folder) {
+    int folder = open(run_folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int i = 0; i < HOLD_TRIES && flock(folder, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK; i++)
+        g_usleep(HOLD_RETRY_US);
+    return folder;
+}
+
 /* Rings are read before files: a segment leaves its ring only after it has reached a file. */
 void chunk_index_init(struct chunk_index *index, const char *run_folder, const struct run_control *control,
                       GPtrArray *warnings) {
     g_autoptr(GPtrArray) ring_files = files_named(run_folder, RING_FILE_PREFIX);
-    *index = (struct chunk_index){
-        .chunks = g_array_new(FALSE, FALSE, sizeof(struct chunk)),
-        .paths = g_string_chunk_new(4096),
-        .running = find_running(run_folder, ring_files),
-    };
+    init_empty(index);
+    index->hold = hold_files(run_folder);
+    index->running = find_running(run_folder, ring_files);
     bool is_live = g_hash_table_size(index->running) > 0;
     index->cut_ticks = is_live ? clock_ticks(control->use_counter) : UINT64_MAX;
     for (guint i = 0; i < ring_files->len; i++) {
@@ -165,11 +216,9 @@ void chunk_index_init(struct chunk_index *index, const char *run_folder, const s
             index->missing_chunks++;
         }
     }
-    static const char *const prefixes[] = {CHUNK_FILE_PREFIX, SPARE_FILE_PREFIX};
-    for (size_t p = 0; p < G_N_ELEMENTS(prefixes); p++) {
-        g_autoptr(GPtrArray) files = files_named(run_folder, prefixes[p]);
-        for (guint i = 0; i < files->len; i++) index_file(index, files->pdata[i], warnings);
-    }
+    static const char *const prefixes[] = {CHUNK_FILE_PREFIX, SPARE_FILE_PREFIX, BACKLOG_FILE_PREFIX,
+                                           FOLDED_FILE_PREFIX};
+    for (size_t p = 0; p < G_N_ELEMENTS(prefixes); p++) index_files(index, run_folder, prefixes[p], warnings);
     if (is_live) index->damaged_bytes = 0;
     uint64_t missing_from_rings = index->missing_chunks;
     group_copies(index, control);
@@ -186,7 +235,8 @@ void chunk_index_deinit(struct chunk_index *index) {
     }
     g_array_unref(index->chunks);
     g_string_chunk_free(index->paths);
-    g_hash_table_unref(index->running);
+    g_clear_pointer(&index->running, g_hash_table_unref);
+    if (index->hold >= 0) close(index->hold);
 }
 
 struct chunk_reader {
@@ -222,11 +272,11 @@ static bool load_from_file(struct chunk_reader *reader, const struct chunk *chun
            ZSTD_decompressDCtx(reader->context, reader->raw, raw, reader->stored, stored) == raw;
 }
 
-bool chunk_load(struct chunk_reader *reader, const struct chunk *chunk, struct cursor *out) {
+const struct chunk *chunk_load(struct chunk_reader *reader, const struct chunk *chunk, struct cursor *out) {
     for (const struct chunk *copy = chunk; copy < chunk + chunk->copies; copy++) {
         if (copy->path && !load_from_file(reader, copy)) continue;
         *out = cursor_over(copy->path ? reader->raw : copy->bytes, copy->header.raw_size);
-        return true;
+        return copy;
     }
-    return false;
+    return NULL;
 }

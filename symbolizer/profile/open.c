@@ -65,7 +65,8 @@ static void load_metadata(struct profile *profile) {
     g_array_sort(metadata_records, by_time);
     timebase_init(&profile->timebase, profile->control.origin, profile->control.use_counter,
                   loading.clock_points);
-    process_tree_build(profile, (const struct metadata *)metadata_records->data, metadata_records->len);
+    process_tree_init(profile);
+    process_tree_add(profile, (const struct metadata *)metadata_records->data, metadata_records->len);
 }
 
 struct profile *profile_open(const char *run_folder, GError **error) {

@@ -18,7 +18,9 @@ void placements_add(struct placements *placements, const struct placement *place
         if (first->start == placement->start && first->end == placement->end) range = ranges->pdata[i - 1];
     }
     if (!range) g_ptr_array_add(ranges, range = g_array_sized_new(FALSE, FALSE, sizeof *placement, 1));
-    g_array_append_vals(range, placement, 1);
+    guint place = range->len;
+    while (place && entries(range)[place - 1].ticks > placement->ticks) place--;
+    g_array_insert_vals(range, place, placement, 1);
 }
 
 const struct placement *placements_find(const struct placements *placements, uint64_t address, uint64_t ticks,

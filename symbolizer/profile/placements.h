@@ -20,7 +20,6 @@ struct placements {
 void placements_init(struct placements *placements);
 void placements_deinit(struct placements *placements);
 
-/* Add them in order of time. */
 void placements_add(struct placements *placements, const struct placement *placement);
 
 /* The last thing that happened at an address up to `ticks`, or NULL. Lowers `*until` to when the next does.

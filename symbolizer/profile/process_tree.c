@@ -334,18 +334,21 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
 
 DEFINE_ORDER(by_pid, struct unfollowed, pid)
 
-void process_tree_build(struct profile *profile, const struct metadata *metadata_records, size_t count) {
+void process_tree_init(struct profile *profile) {
     profile->processes = g_ptr_array_new_with_free_func(process_free);
     profile->process_by_id = g_hash_table_new(NULL, NULL);
     profile->threads = g_ptr_array_new_with_free_func(g_free);
     profile->unfollowed = g_array_new(FALSE, FALSE, sizeof(struct unfollowed));
     profile->identities =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    g_autoptr(GHashTable) pids = g_hash_table_new_full(NULL, NULL, NULL, pid_state_free);
     profile->regions = g_array_new(FALSE, FALSE, sizeof(struct profile_region));
     profile->runtimes = g_ptr_array_new();
     profile->known_allocators = g_ptr_array_new();
     profile->page_files = g_hash_table_new(NULL, NULL);
+}
+
+void process_tree_add(struct profile *profile, const struct metadata *metadata_records, size_t count) {
+    g_autoptr(GHashTable) pids = g_hash_table_new_full(NULL, NULL, NULL, pid_state_free);
     g_autoptr(GArray) open_regions = g_array_new(FALSE, FALSE, sizeof(guint));
     struct builder builder = {profile, pids, open_regions};
     for (size_t i = 0; i < count; i++) {
@@ -359,7 +362,8 @@ void process_tree_build(struct profile *profile, const struct metadata *metadata
     for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
         struct pid_state *state = value;
         give_up_on_launch(&builder, state);
-        if (state->image && g_hash_table_contains(profile->index.running, GUINT_TO_POINTER(state->image->id)))
+        if (state->image && profile->index.running &&
+            g_hash_table_contains(profile->index.running, GUINT_TO_POINTER(state->image->id)))
             end_process(state->image, END_RUNNING, UINT64_MAX);
     }
     g_array_sort(profile->unfollowed, by_pid);

@@ -3,6 +3,10 @@
 
 #include "symbolizer/profile/profile.h"
 
-/* The records are in order of time, and their texts are strings that the profile owns. */
-void process_tree_build(struct profile *profile, const struct metadata *metadata_records, size_t count);
+void process_tree_init(struct profile *profile);
+/*
+ * The records are in order of time, and their texts are strings that the profile owns. Execs, ends and
+ * regions are matched only within one call.
+ */
+void process_tree_add(struct profile *profile, const struct metadata *metadata_records, size_t count);
 void process_tree_free(struct profile *profile);

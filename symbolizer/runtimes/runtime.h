@@ -69,6 +69,10 @@ struct runtime {
     int8_t interpreted_function_offset;
     /* Where a frame of this symbol has its position as a line word, in bytes from its frame pointer; or 0. */
     int8_t (*position_offset)(const struct jit_symbol *symbol);
+    /* Its generated code can be unwound before its symbols are known: all of it keeps frame pointers, and
+     * this is the only offset that `position_offset` gives. */
+    bool folds_generated_code;
+    int8_t usual_position_offset;
 
     /* Whether a symbol is a script of the program or its packages, and not the runtime's. Work is put only
      * under a call that has one. */

@@ -90,6 +90,13 @@ const struct deoptimizer *runtimes_deoptimizer(const struct profile_process *pro
     return NULL;
 }
 
+const struct runtime *runtimes_that_folds(const struct profile_process *process) {
+    for (int i = 0; process && i < RUNTIME_COUNT; i++)
+        if (runtime_list[i]->folds_generated_code && process_runtime(process, runtime_list[i]->name))
+            return runtime_list[i];
+    return NULL;
+}
+
 const char *runtimes_deoptimizer_reason(void) {
     for (int i = 0; i < RUNTIME_COUNT; i++)
         if (runtime_list[i]->deoptimizer) return runtime_list[i]->deoptimizer->truncation_reason;

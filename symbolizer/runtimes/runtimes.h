@@ -34,6 +34,8 @@ int8_t runtimes_position_offset(const struct jit_symbol *symbol);
 /* NULL unless the process runs a runtime that has one. `process` may be NULL. */
 const struct deoptimizer *runtimes_deoptimizer(const struct profile_process *process);
 const char *runtimes_deoptimizer_reason(void);
+/* The runtime of the process whose generated code can be unwound without its symbols, or NULL. */
+const struct runtime *runtimes_that_folds(const struct profile_process *process);
 
 /* Adds each runtime's caveat once, for the processes with this pid, or for all if it is 0. */
 void runtimes_add_caveats(const struct profile *profile, uint32_t pid, GPtrArray *warnings);

@@ -10,6 +10,7 @@ struct batches {
     const struct profile *profile;
     struct code_table *code;
     struct stack_table *stacks;
+    struct folded_stacks *folded;
     struct walker_options options;
 
     GArray *jobs;
@@ -24,7 +25,7 @@ struct batches {
 };
 
 static struct decoder *new_decoder(struct batches *batches) {
-    return decoder_new(batches->profile, batches->code, batches->stacks, batches->options);
+    return decoder_new(batches->profile, batches->code, batches->stacks, batches->folded, batches->options);
 }
 
 /* Both are called with the lock held. */
@@ -91,7 +92,7 @@ static GArray *make_jobs(const GArray *chunks) {
         const struct chunk *chunk = &g_array_index(chunks, struct chunk, i);
         if (chunk->header.kind != LANE_EVENTS || !chunk->copies) continue;
         bool same_stream = previous && previous->header.stream == chunk->header.stream;
-        if (!same_stream || !chunk->header.label.continues ||
+        if (!same_stream || !(chunk->header.label.links & LINKED_TO_PREVIOUS) ||
             chunk->header.sequence != previous->header.sequence + 1)
             g_array_append_vals(jobs, &(struct job){.first = chunk, .starts_stream = !same_stream}, 1);
         g_array_index(jobs, struct job, jobs->len - 1).end = chunk + chunk->copies;
@@ -119,6 +120,7 @@ struct batches *batches_new(const struct profile *profile, struct code_table *co
     *batches = (struct batches){.profile = profile,
                                 .code = code,
                                 .stacks = stacks,
+                                .folded = folded_stacks_new(profile),
                                 .options = options,
                                 .jobs = make_jobs(profile->index.chunks),
                                 .by_need = g_ptr_array_new(),
@@ -150,6 +152,7 @@ void batches_free(struct batches *batches) {
     for (guint i = 0; i < batches->jobs->len; i++)
         batch_deinit(&g_array_index(batches->jobs, struct job, i).batch);
     decoder_free(batches->own_decoder);
+    folded_stacks_free(batches->folded);
     g_cond_clear(&batches->changed);
     g_mutex_clear(&batches->lock);
     g_ptr_array_unref(batches->workers);

@@ -1,13 +1,16 @@
 #include "symbolizer/unwind/decoder.h"
 
 #include "symbolizer/profile/format_1.h"
+#include "symbolizer/unwind/folded_events.h"
 
-enum { BATCH_EVENTS_MAX = 1 << 22, EVENT_BYTES_MIN = 3 };
+enum { EVENT_BYTES_MIN = 3 };
 
 struct decoder {
     const struct profile *profile;
     struct chunk_reader *reader;
     struct walker *walker;
+    struct unfolder *unfolder;
+    struct event_model *model;
     struct stack_image image;
     struct event_context context;
     struct thread_record thread;
@@ -16,11 +19,14 @@ struct decoder {
 };
 
 struct decoder *decoder_new(const struct profile *profile, struct code_table *code,
-                            struct stack_table *stacks, struct walker_options options) {
+                            struct stack_table *stacks, struct folded_stacks *folded,
+                            struct walker_options options) {
     struct decoder *decoder = g_new0(struct decoder, 1);
     decoder->profile = profile;
     decoder->reader = chunk_reader_new();
     decoder->walker = walker_new(code, stacks, options);
+    decoder->unfolder = unfolder_new(folded, code, stacks);
+    decoder->model = event_model_new();
     stack_image_init(&decoder->image, profile->control.stack_size);
     return decoder;
 }
@@ -28,13 +34,14 @@ struct decoder *decoder_new(const struct profile *profile, struct code_table *co
 void decoder_free(struct decoder *decoder) {
     stack_image_deinit(&decoder->image);
     walker_free(decoder->walker);
+    unfolder_free(decoder->unfolder);
+    event_model_free(decoder->model);
     chunk_reader_free(decoder->reader);
     g_free(decoder);
 }
 
-void batch_deinit(struct batch *batch) {
-    g_clear_pointer(&batch->events, g_free);
-    g_clear_pointer(&batch->spans, g_array_unref);
+struct walker *decoder_walker(struct decoder *decoder) {
+    return decoder->walker;
 }
 
 static void end_span(const struct decoder *decoder, struct batch *batch) {
@@ -102,26 +109,56 @@ static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct ba
                 stack = walker_walk(decoder->walker, &decoder->image, decoder->process, event.ticks);
                 stack_image_settle(&decoder->image);
             }
-            if (G_UNLIKELY(batch->count == batch->capacity))
-                batch->events = g_renew(struct decoded_event, batch->events, batch->capacity *= 2);
-            batch->events[batch->count++] = (struct decoded_event){
-                event.ticks, event.address, event.size, stack, type, (uint8_t)event.use};
+            batch_add(batch, (struct decoded_event){event.ticks, event.address, event.size, stack, type,
+                                                    (uint8_t)event.use});
         }
     }
     return read;
 }
 
+/* Returns how many events it read. */
+static uint64_t decode_folded(struct decoder *decoder, struct cursor *cursor, struct batch *batch) {
+    end_span(decoder, batch);
+    decoder->has_thread = false;
+    size_t first = batch->count;
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct event_span));
+    struct batch stored = {batch->events, first, batch->capacity, spans, 0, 0};
+    folded_events_read(decoder->model, cursor, &stored);
+    batch->events = stored.events;
+    batch->capacity = stored.capacity;
+    for (size_t s = 0, i = first; s < spans->len; s++) {
+        struct event_span span = g_array_index(spans, struct event_span, s);
+        decoder->thread = (struct thread_record){span.process, span.thread, 0};
+        const struct profile_process *process = profile_process(decoder->profile, span.process);
+        for (; i < span.end; i++) {
+            struct decoded_event event = batch->events[i];
+            struct event fields = {.type = event.type, .use = event.use};
+            if (event.ticks > decoder->profile->index.cut_ticks || event.type >= RECORD_TYPE_END) continue;
+            if (event.type < RECORD_ALLOCATE || !has_known_use(&fields)) {
+                cursor_fail(cursor);
+                continue;
+            }
+            event.stack = has_stack(&fields) ? unfold(decoder->unfolder, event.stack, process, event.ticks)
+                                             : STACK_ROOT;
+            batch->events[batch->count++] = event;
+        }
+        end_span(decoder, batch);
+    }
+    return stored.count - first;
+}
+
 void decoder_run(struct decoder *decoder, const struct chunk *first, const struct chunk *end,
                  struct batch *out) {
-    size_t capacity = MIN(first->header.events, first->header.raw_size / EVENT_BYTES_MIN) + 1;
+    size_t capacity =
+        MIN(first->header.events, first->header.raw_size / (first->is_folded ? 1 : EVENT_BYTES_MIN)) + 1;
     *out = (struct batch){.events = g_new(struct decoded_event, capacity),
                           .capacity = capacity,
                           .spans = g_array_new(FALSE, FALSE, sizeof(struct event_span))};
     decoder->has_thread = false;
     for (const struct chunk *chunk = first; chunk < end; chunk += chunk->copies) {
         struct cursor cursor;
-        bool loaded = chunk_load(decoder->reader, chunk, &cursor);
-        uint64_t read = loaded ? decode(decoder, &cursor, out) : 0;
+        const struct chunk *loaded = chunk_load(decoder->reader, chunk, &cursor);
+        uint64_t read = loaded ? (loaded->is_folded ? decode_folded : decode)(decoder, &cursor, out) : 0;
         if ((loaded && !cursor.failed) ||
             chunk->header.label.first_ticks >= decoder->profile->index.cut_ticks)
             continue;

@@ -101,6 +101,8 @@ const char *truncation_reason(enum stack_marker marker) {
     case TRUNCATED_CHAIN:
         return "their frame-pointer chains look broken; build with -fno-omit-frame-pointer, or leave "
                "MEMTRACK_UNWIND unset";
+    case TRUNCATED_DAMAGE:
+        return "the part of the profile that held their outer frames is damaged";
     case TRUNCATED_DEOPTIMIZER:
         return runtimes_deoptimizer_reason();
     default:

@@ -9,7 +9,8 @@
 
 #include "common/hash.h"
 
-/* Stands in a node's `location` for something that is no code. */
+/* Stands in a node's `location` for something that is no code. Profiles store them, so add new ones at the
+ * end. */
 enum stack_marker {
     MARKER_FIRST = 0x7fffff00,
     MARKER_WORK = MARKER_FIRST, /* the frames inside are those of a thread that works for the call outside */
@@ -24,6 +25,7 @@ enum stack_marker {
     TRUNCATED_DEPTH,
     TRUNCATED_CHAIN,
     TRUNCATED_DEOPTIMIZER,
+    TRUNCATED_DAMAGE,
     MARKER_END,
 };
 

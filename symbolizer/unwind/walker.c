@@ -37,7 +37,9 @@ struct walker {
 
     const struct stack_image *image;
     const struct deoptimizer *deoptimizer; /* of the process's runtime, or NULL */
-    uint64_t link_register;                /* of the frame that a signal interrupted */
+    const struct runtime *folding_runtime; /* likewise, in an early walk */
+    bool has_doubt;
+    uint64_t link_register; /* of the frame that a signal interrupted */
     /* Rarely needed, so not followed through each frame: they are as they were at `steps[others_at]`. */
     struct registers others;
     size_t others_at;
@@ -66,6 +68,17 @@ struct walker *walker_new(struct code_table *code, struct stack_table *stacks,
 void walker_free(struct walker *walker) {
     libunwind_stepper_free(walker->stepper);
     g_free(walker);
+}
+
+bool walker_take_doubt(struct walker *walker) {
+    bool has_doubt = walker->has_doubt;
+    walker->has_doubt = false;
+    return has_doubt;
+}
+
+void walker_forget_code(struct walker *walker) {
+    memset(walker->code.entries, 0, sizeof walker->code.entries);
+    walker->code.process = NULL;
 }
 
 static inline uint64_t word_or_zero(const struct walker *walker, uint64_t address) {
@@ -231,7 +244,7 @@ static uint32_t step_with_deoptimizer(const struct walker *walker, struct step *
 }
 
 static uint32_t step_by_guess(struct walker *walker, struct step *step, struct machine_frame *frame) {
-    step->gap_outside = true;
+    step->gap_outside = walker->has_doubt = true;
     return step_by_frame_pointer(walker, frame);
 }
 
@@ -319,6 +332,8 @@ static uint32_t adopt_steps(struct walker *walker, uint32_t outcome) {
         outer.stack = add_node(walker, STACK_ROOT, outcome, 0);
         walker->steps[walker->step_count - 1].gap_outside = false;
         if (outcome == TRUNCATED_DEPTH) outer.until = 0;
+        /* Nothing can bring back what was not recorded. */
+        walker->has_doubt |= outcome != TRUNCATED_STACK_SIZE && outcome != TRUNCATED_DEOPTIMIZER;
     }
     struct script_stack *scripts = &walker->scripts;
     bool has_scripts = walker->image->script_count;
@@ -363,6 +378,15 @@ static inline uint32_t line_at(const struct walker *walker, uint64_t address) {
     return is_line_word(word) ? (uint32_t)word : 0;
 }
 
+/* The word may be no position, which only the frame's symbol will tell. */
+static void take_unnamed_frame(struct walker *walker, struct step *step) {
+    if (walker->folding_runtime)
+        step->line =
+            line_at(walker, step->frame.fp + (uint64_t)walker->folding_runtime->usual_position_offset);
+    else
+        walker->has_doubt = true;
+}
+
 /* A script that only switches to a coroutine has its frames outside the call. */
 static bool starts_coroutine(const struct stack_image *image, const struct machine_frame *frame) {
     return !image->script_count || image->scripts[0].anchor < frame->sp;
@@ -401,6 +425,8 @@ static uint32_t walk_image(struct walker *walker) {
             step->line = line_at(walker, frame.sp + TRAMPOLINE_LINE);
         else if (step->location->position_offset)
             step->line = line_at(walker, frame.fp + (uint64_t)step->location->position_offset);
+        else if (!step->location->path && walker->options.is_early)
+            take_unnamed_frame(walker, step);
         if (G_UNLIKELY(step->location->interpreted_function_offset)) find_interpreted_function(walker, step);
         outcome = G_UNLIKELY(step->location->switches_stacks) && starts_coroutine(image, &frame)
                       ? REACHED_ROOT
@@ -413,7 +439,10 @@ static uint32_t walk_image(struct walker *walker) {
 uint32_t walker_walk(struct walker *walker, const struct stack_image *image,
                      const struct profile_process *process, uint64_t ticks) {
     walker->image = image;
-    if (process != walker->code.process) walker->deoptimizer = runtimes_deoptimizer(process);
+    if (process != walker->code.process) {
+        walker->deoptimizer = runtimes_deoptimizer(process);
+        walker->folding_runtime = runtimes_that_folds(process);
+    }
     walker->code.process = process;
     walker->code.ticks = ticks;
     script_stack_begin(&walker->scripts, image);

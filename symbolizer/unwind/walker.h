@@ -11,6 +11,7 @@
 struct walker_options {
     enum unwind_mode mode;
     bool sampled;
+    bool is_early; /* the symbols of generated code are not known yet */
     /* For checking the walker against slower ways to the same answer. */
     bool only_libunwind, whole_stack_each_time;
 };
@@ -22,3 +23,8 @@ void walker_free(struct walker *walker);
 
 uint32_t walker_walk(struct walker *walker, const struct stack_image *image,
                      const struct profile_process *process, uint64_t ticks);
+
+/* Whether more symbols or debug data could change a stack that was walked since the last call. */
+bool walker_take_doubt(struct walker *walker);
+/* Call between two threads' stacks, when the profile has gained placements. */
+void walker_forget_code(struct walker *walker);

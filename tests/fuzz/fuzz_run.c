@@ -16,16 +16,16 @@ static const char *const file_names[FILE_COUNT] = {
 static void append_chunk(const struct run *run, enum run_step step, uint8_t stream, uint16_t sequence,
                          const uint8_t *bytes, uint16_t size) {
     static struct drain *drain;
-    if (!drain) drain = drain_new(UINT16_MAX);
+    if (!drain) drain = drain_new(UINT16_MAX, RAW_LEVEL);
     struct lane lane = {.stream = stream, .kind = step == RUN_METADATA ? LANE_METADATA : LANE_EVENTS};
     struct segment_view view = {
         .state = (uint64_t)sequence << 2 | SEGMENT_SEALED,
-        .label = {.first_ticks = sequence, .first_process = 1, .continues = step == RUN_MORE_EVENTS},
+        .label = {.first_ticks = sequence, .first_process = 1, .links = step == RUN_MORE_EVENTS},
         .size = size,
         .events = size / 8,
         .data = bytes,
     };
-    drain_write(drain, run, &(struct chunk_file){0}, &lane, &view);
+    drain_write(drain, run, &(struct chunk_file){CHUNK_FILE_PREFIX, 0, 0}, &lane, &view);
 }
 
 static struct analysis_options options_from(uint8_t flags, uint16_t time, const char *thread) {

@@ -99,7 +99,7 @@ static void note_metadata(const struct metadata *metadata, void *unused G_GNUC_U
 static void read_events(struct cursor bytes, const struct chunk_header *header) {
     static struct event_context context;
     static uint32_t process_id;
-    if (!header->label.continues) process_id = 0;
+    if (!(header->label.links & LINKED_TO_PREVIOUS)) process_id = 0;
     uint32_t events = 0;
     ck_assert_ptr_nonnull(bytes.at);
     while (cursor_left(&bytes)) {
@@ -163,13 +163,13 @@ static const char *collector_file(char path[PATH_MAX]) {
 /* Returns the size of the whole chunk. */
 static size_t write_chunk(const struct drainer *drainer, size_t bytes_cut_off) {
     static struct drain *drain;
-    if (!drain) drain = drain_new(sizeof drainer->copy);
+    if (!drain) drain = drain_new(sizeof drainer->copy, RAW_LEVEL);
     char path[PATH_MAX];
     struct stat before = {0}, after;
     stat(collector_file(path), &before);
-    ck_assert_int_eq(
-        drain_write(drain, &run, &(struct chunk_file){COLLECTOR_STREAM, 0}, &drainer->lane, &drainer->view),
-        0);
+    ck_assert_int_eq(drain_write(drain, &run, &(struct chunk_file){CHUNK_FILE_PREFIX, COLLECTOR_STREAM, 0},
+                                 &drainer->lane, &drainer->view),
+                     0);
     ck_assert_int_eq(stat(path, &after), 0);
     size_t size = (size_t)(after.st_size - before.st_size);
     ck_assert_int_eq(truncate(path, after.st_size - (off_t)(bytes_cut_off % size)), 0);
