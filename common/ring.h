@@ -34,6 +34,7 @@ struct segment {
     _Atomic uint64_t state;     /* sequence << 2 | phase; 0 when free */
     _Atomic uint64_t committed; /* events << 32 | bytes; the writer's release pairs with segment_read */
     struct segment_label label;
+    _Atomic uint32_t ring_is_grown; /* only in a ring's first segment; see ring_file.h */
     _Alignas(64) uint8_t data[];
 };
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
-enum { KIB = 1024, PROBES_MAX = 16 };
+enum { KIB = 1024, PROBES_MAX = 16, FULL_RINGS = 4, GROWING_SEGMENT_KIB = 256 };
 
 const char *ring_file_path(const struct run *run, uint32_t number, char buffer[PATH_MAX]) {
     struct text path = run_path(run, RING_FILE_PREFIX, buffer);
@@ -67,15 +67,50 @@ bool ring_file_read_geometry(const struct ring_file_header *header, struct ring_
     return true;
 }
 
-static int reserve(int fd, size_t size) {
-    if (size > sys_file_size_limit()) return -EFBIG;
+static int allocate(int fd, size_t start, size_t size) {
     long result;
     do {
-        result = SYS_CALL(SYS_fallocate, fd, 0, 0, size);
+        result = SYS_CALL(SYS_fallocate, fd, 0, start, size);
     } while (result == -EINTR);
-    /* Unlike ftruncate, this cannot shrink a file that another process has just grown. */
-    if (result == -EOPNOTSUPP) result = SYS_CALL(SYS_pwrite64, fd, "", 1, size - 1);
+    return (int)result;
+}
+
+/* Unlike ftruncate, this cannot shrink a file that another process has just grown. */
+static int extend(int fd, size_t end) {
+    long result = SYS_CALL(SYS_pwrite64, fd, "", 1, end - 1);
     return result < 0 ? (int)result : 0;
+}
+
+static int reserve(int fd, size_t start, size_t end) {
+    if (end > sys_file_size_limit()) return -EFBIG;
+    int error = allocate(fd, start, end - start);
+    return error == -EOPNOTSUPP ? extend(fd, end) : error;
+}
+
+static bool starts_small(const struct ring_file_geometry *geometry, uint32_t ring) {
+    return ring >= FULL_RINGS && geometry->segment_kib[LANE_EVENTS] >= GROWING_SEGMENT_KIB &&
+           getauxval(AT_PAGESZ) == small_segment_bytes(LANE_EVENTS);
+}
+
+size_t small_segment_bytes(enum lane_kind kind) { return kind == LANE_EVENTS ? 4 * KIB : 8 * KIB; }
+
+bool ring_is_small(const struct ring_file *ring_file, uint32_t ring, const void *ring_memory) {
+    return starts_small(&ring_file->geometry, ring) && !((const struct segment *)ring_memory)->ring_is_grown;
+}
+
+static int reserve_ring(int fd, const struct ring_file *ring_file, uint32_t ring) {
+    size_t start = ring_file_ring_offset(&ring_file->geometry, ring),
+           end = ring_file_ring_offset(&ring_file->geometry, ring + 1);
+    if (!starts_small(&ring_file->geometry, ring) || end >= sys_file_size_limit())
+        return reserve(fd, start, end);
+    /* The file must reach the ring's end, and the next ring needs that page anyway. */
+    int error = allocate(fd, end, 1);
+    for (int kind = 0; kind < LANE_COUNT; kind++) {
+        struct lane lane = ring_file_lane(ring_file, ring, (void *)start, kind);
+        for (uint32_t i = 0; !error && i < lane.segments; i++)
+            error = allocate(fd, (size_t)lane_segment(&lane, i), small_segment_bytes(kind));
+    }
+    return error == -EOPNOTSUPP ? extend(fd, end) : error;
 }
 
 static int agree_on_geometry(int fd, struct ring_file_geometry *out) {
@@ -84,7 +119,7 @@ static int agree_on_geometry(int fd, struct ring_file_geometry *out) {
     if (ring_file_read_geometry((struct ring_file_header *)start, out)) return 0;
 
     if (!choose_geometry(out)) return -EFBIG;
-    int error = reserve(fd, ring_file_ring_offset(out, 0));
+    int error = reserve(fd, 0, ring_file_ring_offset(out, 0));
     if (error) return error;
     struct ring_file_header *header = sys_map_shared(fd, sizeof *header, 0);
     if (!header) return -ENOMEM;
@@ -120,12 +155,33 @@ int ring_file_grow(const struct run *run, struct ring_file *ring_file, uint32_t 
     char path[PATH_MAX];
     int fd = sys_open(ring_file_path(run, ring_file->number, path), O_RDWR | O_NOFOLLOW);
     if (fd < 0) return fd;
-    int error = reserve(fd, ring_file_ring_offset(&ring_file->geometry, rings));
+    int error = 0;
+    for (uint32_t ring = ready; !error && ring < rings; ring++) error = reserve_ring(fd, ring_file, ring);
     sys_close(fd);
     while (!error && ready < rings &&
            !atomic_compare_exchange_weak(&ring_file->header->ready, &ready, rings)) {
     }
     return error;
+}
+
+int ring_file_grow_ring(const struct run *run, const struct ring_file *ring_file, uint32_t ring,
+                        void *ring_memory) {
+    if (!ring_is_small(ring_file, ring, ring_memory)) return 0;
+    char path[PATH_MAX];
+    int fd = sys_open(ring_file_path(run, ring_file->number, path), O_RDWR | O_NOFOLLOW);
+    if (fd < 0) return fd;
+    int error = reserve(fd, ring_file_ring_offset(&ring_file->geometry, ring),
+                        ring_file_ring_offset(&ring_file->geometry, ring + 1));
+    sys_close(fd);
+    if (!error) ((struct segment *)ring_memory)->ring_is_grown = true;
+    return error;
+}
+
+/* Reading ahead would bring in the parts that have no space, and make them resident in the program. */
+static void *without_reading_ahead(const struct ring_file *ring_file, uint32_t ring, void *memory) {
+    if (memory && starts_small(&ring_file->geometry, ring))
+        SYS_CALL(SYS_madvise, memory, ring_file_ring_bytes(&ring_file->geometry), MADV_RANDOM);
+    return memory;
 }
 
 void *ring_file_map_ring_beside_header(const struct ring_file *ring_file, uint32_t ring) {
@@ -134,7 +190,7 @@ void *ring_file_map_ring_beside_header(const struct ring_file *ring_file, uint32
     uint8_t *file = sys_mapping(SYS_CALL(SYS_mremap, ring_file->header, 0, size, MREMAP_MAYMOVE));
     if (!file) return NULL;
     sys_munmap(file, offset);
-    return file + offset;
+    return without_reading_ahead(ring_file, ring, file + offset);
 }
 
 void *ring_file_map_ring(const struct run *run, const struct ring_file *ring_file, uint32_t ring) {
@@ -144,7 +200,7 @@ void *ring_file_map_ring(const struct run *run, const struct ring_file *ring_fil
     void *memory = sys_map_shared(fd, ring_file_ring_bytes(&ring_file->geometry),
                                   ring_file_ring_offset(&ring_file->geometry, ring));
     sys_close(fd);
-    return memory;
+    return without_reading_ahead(ring_file, ring, memory);
 }
 
 /* A reused pid or tid only makes a ring look busy for longer. */

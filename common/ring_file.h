@@ -57,8 +57,18 @@ const char *ring_file_path(const struct run *run, uint32_t number, char buffer[P
 /* Takes the geometry from a header that is not trusted. */
 bool ring_file_read_geometry(const struct ring_file_header *header, struct ring_file_geometry *out);
 
-/* Gives disk space to the first `rings` rings, so that writing them cannot raise SIGBUS. */
+/*
+ * Gives disk space to the first `rings` rings, so that writing them cannot raise SIGBUS. Most threads record
+ * little, so all but the first few rings start small: only the beginning of each segment has space, and may
+ * be written.
+ */
 int ring_file_grow(const struct run *run, struct ring_file *ring_file, uint32_t rings);
+/* Gives space to the rest of a ring, if it is small. */
+int ring_file_grow_ring(const struct run *run, const struct ring_file *ring_file, uint32_t ring,
+                        void *ring_memory);
+bool ring_is_small(const struct ring_file *ring_file, uint32_t ring, const void *ring_memory);
+/* Of each segment of a small ring, with its header. */
+size_t small_segment_bytes(enum lane_kind kind);
 
 size_t ring_file_ring_bytes(const struct ring_file_geometry *geometry);
 size_t ring_file_ring_offset(const struct ring_file_geometry *geometry, uint32_t ring);

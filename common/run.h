@@ -68,7 +68,12 @@ struct run_control {
     _Atomic uint32_t own_metadata_drains; /* by the processes, so that the collector may not have seen them */
     uint32_t keeps_raw;
     struct mailbox mailbox;
+    uint8_t apart[64];            /* keeps the next out of the cache lines that are often written */
+    _Atomic uint64_t sole_thread; /* see preload/process/ticks.h; every event reads it */
 };
+
+/* Makes the run's next event take the exact time. */
+static inline void run_end_held_time(struct run_control *control) { control->sole_thread = 0; }
 
 struct run {
     struct run_control *control;

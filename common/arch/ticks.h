@@ -8,6 +8,7 @@
 #define ARCH_MACHINE EM_X86_64
 /* While the kernel keeps time with this source, it is steady and agrees between processors. */
 #define ARCH_CLOCK_SOURCE "tsc\n"
+enum { HELD_TICKS = 1 << 14 }; /* about 0.1 ms */
 
 /* The lowest bits would only be noise to compress: a block takes longer to pass from one thread to another.
  */
@@ -18,6 +19,7 @@ static inline void arch_ticks_fence(void) { __builtin_ia32_lfence(); }
 #elif defined(__aarch64__) && defined(__AARCH64EL__)
 #define ARCH_MACHINE EM_AARCH64
 #define ARCH_CLOCK_SOURCE "arch_sys_counter\n"
+enum { HELD_TICKS = 1 << 12 }; /* from 4 to 170 microseconds */
 
 /* The counter may run at only 24 MHz, so no bit is dropped. Without the barrier it can be read far too early.
  */

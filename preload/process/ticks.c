@@ -1,5 +1,9 @@
 #include "preload/process/ticks.h"
 
+enum { LEAST_PATIENCE = 4 * HELD_TICKS, MOST_PATIENCE = 4096 * HELD_TICKS };
+
+THREAD_LOCAL struct held_time held_time;
+static atomic_bool keeps_exact;
 static struct clock_point switched_at;
 static double ticks_per_ns;
 static _Atomic uint64_t last_estimate;
@@ -33,4 +37,24 @@ uint64_t ticks_without_counter(void) {
         next = estimate > last ? estimate : last + 1;
     } while (!atomic_compare_exchange_weak(&last_estimate, &last, next));
     return next;
+}
+
+/* Each claim makes all threads fetch the mark again, so a thread whose claims end soon makes fewer. */
+void ticks_contend(uint64_t now) {
+    struct run_control *control = process.run.control;
+    if (control->sole_thread) return run_end_held_time(control);
+    uint64_t patience =
+        now - held_time.next_claim < held_time.patience ? 2 * held_time.patience : LEAST_PATIENCE;
+    if (patience > MOST_PATIENCE) patience = MOST_PATIENCE;
+    held_time = (struct held_time){0, UINT64_MAX, now + patience, patience};
+    if (keeps_exact || process.clock != CLOCK_BY_COUNTER ||
+        !atomic_compare_exchange_strong(&control->sole_thread, &(uint64_t){0}, ticks_own_mark()))
+        return;
+    /* Another processor can read its clock a moment after it has seen no mark. */
+    arch_ticks_fence();
+    held_time.not_before = ticks_read() + HELD_TICKS;
+}
+
+void ticks_keep_exact(void) {
+    if (!atomic_exchange(&keeps_exact, true) && process.run.control) run_end_held_time(process.run.control);
 }

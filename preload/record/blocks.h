@@ -77,7 +77,8 @@ struct resize {
 };
 
 INLINE struct resize heap_resizing(const void *block, const struct registers *caller) {
-    return (struct resize){block, heap_free_counts(block, caller->slot[REGISTER_PC]) ? recorder_stamp() : 0};
+    return (struct resize){
+        block, heap_free_counts(block, caller->slot[REGISTER_PC]) ? recorder_stamp_for_block() : 0};
 }
 
 void heap_resize_ended(struct resize resize, bool freed);

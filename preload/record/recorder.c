@@ -17,6 +17,7 @@
 
 enum {
     SIGNAL_FRAME_MIN = 768,
+    SMALL_BLOCK_BYTES = 64 << 10,
     CLAIM_RETRY_MS = 200,
     CONFINED_STACK_BYTES = 1 << 20,
     CLOCK_INTERVAL_MIN = 1 << 19,
@@ -161,7 +162,10 @@ INLINE bool put_event(struct writer *writer, struct event *event, const struct r
         /* The clock must not be read before the allocator saw another thread's free of this address. */
         if (!__libc_single_threaded) arch_ticks_fence();
     }
-    if (!event->ticks) event->ticks = ticks_now();
+    bool is_nested = current_thread.depth > 1,
+         is_small_block = event->type < RECORD_MAP && event->size < SMALL_BLOCK_BYTES;
+    if (unlikely(is_nested)) run_end_held_time(process.run.control);
+    if (!event->ticks) event->ticks = is_small_block && !is_nested ? ticks_for_block() : ticks_now();
     struct lane_writer *lane = &writer->events;
     lane->at = event_write(lane->at, &writer->context, event);
     lane->events++;
@@ -203,6 +207,10 @@ uint64_t recorder_stamp(void) {
     return ticks_now();
 }
 
+uint64_t recorder_stamp_for_block(void) {
+    return likely(current_thread.writers[0] && !current_thread.depth) ? ticks_for_block() : recorder_stamp();
+}
+
 /* A ring that is claimed afterwards may hold later events, of a thread that has ended. */
 uint64_t recorder_stamp_for_later(void) {
     struct thread *thread = &current_thread;
@@ -225,6 +233,8 @@ void record_event(struct event event, const struct registers *caller) {
         /* Like a record that a handler has interrupted, and far enough up not to look abandoned. */
         thread->entered_at[level] = thread->bounds.top - 1;
         thread->depth++;
+        /* The events before it in the first ring may share its time. */
+        event.ticks++;
     }
     record(&event, caller);
     if (unlikely(is_overtaken)) thread->depth = level;

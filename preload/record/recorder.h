@@ -47,6 +47,7 @@ void record_clock(void);
 
 /* The time for an event that is recorded after the real call, but takes effect before it. */
 uint64_t recorder_stamp(void);
+uint64_t recorder_stamp_for_block(void);
 /* The same where that call can take long, and record events of its own. */
 uint64_t recorder_stamp_for_later(void);
 

@@ -25,6 +25,7 @@ static int drain_segment(void *data) {
     int error = run_folder_find(&run);
     if (error) return error;
 
+    ring_file_grow_ring(&run, job->writer->ring_file, job->writer->ring, job->writer->events.lane.memory);
     struct drain *drain = atomic_exchange(&spare_drain, NULL);
     if (drain && drain_capacity(drain) < view.size) {
         drain_free(drain);
@@ -84,12 +85,17 @@ static struct segment *obtain_segment(struct writer *writer, struct lane_writer 
     return NULL;
 }
 
-static void resume_segment(struct lane_writer *lane, struct segment *segment) {
+static void resume_segment(struct writer *writer, struct lane_writer *lane, struct segment *segment) {
     uint64_t committed = segment->committed;
     lane->segment = segment;
     lane->events = committed >> 32;
     lane->at = segment->data + (uint32_t)committed;
-    lane->end = segment->data + lane_capacity(&lane->lane);
+    size_t capacity = ring_is_small(writer->ring_file, writer->ring, writer->events.lane.memory)
+                          ? small_segment_bytes(lane->lane.kind) - sizeof *segment
+                          : lane_capacity(&lane->lane);
+    lane->end = segment->data + capacity;
+    /* A stack that runs over into the next segment keeps both from being folded. */
+    if (lane == &writer->events) writer->margin = capacity / 8;
 }
 
 static bool next_segment(struct writer *writer, struct lane_writer *lane, uint64_t ticks, bool continues) {
@@ -104,30 +110,32 @@ static bool next_segment(struct writer *writer, struct lane_writer *lane, uint64
     segment->label = (struct segment_label){ticks, process.identity.id, continues ? LINKED_TO_PREVIOUS : 0};
     segment->state = *lane->next_sequence << 2 | SEGMENT_OPEN;
     ++*lane->next_sequence;
-    resume_segment(lane, segment);
+    resume_segment(writer, lane, segment);
     return true;
 }
 
-static void attach_lane(struct lane_writer *lane, struct lane shared, uint64_t *next_sequence) {
+static void attach_lane(struct writer *writer, struct lane_writer *lane, struct lane shared,
+                        uint64_t *next_sequence) {
     *lane = (struct lane_writer){.lane = shared, .next_sequence = next_sequence};
     for (uint32_t i = 0; i < shared.segments; i++) {
         struct segment *segment = lane_segment(&shared, i);
         uint64_t state = segment->state;
         if (segment_phase(state) != SEGMENT_OPEN) continue;
         *next_sequence = segment_sequence(state) + 1;
-        resume_segment(lane, segment);
+        resume_segment(writer, lane, segment);
     }
 }
 
 void writer_attach(struct writer *writer, struct ring_file *ring_file, uint32_t ring, void *memory,
                    uint32_t thread, uint64_t ticks) {
     struct ring_owner *owner = &ring_file->header->owners[ring];
-    attach_lane(&writer->events, ring_file_lane(ring_file, ring, memory, LANE_EVENTS),
+    writer->ring_file = ring_file;
+    writer->ring = ring;
+    writer->margin = EVENT_BYTES_MAX;
+    attach_lane(writer, &writer->events, ring_file_lane(ring_file, ring, memory, LANE_EVENTS),
                 &owner->next_sequence[LANE_EVENTS]);
-    attach_lane(&writer->metadata_lane, ring_file_lane(ring_file, ring, memory, LANE_METADATA),
+    attach_lane(writer, &writer->metadata_lane, ring_file_lane(ring_file, ring, memory, LANE_METADATA),
                 &owner->next_sequence[LANE_METADATA]);
-    /* A stack that runs over into the next segment keeps both from being folded. */
-    writer->margin = writer->events.lane.segment_bytes / 8;
     writer->thread = thread;
     writer->file = (struct chunk_file){CHUNK_FILE_PREFIX, writer->events.lane.stream, writer->file.part};
     writer->next_clock_ticks = 0;
@@ -155,7 +163,7 @@ static bool start_independent_segment(struct writer *writer) {
 
 bool writer_restart(struct writer *writer) {
     struct lane_writer *lane = &writer->events;
-    if (lane->segment) resume_segment(lane, lane->segment);
+    if (lane->segment) resume_segment(writer, lane, lane->segment);
     if ((size_t)(lane->end - lane->at) < writer->margin + EVENT_BYTES_MAX)
         return start_independent_segment(writer);
     put_thread_record(writer);

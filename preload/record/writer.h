@@ -22,7 +22,8 @@ struct lane_writer {
 struct writer {
     struct lane_writer events, metadata_lane;
     size_t margin; /* an event starts in a new segment when less than this is left */
-    uint32_t thread;
+    const struct ring_file *ring_file;
+    uint32_t ring, thread;
     uint64_t next_clock_ticks;
 
     /* What the reader knows, which a thread record resets. */
@@ -35,8 +36,9 @@ struct writer {
 
     uint32_t segments_continued; /* since the last one that stands alone */
     struct chunk_file file;
-    struct side_stack_buffer side_buffer;
+    /* Most threads never touch more than the start of these two. */
     struct script_frames scripts; /* a thread record resets these too */
+    struct side_stack_buffer side_buffer;
 };
 
 /* Takes over a ring that this thread has just claimed. `writer` is zeroed, or has served the same ring. */

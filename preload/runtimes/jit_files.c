@@ -29,6 +29,7 @@ static COLD int open_in_profile(enum jit_file_kind kind) {
                             O_RDWR | O_CREAT | O_EXCL)
                  : -1;
     if (fd >= 0) {
+        ticks_keep_exact();
         record_metadata(&metadata);
         return fd;
     }
@@ -54,6 +55,7 @@ static COLD void record_foreign_file(const char *path, int fd, enum jit_file_kin
     if (!recording() || sys_fstat(fd, &status)) return;
     uint64_t identity = status.st_ino ^ (uint64_t)process.identity.id << 40;
     if (atomic_exchange(&noted[kind], identity) == identity) return;
+    if (kind == JIT_FILE_JITDUMP) ticks_keep_exact();
 
     char buffer[PATH_MAX];
     struct text absolute = text_over(buffer, sizeof buffer);

@@ -189,6 +189,7 @@ void codspeed_serve(struct codspeed *server, struct run_control *control) {
         struct cursor message = cursor_over(bytes, size);
         enum tag tag = take_message(server, &message);
         if (control) control->census = server->started_ns ? CENSUS_ON + 1 + server->turns->len : CENSUS_IDLE;
+        if (control) run_end_held_time(control);
         uint32_t answer[] = {tag == TAG_MODE ? 8 : 4, tag, MODE_MEMORY};
         if (write(server->answers, answer, 4 + answer[0]) < 0)
             say("cannot answer the benchmark: %s", g_strerror(errno));

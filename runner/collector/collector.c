@@ -169,6 +169,10 @@ static bool visit_ring_file(struct collector *collector, struct collected_ring_f
                     metadata = ring_file_lane(ring_file, index, ring->memory, LANE_METADATA);
         look_through_metadata(ring, &metadata);
         if (visit == ONLY_LOOK) continue;
+        const uint64_t *begun = ring_file->header->owners[index].next_sequence;
+        bool has_filled_one = begun[LANE_EVENTS] > 1 || begun[LANE_METADATA] > 1;
+        if (has_filled_one && visit == TAKE_SEALED)
+            ring_file_grow_ring(&collector->run, ring_file, index, ring->memory);
         drained |= note_outcome(
             collector, visit == TAKE_ALL ? segment_store_drain(collector->store, &events, true, ring)
                                          : segment_store_take(collector->store, &events, &ring->handed));

@@ -6,8 +6,6 @@
 #include "symbolizer/analysis/page_ranges.h"
 #include "symbolizer/analysis/shared_memory.h"
 
-enum { PREFETCH_AHEAD = 8 };
-
 struct thread_history {
     bool known, selected;
     uint64_t recent[MEMORY_KIND_COUNT][2]; /* its last two allocations, which can still be temporary */
@@ -150,10 +148,11 @@ static inline void allocate_block(struct live_memory *live_memory, const struct 
         count = estimate.count_parts;
     }
     /* A block at the same address: its free was lost, or bypassed the hooks. */
-    struct live_block *slot = live_blocks_place(&actor->memory->blocks, block.address);
-    if (G_UNLIKELY(slot->address)) give_back(live_memory, slot->charge, slot->size, false);
+    struct live_block old;
+    struct charge *slot = live_blocks_place(&actor->memory->blocks, block.address, block.size, &old);
+    if (G_UNLIKELY(old.address)) give_back(live_memory, old.charge, old.size, false);
     take(live_memory, &block.charge, MEMORY_HEAP, block.size);
-    *slot = block;
+    *slot = block.charge;
     if (block.charge.site != OUTSIDE_SITE)
         account_at(live_memory->accounts, block.charge.site)->site.value[METRIC_ALLOCATIONS] += count;
 }
@@ -170,8 +169,9 @@ static void allocate_object(struct live_memory *live_memory, const struct actor 
     if (charge.site >= OUTSIDE_SITE || !event->address) return;
     struct estimate estimate =
         estimate_from_sample(event->size, (double)MAX(actor->source->object_sample_bytes >> event->use, 1));
-    struct live_block *slot = live_blocks_place(&actor->memory->blocks, event->address);
-    if (slot->address) give_back(live_memory, slot->charge, slot->size, false);
+    struct live_block old;
+    struct charge *slot = live_blocks_place(&actor->memory->blocks, event->address, estimate.bytes, &old);
+    if (old.address) give_back(live_memory, old.charge, old.size, false);
     struct accounts *accounts = live_memory->accounts;
     struct account *account = account_at(accounts, charge.site);
     account->has_addresses = true;
@@ -184,7 +184,7 @@ static void allocate_object(struct live_memory *live_memory, const struct actor 
     if (live_memory->history_builder)
         history_builder_allocated(live_memory->history_builder, &charge, counted_as(accounts, account),
                                   estimate.bytes);
-    *slot = (struct live_block){event->address, estimate.bytes, charge};
+    *slot = charge;
 }
 
 static inline void free_block(struct live_memory *live_memory, const struct actor *actor, uint64_t address) {
@@ -368,10 +368,7 @@ static void on_events(void *context, const struct profile_thread *thread, const 
     if (!actor.history->known)
         actor.history->selected = live_memory->selection.takes_thread(thread, live_memory->selection.context);
     actor.history->known = true;
-    const struct live_blocks *blocks = &actor.memory->blocks;
     for (size_t i = 0; i < count; i++) {
-        if (i + PREFETCH_AHEAD < count && blocks->slots)
-            __builtin_prefetch(&blocks->slots[live_blocks_home(blocks, events[i + PREFETCH_AHEAD].address)]);
         move_to(live_memory, events[i].ticks);
         if (events[i].type == RECORD_ALLOCATE)
             allocate_block(live_memory, &actor, &events[i]);
@@ -407,9 +404,9 @@ static void on_forked(void *context, const struct profile_process *child) {
 static void drop_all(struct live_memory *live_memory, uint32_t process, bool leaked) {
     struct process_memory *memory = memory_of(live_memory, process);
     live_objects_end_process(live_memory->objects, process, leaked);
-    for (size_t i = 0; memory->blocks.count && i <= memory->blocks.mask; i++)
-        if (memory->blocks.slots[i].address)
-            give_back(live_memory, memory->blocks.slots[i].charge, memory->blocks.slots[i].size, leaked);
+    g_auto(BlockWalk) walk = block_walk_begin(&memory->blocks);
+    for (struct live_block block; block_walk_next(&walk, &block);)
+        give_back(live_memory, block.charge, block.size, leaked);
     live_blocks_deinit(&memory->blocks);
     for (GTreeNode *node = memory->pages ? g_tree_node_first(memory->pages) : NULL; node;
          node = g_tree_node_next(node))

@@ -102,14 +102,14 @@ static void add_estimate(struct division *division, const struct live_block *blo
 }
 
 static void visit_blocks(struct division *division, const struct live_blocks *blocks, page_visitor *visit) {
-    for (size_t i = 0; blocks->count && i <= blocks->mask; i++) {
-        const struct live_block *block = &blocks->slots[i];
-        if (!block->address || block->charge.site >= OUTSIDE_SITE) continue;
+    g_auto(BlockWalk) walk = block_walk_begin(blocks);
+    for (struct live_block block; block_walk_next(&walk, &block);) {
+        if (block.charge.site >= OUTSIDE_SITE) continue;
         if (!division->request->profile->control.sample_bytes &&
-            account_of(division, block->charge.site)->site.memory == MEMORY_HEAP)
-            visit_pages(division, block, visit);
+            account_of(division, block.charge.site)->site.memory == MEMORY_HEAP)
+            visit_pages(division, &block, visit);
         else if (visit == add_load)
-            add_estimate(division, block);
+            add_estimate(division, &block);
     }
 }
 

@@ -92,13 +92,12 @@ static void on_events(void *context, const struct profile_thread *thread, const 
 /* A worker shares most blocks with its parent to the end, and needs only those on the pages that count in it.
  */
 static void inherit(struct resident_process *child, const struct live_blocks *blocks) {
-    for (size_t i = 0; blocks->count && i <= blocks->mask; i++) {
-        const struct live_block *block = &blocks->slots[i];
-        if (block->address &&
-            (child->has_heirs || resident_pages_within(&child->pages, block->address & (POOL_ADDRESS_BIT - 1),
-                                                       MAX(block->size, 1))))
-            *live_blocks_place(&child->inherited, block->address) = *block;
-    }
+    g_auto(BlockWalk) walk = block_walk_begin(blocks);
+    for (struct live_block block; block_walk_next(&walk, &block);)
+        if (child->has_heirs ||
+            resident_pages_within(&child->pages, block.address & (POOL_ADDRESS_BIT - 1), MAX(block.size, 1)))
+            *live_blocks_place(&child->inherited, block.address, block.size, &(struct live_block){0}) =
+                block.charge;
 }
 
 static void on_fork(void *context, const struct profile_process *process) {

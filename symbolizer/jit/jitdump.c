@@ -1,6 +1,7 @@
 #include "symbolizer/jit/jitdump.h"
 
 #include <elf.h>
+#include <sys/types.h>
 
 enum { MAGIC = 0x4a695444, FILE_HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_ARCH_TIMESTAMP = 1 };
 /* The specification calls itself version 2, and has files say 1. */
@@ -107,4 +108,43 @@ bool jitdump_next(struct jitdump_reader *reader, struct jitdump_record *record) 
     }
     reader->torn |= cursor_left(&reader->input) > 0;
     return false;
+}
+
+/* How much of a record's body is needed, or -1 if not even its header. */
+static ssize_t trim_body(uint32_t type, uint8_t *data, size_t size) {
+    struct cursor body = cursor_over(data, size);
+    if (type == RECORD_UNWINDING_INFO) {
+        struct cursor eh_frame = read_unwinding_info(&body);
+        return body.failed || cursor_left(&eh_frame) ? (ssize_t)size : -1;
+    }
+    if (type != RECORD_LOAD) return type == RECORD_MOVE ? (ssize_t)size : -1;
+    read_load(&body, &(struct jitdump_record){0});
+    if (body.failed) return (ssize_t)size;
+    memset(data, 0, 16);     /* pid, tid, vma */
+    memset(data + 32, 0, 8); /* index */
+    return body.at - data;
+}
+
+struct jitdump_trimmed jitdump_trim(uint8_t *data, size_t size, bool has_file_header) {
+    struct jitdump_reader reader = {.input = cursor_over(data, size)};
+    if (has_file_header) {
+        struct cursor header = reader.input;
+        cursor_take(&header, 3 * sizeof(uint32_t));
+        jitdump_reader_init(&reader, data, size, (uint16_t)cursor_u32(&header));
+    }
+    if (reader.input.failed) return (struct jitdump_trimmed){0};
+    struct jitdump_trimmed trimmed = {(size_t)(reader.input.at - data), (size_t)(reader.input.at - data)};
+    for (;;) {
+        uint8_t *record = data + trimmed.read;
+        struct cursor header = cursor_over(record, size - trimmed.read);
+        uint32_t type = cursor_u32(&header), length = cursor_u32(&header);
+        if (length < RECORD_HEADER_SIZE || length > size - trimmed.read) return trimmed;
+        trimmed.read += length;
+        ssize_t needed = trim_body(type, record + RECORD_HEADER_SIZE, length - RECORD_HEADER_SIZE);
+        if (needed < 0) continue;
+        length = RECORD_HEADER_SIZE + (uint32_t)needed;
+        memcpy(record + sizeof type, &length, sizeof length);
+        memmove(data + trimmed.kept, record, length);
+        trimmed.kept += length;
+    }
 }

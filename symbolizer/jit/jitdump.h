@@ -29,3 +29,13 @@ bool jitdump_next(struct jitdump_reader *reader, struct jitdump_record *record);
 static inline uint64_t jitdump_eh_frame_address(uint64_t start, uint64_t size) {
     return start + ((size + 7) & ~UINT64_C(7));
 }
+
+struct jitdump_trimmed {
+    size_t read, kept;
+};
+
+/*
+ * Drops what the reader above skips, above all the code itself, from the whole records at the start of
+ * `data`, and moves the rest together. It changes nothing after the bytes that it has read.
+ */
+struct jitdump_trimmed jitdump_trim(uint8_t *data, size_t size, bool has_file_header);

@@ -5,8 +5,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "symbolizer/jit/compact.h"
 
 #define JIT_FILE_BYTES_MAX (UINT64_C(2) << 30)
+#define COMPACT_ENDING ".zst"
 
 static GBytes *read_from(int fd, uint64_t offset, uint64_t size, const char **problem) {
     size = offset < size ? size - offset : 0;
@@ -42,6 +44,18 @@ static GBytes *read_foreign(const struct profile_process *process, const struct 
     return NULL;
 }
 
+static GBytes *read_compact(int fd, uint64_t size, const char **problem) {
+    g_autoptr(GBytes) compact = read_from(fd, 0, size, problem);
+    bool is_whole = true;
+    GBytes *bytes = compact ? jit_file_expand(compact, JIT_FILE_BYTES_MAX, &is_whole) : NULL;
+    if (is_whole) return bytes;
+    /* Only the checksum at its end tells whether any of it is right. */
+    *problem = g_bytes_get_size(bytes) >= JIT_FILE_BYTES_MAX ? "it is larger than the limit of 2 GiB"
+                                                             : "it is damaged";
+    g_bytes_unref(bytes);
+    return NULL;
+}
+
 static GBytes *read_source(const struct profile *profile, const struct profile_process *process,
                            const struct jit_source *source, GPtrArray *warnings) {
     char path[PATH_MAX];
@@ -49,9 +63,13 @@ static GBytes *read_source(const struct profile *profile, const struct profile_p
     uint64_t size;
     int fd = open_regular(path, &size);
     const char *problem = g_strerror(errno);
+    GBytes *bytes = fd >= 0 ? read_from(fd, 0, size, &problem) : NULL;
+    g_autofree char *compact = g_strconcat(path, COMPACT_ENDING, NULL);
+    if (fd < 0 && (fd = open_regular(compact, &size)) >= 0) {
+        bytes = read_compact(fd, size, &problem);
+        g_strlcpy(path, compact, sizeof path);
+    }
     bool is_foreign = fd < 0 && source->foreign_path;
-    GBytes *bytes = NULL;
-    if (fd >= 0) bytes = read_from(fd, 0, size, &problem);
     if (is_foreign) bytes = read_foreign(process, source, &problem);
     if (!bytes)
         warn(warnings, "Generated code of process %u is unnamed, because %s was not read: %s.", process->pid,
@@ -59,6 +77,33 @@ static GBytes *read_source(const struct profile *profile, const struct profile_p
     else if (is_foreign && process->end != END_RUNNING)
         file_replace_with(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
     return bytes;
+}
+
+struct plain_file {
+    int fd;
+    bool is_jitdump;
+};
+
+static bool write_compact(int fd, const void *context) {
+    const struct plain_file *plain = context;
+    return jit_file_compact(plain->fd, plain->is_jitdump, fd);
+}
+
+void jit_files_compact(const struct profile *profile) {
+    for (guint p = 0; p < profile->processes->len; p++) {
+        const struct profile_process *process = profile->processes->pdata[p];
+        for (guint i = 0; i < process->jit_sources->len; i++) {
+            const struct jit_source *source = &g_array_index(process->jit_sources, struct jit_source, i);
+            char path[PATH_MAX];
+            g_autofree char *compact =
+                g_strconcat(run_jit_path(profile->folder, process->id, source->serial, source->kind, path),
+                            COMPACT_ENDING, NULL);
+            struct plain_file plain = {open_regular(path, &(uint64_t){0}), source->kind == JIT_FILE_JITDUMP};
+            if (plain.fd < 0) continue;
+            if (file_replace(compact, 0600, write_compact, &plain)) file_remove(path);
+            close(plain.fd);
+        }
+    }
 }
 
 void jit_files_harvest(const struct profile *profile) {

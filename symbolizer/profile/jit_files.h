@@ -10,3 +10,6 @@ void jit_files_harvest(const struct profile *profile);
 /* NULL for a process without any. */
 struct jit_code *jit_files_load(const struct profile *profile, const struct profile_process *process,
                                 GPtrArray *warnings);
+
+/* Replaces the files in the run's folder by smaller ones. No process may still be writing them. */
+void jit_files_compact(const struct profile *profile);

@@ -28,6 +28,7 @@ static struct mapped_ring_file map_ring_file(const char *path, uint32_t number) 
         close(fd);
         return mapped;
     }
+    madvise(memory, mapped.size, MADV_RANDOM); /* small rings have holes */
     struct ring_file_header *header = mapped.ring_file.header = memory;
     struct ring_file_geometry *geometry = &mapped.ring_file.geometry;
     uint32_t used = header->used;

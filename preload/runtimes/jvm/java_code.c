@@ -32,6 +32,7 @@ static void record_code(const void *start, uint64_t size, uint64_t since_ns, con
     char name[NAME_BYTES];
     struct text text = text_over(name, sizeof name);
     text_add_all(&text, parts);
+    ticks_keep_exact();
     record_metadata(&(struct metadata){
         .kind = METADATA_CODE, .text = metadata_string(name), .code = {(uint64_t)start, size, since_ns}});
 }
