@@ -7,6 +7,7 @@
 #include "preload/hooks/linked_allocators.h"
 #include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
+#include "preload/process/module_files.h"
 #include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
 #include "preload/record/backing.h"
@@ -53,7 +54,7 @@ static COLD void warn_of_reservation(size_t size, uint64_t caller) {
     const struct link_map *mapper = loaded_object_at(caller);
     if (!mapper) mapper = loaded_objects();
     const char *advice = " If the code is yours, keep its symbols, or report its blocks with memtrack.h.";
-    if (strstr(mapper->l_name, "-packages/") || strstr(mapper->l_name, "/node_modules/")) advice = "";
+    if (module_file_is_in_package(mapper->l_name)) advice = "";
     if (text_after(object_file_name(mapper), "libarrow."))
         advice = " Set ARROW_DEFAULT_MEMORY_POOL=system to see them.";
     record_warning(

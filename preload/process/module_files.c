@@ -48,6 +48,10 @@ static int open_mapped_file(const struct mapping *mapping) {
     return fd < 0 ? open_through_descriptor(mapping->inode) : fd;
 }
 
+bool module_file_is_in_package(const char *path) {
+    return strstr(path, "/node_modules/") || strstr(path, "-packages/");
+}
+
 /* The collector harvests within moments, but a program can unpack, load and delete a plugin faster. */
 static bool may_vanish(const struct mapping *mapping, int fd) {
     struct stat status;
@@ -55,7 +59,7 @@ static bool may_vanish(const struct mapping *mapping, int fd) {
     uint64_t changed = timespec_ns(status.st_ctim) + (uint64_t)CLOCK_SLACK_MS * NS_PER_MS;
     if (mapping->deleted || changed >= process.run.control->started_wall_ns) return true;
     bool installed = text_after(mapping->path, "/usr/") || text_after(mapping->path, "/lib") ||
-                     strstr(mapping->path, "/lib/") || strstr(mapping->path, "/node_modules/");
+                     strstr(mapping->path, "/lib/") || module_file_is_in_package(mapping->path);
     return !installed && status.st_size <= SMALL_FILE_BYTES;
 }
 

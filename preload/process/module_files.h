@@ -9,3 +9,6 @@
  * its path, or NULL if it is no ELF file. `out` is left alone when the file cannot be opened.
  */
 const char *module_file_identify(const struct mapping *mapping, struct module_identity *out);
+
+/* Whether a package manager has put it there. This one is safe anywhere. */
+bool module_file_is_in_package(const char *path);

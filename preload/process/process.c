@@ -1,5 +1,7 @@
 #include "preload/process/process.h"
 
+#include <errno.h>
+#include <linux/futex.h>
 #include <unistd.h>
 
 #include "preload/process/symbols.h"
@@ -39,3 +41,12 @@ uint32_t process_current_pid(void) {
 }
 
 bool process_is_vfork_child(void) { return process_current_pid() != process.identity.pid; }
+
+/* The kernel reads the word before it compares it, and with no time to wait it returns either way. */
+bool address_is_readable(uint64_t address) {
+    enum { UNLIKELY_WORD = 0x5a3c96e1 };
+    long result =
+        address ? SYS_CALL(SYS_futex, address & -4, FUTEX_WAIT_PRIVATE, UNLIKELY_WORD, &(struct timespec){0})
+                : -EFAULT;
+    return result != -EFAULT && result != SYS_REFUSED;
+}

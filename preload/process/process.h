@@ -36,6 +36,8 @@ char **process_environment(void);
 /* The arguments that the program started with, ending in NULL. */
 char **process_arguments(void);
 
+bool address_is_readable(uint64_t address);
+
 /* It makes no system call. */
 uint32_t thread_id_of(pthread_t thread);
 

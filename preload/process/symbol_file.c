@@ -5,8 +5,8 @@
 #include "common/module_key.h"
 #include "common/text.h"
 #include "preload/process/isolated_call.h"
+#include "preload/process/process.h"
 #include "preload/process/symbols.h"
-#include "preload/stack/bounds.h"
 
 enum { COMPARED_BYTES = 1024 };
 

@@ -6,10 +6,10 @@
 #include <sys/single_threaded.h>
 
 #include "preload/process/log.h"
+#include "preload/process/own_ranges.h"
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
 #include "preload/record/capture.h"
-#include "preload/record/residency.h"
 #include "preload/record/rings.h"
 
 #define NO_EPOCH UINT32_MAX
@@ -140,7 +140,10 @@ INLINE void leave(struct thread *thread) {
 
 /* Often at first, since the rate of the ticks is not known yet. */
 static COLD void put_clock(struct writer *writer) {
-    if (writer) residency_put_own_ranges(writer);
+    for (struct range own; writer && own_ranges_take(&own);)
+        recorder_put_metadata(writer,
+                              &(struct metadata){.kind = METADATA_RANGE,
+                                                 .range = {RANGE_OWN, own.start, own.start + own.size}});
     struct clock_point now;
     if (!ticks_clock_point(&now)) {
         if (writer) writer->next_clock_ticks = UINT64_MAX;

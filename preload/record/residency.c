@@ -3,35 +3,9 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-enum { PENDING_MAX = 64, PATIENCE_MS = 100, NOTABLE_FAULTS = 512, NOTABLE_KIB = 2048 };
+#include "preload/process/sandbox.h"
 
-/* One that finds no room shows as `[unknown]`. */
-static struct { _Atomic uint64_t start, end; } pending[PENDING_MAX];
-
-static void note_own_range(uint64_t start, uint64_t end) {
-    for (size_t i = 0; i < PENDING_MAX; i++) {
-        uint64_t none = 0;
-        if (!atomic_compare_exchange_strong(&pending[i].start, &none, start)) continue;
-        pending[i].end = end;
-        return;
-    }
-}
-
-void residency_init(void) {
-    extern HIDDEN const char __bss_start[], _end[]; /* NOLINT(bugprone-reserved-identifier): the linker's */
-    note_own_range((uint64_t)__bss_start, (uint64_t)_end);
-    sys_on_private_map = note_own_range;
-}
-
-void residency_put_own_ranges(struct writer *writer) {
-    for (size_t i = 0; i < PENDING_MAX; i++) {
-        uint64_t end = pending[i].end ? atomic_exchange(&pending[i].end, 0) : 0;
-        if (end)
-            recorder_put_metadata(
-                writer, &(struct metadata){.kind = METADATA_RANGE,
-                                           .range = {RANGE_OWN, atomic_exchange(&pending[i].start, 0), end}});
-    }
-}
+enum { PATIENCE_MS = 100, NOTABLE_FAULTS = 512, NOTABLE_KIB = 2048 };
 
 static void ask_for_sample(void) {
     run_ask(process.run.control,
@@ -49,6 +23,7 @@ void residency_note_unseen(const void *start, size_t size) {
 void residency_await_sample(void) {
     static _Atomic long faults, most_kib;
     struct rusage usage = {0};
+    sandbox_check_now(PATIENCE_MS);
     SYS_CALL(SYS_getrusage, RUSAGE_SELF, &usage);
     /* A fault can bring a huge page. The highest RSS alone is no guide, as an exec inherits it. */
     long new_faults = labs(usage.ru_minflt - faults);

@@ -23,9 +23,5 @@ typedef size_t script_frames_reader(struct writer *writer, const struct register
 /* Set by a runtime, or NULL. */
 extern HIDDEN script_frames_reader *_Atomic script_frames_source;
 
-/* For a reader: returns the `name` of a frame. Equal texts have one name, so it costs nothing to ask again.
- */
-uint64_t script_frames_name(struct writer *writer, const char *text);
-
 /* Writes entries for what has changed since the last call. Returns their end, or NULL. */
 uint8_t *script_frames_put(struct script_frames *frames, uint8_t *at, struct entry_sink *sink);

@@ -7,11 +7,11 @@
 #include "preload/process/environment.h"
 #include "preload/process/isolated_call.h"
 #include "preload/process/log.h"
+#include "preload/process/own_ranges.h"
 #include "preload/process/rebind.h"
 #include "preload/process/sandbox.h"
 #include "preload/record/capture.h"
 #include "preload/record/mappings.h"
-#include "preload/record/residency.h"
 #include "preload/record/rings.h"
 #include "preload/record/sampler.h"
 #include "preload/stack/bounds.h"
@@ -86,7 +86,7 @@ static void announce(uint32_t forked_from, uint64_t forked_at) {
 
 static COLD void start(void) {
     process.phase = STARTING;
-    residency_init();
+    own_ranges_init();
     sandbox_inherit(process_environment());
     rebind_own_calls_to_libc();
     /* The operators follow the loader even if nothing is recorded. */

@@ -14,7 +14,6 @@ enum {
     THREAD_STACK_MIN = 8192,
     ABOVE_DESCRIPTOR_MAX = 1 << 24,
     LOWEST_MAPPING = 1 << 16,
-    UNLIKELY_WORD = 0x5a3c96e1,
 };
 
 extern void *__libc_stack_end;
@@ -63,14 +62,6 @@ void stack_bounds_find(struct stack_bounds *bounds) {
     if (pthread_self() != first_thread) found = search_descriptor();
     found.signal_stack = bounds->signal_stack;
     *bounds = found;
-}
-
-/* The kernel reads the word before it compares it, and with no time to wait it returns either way. */
-bool address_is_readable(uint64_t address) {
-    long result =
-        address ? SYS_CALL(SYS_futex, address & -4, FUTEX_WAIT_PRIVATE, UNLIKELY_WORD, &(struct timespec){0})
-                : -EFAULT;
-    return result != -EFAULT && result != SYS_REFUSED;
 }
 
 /* Everything between a frame that is running and the top belongs to the same mapping. */

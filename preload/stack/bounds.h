@@ -1,7 +1,7 @@
 /* Where the calling thread's own stack is. pthread_getattr_np would take a lock and allocate. */
 #pragma once
 
-#include "preload/base.h"
+#include "preload/process/process.h"
 
 /* All three are 0 if the stack could not be found. */
 struct stack_bounds {
@@ -16,7 +16,6 @@ void stack_bounds_init(void);
 /* Leaves the signal stack as it is. */
 void stack_bounds_find(struct stack_bounds *bounds);
 
-bool address_is_readable(uint64_t address);
 bool stack_bounds_extend(struct stack_bounds *bounds, uint64_t address);
 
 /* Whether everything from `address` to the top is the thread's own stack, and can be read. */

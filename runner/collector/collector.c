@@ -28,6 +28,7 @@ enum {
     /* What is left of the backlog at the end stays raw, unless it is folded in such a part of the run's time.
      */
     FOLD_PATIENCE_PART = 50,
+    FOLD_PATIENCE_MS_MIN = 10,
     FOLD_PATIENCE_MS_MAX = 500,
     MUTE_POLL_MS = 1,
     MUTE_PERIOD_MS = 1000,
@@ -326,12 +327,16 @@ static void collect_until_end(struct collector *collector) {
 static void finish(struct collector *collector) {
     struct run_control *control = collector->run.control;
     control->is_finishing = true;
-    bool has_folded = segment_store_end_folding(
-        collector->store, MIN((now_ms() - collector->started_ms) / FOLD_PATIENCE_PART, FOLD_PATIENCE_MS_MAX));
+    uint64_t patience_ms = control->keeps_raw ? FOLD_PATIENCE_MS_MAX
+                                              : MIN((now_ms() - collector->started_ms) / FOLD_PATIENCE_PART,
+                                                    FOLD_PATIENCE_MS_MAX);
+    /* A short run's last segments are not worth the wait. */
+    bool has_folded = patience_ms >= FOLD_PATIENCE_MS_MIN || segment_store_end_folding(collector->store, 0);
     if (!folder_was_removed(collector)) {
         flush_metadata(collector, true);
         remove_ring_files(collector);
     }
+    has_folded &= segment_store_end_folding(collector->store, patience_ms);
     g_ptr_array_unref(collector->ring_files);
 
     struct askers leavers = find_askers(collector, ASK_TO_FINISH);

@@ -45,7 +45,7 @@ static void hand_over_backlog(struct segment_store *store) {
 
 bool segment_store_end_folding(struct segment_store *store, uint64_t patience_ms) {
     if (!store->folding) return true;
-    hand_over_backlog(store);
+    if (patience_ms) hand_over_backlog(store);
     return folding_finish(g_steal_pointer(&store->folding), patience_ms);
 }
 

@@ -4,7 +4,21 @@
 
 #include "symbolizer/analysis/fault_stacks.h"
 #include "symbolizer/analysis/first_touch.h"
-#include "symbolizer/analysis/resident.h"
+#include "symbolizer/analysis/live_memory.h"
+#include "symbolizer/analysis/page_samples.h"
+
+struct resident_request {
+    const struct profile *profile;
+    struct sample_choice choice;
+    const struct selection *selection;
+    bool has_all_blocks; /* no filter leaves out some of a process's, so a page can be divided among them */
+    bool has_remainders; /* nor any other memory */
+    bool has_one_process;
+    struct accounts *accounts;
+    struct live_memory *live_memory;
+    struct code_table *code;
+    struct stack_table *stacks;
+};
 
 /* What is gathered for a process on the way to the instant. */
 struct resident_process {

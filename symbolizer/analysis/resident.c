@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "base/figures.h"
-#include "symbolizer/analysis/page_owners.h"
 
 /* So much that is unknown gets a warning. */
 enum { UNKNOWN_BYTES_MIN = 16 << 20, UNKNOWN_PART = 10 };
@@ -201,7 +200,7 @@ void resident_finish(struct resident *resident, const uint32_t *index_of, struct
     uint64_t unknown = summary->parts[RESIDENT_UNKNOWN];
     if (unknown > UNKNOWN_BYTES_MIN && unknown > result->total[METRIC_RESIDENT] / UNKNOWN_PART)
         warn(result->warnings,
-             "%s of the resident memory is [unknown]: it was mapped by a direct system call, as Go does, or "
+             "%s of the resident memory is [unknown]: it was mapped by a direct system call or "
              "while "
              "recording was paused. If it is your allocator's, report its blocks with memtrack.h.",
              display_bytes(unknown).text);

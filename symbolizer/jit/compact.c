@@ -39,7 +39,7 @@ bool jit_file_compact(int from, bool is_jitdump, int to) {
     return is_written;
 }
 
-GBytes *jit_file_expand(GBytes *compact, size_t limit, bool *is_whole) {
+GBytes *jit_file_expand(GBytes *compact, size_t limit) {
     ZSTD_DCtx *context = ZSTD_createDCtx();
     GByteArray *all = g_byte_array_new();
     ZSTD_inBuffer in = {g_bytes_get_data(compact, NULL), g_bytes_get_size(compact), 0};
@@ -52,6 +52,7 @@ GBytes *jit_file_expand(GBytes *compact, size_t limit, bool *is_whole) {
         g_byte_array_set_size(all, size + (guint)out.pos);
     } while (left && !ZSTD_isError(left) && (in.pos < in.size || out.pos == out.size) && all->len < limit);
     ZSTD_freeDCtx(context);
-    *is_whole = !left;
-    return g_byte_array_free_to_bytes(all);
+    if (!left) return g_byte_array_free_to_bytes(all);
+    g_byte_array_unref(all);
+    return NULL;
 }

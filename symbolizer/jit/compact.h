@@ -10,5 +10,5 @@
  * included. */
 bool jit_file_compact(int from, bool is_jitdump, int to);
 
-/* Returns what can be read, up to `limit` bytes. */
-GBytes *jit_file_expand(GBytes *compact, size_t limit, bool *is_whole);
+/* NULL if it is damaged, or larger than `limit`. */
+GBytes *jit_file_expand(GBytes *compact, size_t limit);

@@ -46,14 +46,8 @@ static GBytes *read_foreign(const struct profile_process *process, const struct 
 
 static GBytes *read_compact(int fd, uint64_t size, const char **problem) {
     g_autoptr(GBytes) compact = read_from(fd, 0, size, problem);
-    bool is_whole = true;
-    GBytes *bytes = compact ? jit_file_expand(compact, JIT_FILE_BYTES_MAX, &is_whole) : NULL;
-    if (is_whole) return bytes;
-    /* Only the checksum at its end tells whether any of it is right. */
-    *problem = g_bytes_get_size(bytes) >= JIT_FILE_BYTES_MAX ? "it is larger than the limit of 2 GiB"
-                                                             : "it is damaged";
-    g_bytes_unref(bytes);
-    return NULL;
+    if (compact) *problem = "it is damaged, or larger than the limit of 2 GiB";
+    return compact ? jit_file_expand(compact, JIT_FILE_BYTES_MAX) : NULL;
 }
 
 static GBytes *read_source(const struct profile *profile, const struct profile_process *process,

@@ -110,7 +110,8 @@ struct growth growth_judge(const struct growth_part *parts, size_t count, int te
         return none;
 
     /* What came in the first step belongs to the growth, unless it is much more than a rise. */
-    growth.bytes += MIN(live[first], growth.bytes / (uint64_t)times);
+    uint64_t rise = growth.bytes / (uint64_t)times;
+    growth.bytes += live[first] <= rise + rise / 2 ? live[first] : rise;
     if (growth.bytes < GROWTH_MIN) return none;
     if (!is_beyond_chance(change))
         growth.verdict = GROWTH_FEW_SAMPLES;

@@ -21,7 +21,7 @@ static const struct {
     [RESIDENT_PINNED] = {"pinned_bytes", "the rest of pages that a few live blocks pin"},
     [RESIDENT_FREE] = {"free_bytes", "free pages that the allocator keeps"},
     [RESIDENT_UNSEEN_BLOCKS] = {"unseen_blocks_bytes", "pages of an allocator whose blocks are not seen"},
-    [RESIDENT_RUNTIME_HEAPS] = {"runtime_heaps_bytes", "the heaps of JS and Python objects"},
+    [RESIDENT_RUNTIME_HEAPS] = {"runtime_heaps_bytes", "the heaps of runtimes' objects"},
     [RESIDENT_MAPPINGS] = {"mappings_bytes", "other mapped memory"},
     [RESIDENT_CODE] = {"generated_code_bytes", "generated code"},
     [RESIDENT_FILES] = {"files_bytes", "programs, libraries and other files"},

@@ -7,9 +7,9 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from support import BUILD, LIBRARY
-from workloads import PYTHON_OBJECTS, SERVER, WORKLOADS, Workload
+from workloads import EXPRESS, MORE_WORKLOADS, PYTHON_OBJECTS, SERVER, WORKLOADS, Workload
 
-from .measure import MODES, Measurement, adopt_orphans, measure, measure_together
+from .measure import MODES, Measurement, adopt_orphans, count_instructions, measure, measure_together
 from .pages import measure_pages
 
 MB = 1e6
@@ -118,26 +118,14 @@ def print_comparison(r: Results, workloads: list[Workload]) -> None:
     header = ["Workload", "CPU", "heaptrack's", "ratio", "To a flamegraph", "heaptrack's", "ratio"]
     table("CPU seconds, and wall seconds to a flamegraph", header, rows, (3, 6))
 
-    header = [
-        "Workload",
-        "Event bytes / allocation",
-        "Profile",
-        "heaptrack's",
-        "Added RSS",
-        "Symbolizer",
-        "heaptrack_print",
-    ]
-    rows = [
-        [
-            w.name,
-            r.first(w).event_bytes / r.first(w).allocations,
-            *(r.of(w, tool, "profile_bytes") / MB for tool in ("memtrack", "heaptrack")),
-            r.added(w, "memtrack", "rss") / MB,
-            *(round(r.of(w, tool, "report_rss") / MB) for tool in ("memtrack", "heaptrack")),
-        ]
-        for w in workloads
-    ]
-    table("Sizes and peak memory, in MB", header, rows, (1,))
+    header = ["Workload", "runs/", "heaptrack's", "ratio", "With modules", "Added RSS", "Symbolizer", "heaptrack_print"]
+    rows = []
+    for w in workloads:
+        sizes = [r.of(w, tool, "run_bytes") / MB for tool in ("memtrack", "heaptrack")]
+        more = [r.of(w, "memtrack", "profile_bytes") / MB, r.added(w, "memtrack", "rss") / MB]
+        readers = [round(r.of(w, tool, "report_rss") / MB) for tool in ("memtrack", "heaptrack")]
+        rows.append([w.name, *sizes, sizes[0] / sizes[1], *more, *readers])
+    table("Sizes and peak memory, in MB", header, rows, (3,))
 
 
 def print_modes(r: Results, workloads: list[Workload]) -> None:
@@ -212,6 +200,16 @@ def compare_python_objects(rounds: int) -> None:
     table("Sampling Python objects", header, rows)
 
 
+def print_instructions(rounds: int) -> None:
+    rows: list[list[object]] = []
+    for w in (w for w in WORKLOADS + MORE_WORKLOADS if w.runtime == "native"):
+        alone, sampled = (count_instructions(w, tool) for tool in ("alone", "sample"))
+        rows.append([w.name, alone / 1e9, f"{sampled / alone - 1:+.2%}"])
+    table("Instructions", ["Workload", "Billions, alone", "MEMTRACK_SAMPLE=512k adds"], rows)
+    added = [added_cpu(EXPRESS, "sample", base, rounds) for base in ("alone", "bare")]
+    table("CPU time with MEMTRACK_SAMPLE=512k", ["Workload", "Over alone", "Over bare"], [[EXPRESS.name, *added]])
+
+
 def print_pages(rounds: int) -> None:
     shares, added = zip(*(measure_pages() for _ in range(rounds)))
     header = ["Program", "The collector's share of a core", "Added to the program's time"]
@@ -230,7 +228,7 @@ def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
-    names = [w.name for w in WORKLOADS] + ["scaling", "js-objects", "python-objects", "pages"]
+    names = [w.name for w in WORKLOADS + MORE_WORKLOADS] + ["scaling", "instructions", "js-objects", "python-objects", "pages"]
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument(
         "--rounds", type=int, default=5, help="of the program alone, under memtrack, and sampled"
@@ -238,14 +236,14 @@ def main() -> None:
     parser.add_argument(
         "--slow-rounds", type=int, default=3, help="of the peers, the reports and the other modes"
     )
-    parser.add_argument("--default-mode-only", action="store_true", help="leave out fp, none and capped")
+    parser.add_argument("--default-mode-only", action="store_true", help="leave out fp, none, capped and memray")
     parser.add_argument("--against", type=Path, metavar="BUILD", help="compare only with another build")
     options = parser.parse_args()
     rounds = max(options.rounds, options.slow_rounds), options.slow_rounds
 
     adopt_orphans()
     results = Results()
-    workloads = [w for w in WORKLOADS if w.name in options.only]
+    workloads = [w for w in WORKLOADS + MORE_WORKLOADS if w.name in options.only]
     if options.against:
         compare_builds(
             options.against, workloads + (CHURNS if "scaling" in options.only else []), options.rounds
@@ -253,7 +251,7 @@ def main() -> None:
         return
     for w in workloads:
         tools = ["alone", *(list(MODES)[:2] if options.default_mode_only else MODES), "heaptrack"]
-        results.take(w, tools + {"python": ["bare", "memray"], "node": ["bare"]}.get(w.runtime, []), *rounds)
+        results.take(w, tools + {"python": [] if options.default_mode_only else ["memray"], "node": ["bare"]}.get(w.runtime, []), *rounds)
     if workloads:
         print_comparison(results, workloads)
         print_modes(results, workloads)
@@ -263,6 +261,8 @@ def main() -> None:
                 w, ["alone", "memtrack"] + (["heaptrack"] if w in CHURNS else []), rounds[1], rounds[1]
             )
         print_scaling(results)
+    if "instructions" in options.only:
+        print_instructions(options.slow_rounds)
     if "js-objects" in options.only:
         compare_js_objects(options.rounds)
     if "python-objects" in options.only:

@@ -40,7 +40,7 @@ class Measurement:
     report_wall: float = 0
     report_rss: int = 0
     profile_bytes: int = 0
-    event_bytes: int = 0
+    run_bytes: int = 0  # without the modules, which runs share
     allocations: int = 0
     allocated_by_site: Counter[str] = field(default_factory=Counter)
 
@@ -52,7 +52,7 @@ def adopt_orphans() -> None:
 
 
 def timed(
-    command: list[str], folder: Path, env: dict[str, str], stdin: Path | None = None
+    command: list[str], folder: Path, env: dict[str, str], stdin: Path | None = None, client: str | None = None
 ) -> tuple[float, float, int]:
     """Returns the wall seconds, CPU seconds and peak RSS of a command."""
     clean = {name: value for name, value in os.environ.items() if not name.startswith(UNSET_PREFIXES)}
@@ -71,6 +71,12 @@ def timed(
         child = subprocess.Popen(
             [*launcher, *command], cwd=folder, env=clean, stdin=source, stdout=log, stderr=log
         )
+        while client and not (folder / "socket").exists():
+            if child.poll() is not None:
+                raise RuntimeError(f"{command} ended early:\n{(folder / 'log').read_text()}")
+            time.sleep(0.002)
+        if client:
+            subprocess.run(client, shell=True, cwd=folder, env=clean, stdout=log, check=True)
         _, status, usage = os.wait4(child.pid, 0)
         wall = time.perf_counter() - start
     child.returncode = status
@@ -90,7 +96,7 @@ def cpu_of_orphans() -> float:
 
 
 def invocation(workload: Workload, tool: str) -> tuple[list[str], dict[str, str]]:
-    """memtrack switches on the runtimes' symbols by itself. All but `bare` get the same by their flags."""
+    """memtrack switches on Node's symbols by itself, and all but `bare` get the same by flags."""
     command, env = workload.command(runtime), dict(workload.env)
     if tool in MODES or tool == "no objects":
         mode = MODES.get(tool, {"MEMTRACK_OBJECTS": "off"})
@@ -101,8 +107,6 @@ def invocation(workload: Workload, tool: str) -> tuple[list[str], dict[str, str]
         return [command[0], *OBJECT_PEERS[tool], *command[1:]], env
     if tool != "bare" and workload.runtime == "node":
         command[1:1] = NODE_FLAGS
-    if tool != "bare" and workload.runtime == "python":
-        env["PYTHONPERFSUPPORT"] = "1"
     if tool == "heaptrack":
         command = [runtime("heaptrack"), "-o", "profile", *command]
     if tool == "memray":
@@ -123,9 +127,6 @@ def read_profile(folder: Path, result: Measurement) -> None:
     if report["quality"]["events_lost"]:
         raise RuntimeError("events were lost")
     result.allocations = report["totals"]["allocations"]
-    result.event_bytes = size_of(
-        [path for path in folder.glob("profile/runs/*/*") if not path.name.startswith("jit-")]
-    )
     for site in report["top_sites"]:
         result.allocated_by_site[f"{site['name']} {site['file']}:{site['line']}"] += site["value"]
 
@@ -136,7 +137,7 @@ def measure(workload: Workload, tool: str, with_report: bool, with_details: bool
     with tempfile.TemporaryDirectory(prefix="memtrack-bench-") as name:
         folder = Path(name)
         command, env = invocation(workload, tool)
-        result.wall, result.cpu, result.rss = timed(command, folder, env, workload.stdin)
+        result.wall, result.cpu, result.rss = timed(command, folder, env, workload.stdin, workload.client)
         if with_report and tool == "heaptrack":
             report = [runtime("heaptrack_print"), "-F", "folded", *map(str, folder.glob("profile.*"))]
             result.report_wall, _, result.report_rss = timed(report, folder, {})
@@ -146,6 +147,7 @@ def measure(workload: Workload, tool: str, with_report: bool, with_details: bool
                 [str(symbolize), "profile", "-o", "flames.svg"], folder, {}
             )
         result.cpu += cpu_of_orphans()
+        result.run_bytes = size_of([*folder.glob("profile.*"), *folder.glob("profile/runs/*/*")])
         result.profile_bytes = size_of([*folder.glob("profile.*"), *folder.glob("profile/*/**/*")])
         if with_details and tool in MODES:
             read_profile(folder, result)
@@ -153,6 +155,18 @@ def measure(workload: Workload, tool: str, with_report: bool, with_details: bool
         if not Path("/proc", re.sub(r"\D", "", path.name)).exists():
             path.unlink(missing_ok=True)
     return result
+
+
+def count_instructions(workload: Workload, tool: str) -> int:
+    """The program's own, in all its processes. Cachegrind counts them, since virtual machines often have no counters."""
+    with tempfile.TemporaryDirectory(prefix="memtrack-bench-") as name:
+        command, env = invocation(workload, tool)
+        # Only the program is to be recorded, and not Valgrind's launcher or the collector.
+        counter = [runtime("valgrind"), "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--trace-children-skip=*/memtrack", "env"]
+        settings = [f"{variable}={value}" for variable, value in env.items()]
+        timed([*counter, *settings, *command], Path(name), {}, workload.stdin, workload.client)
+        cpu_of_orphans()
+        return sum(int(path.read_text().rsplit("summary:", 1)[1]) for path in Path(name).glob("cachegrind.out.*"))
 
 
 def measure_on_core(workload: Workload, tool: str, core: int) -> Measurement:

@@ -116,7 +116,7 @@ def test_a_protected_build_runs_on_the_oldest_processor():
 
 
 def test_the_stubs_claim_both_protections():
-    stubs = cross_built("libmemtrack.so", PROTECTED).parent / "obj-preload/preload/arch/aarch64/entry.o"
+    stubs = cross_built("libmemtrack.so", PROTECTED).parent / "obj-preload/preload/hooks/heap.o"
     assert "AArch64 feature: BTI, PAC" in run(["readelf", "-n", stubs]).stdout
 
 

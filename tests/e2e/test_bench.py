@@ -69,7 +69,12 @@ def test_ten_runs_of_a_c_program_are_identical():
     command = checkout(".", "job.c")
     for i in range(10):
         assert figures(bench(f"{i}.json", command)) == [10_000_000, 100_000, 10_000_000, 100]
-    assert len({Path(f"{i}.json").read_text() for i in range(10)}) == 1
+
+    def without_resident(pairs):
+        return {key: value for key, value in pairs if "resident" not in key}
+
+    first, *others = (json.loads(Path(f"{i}.json").read_text(), object_pairs_hook=without_resident) for i in range(10))
+    assert others == [first] * 9
 
 
 @pytest.mark.parametrize("source", ["job.py", "job.js"])

@@ -57,7 +57,8 @@ def test_without_a_collector_the_profile_says_what_the_filter_cost(confined, how
     summary = profile.json()
     counted = profile.stacks("allocations").total("confined_work")
     assert 0 < counted < BLOCKS
-    assert 2 * counted + lost_events(summary, "seccomp filter") in (2 * BLOCKS, 2 * BLOCKS + 1)
+    # libc adds up to three events of its own.
+    assert 0 <= 2 * counted + lost_events(summary, "seccomp filter") - 2 * BLOCKS <= 3
 
 
 def test_bench_records_that_it_could_not_fix_addresses():

@@ -12,7 +12,7 @@ from support import LIBRARY, ROOT, SYMBOLIZE, Stacks, compile_program, record, r
 
 BLOCKS = 300_000
 TERABYTE = 1 << 40
-EVENTS, METADATA = 0, 1
+EVENTS, METADATA, FOLDED_EVENTS, FOLDED_STACKS = range(4)
 HEADER = struct.Struct("<4sIIIQQIIIIQ")
 Chunk = namedtuple("Chunk", "path start end kind events sequence")
 
@@ -45,13 +45,21 @@ def record_collected(*command):
     return profile
 
 
+def record_raw(*command):
+    """The same, with each sealed segment in a raw chunk and in no other."""
+    profile = record(command, env={"MEMTRACK_KEEP_RAW": "1"})
+    for path in profile.folder.glob("runs/*/folded-*"):
+        path.unlink()
+    return profile
+
+
 def leaks(profile):
     """The leaked bytes by stack, and the warnings."""
     process = run([SYMBOLIZE, profile.folder, "--format", "folded", "-o", "-", "--metric", "leaked"])
     return Stacks.parse(process.stdout), process.stderr
 
 
-def chunks(profile, kind, prefix="chunks"):
+def chunks(profile, kind, prefix="[cbf]*"):
     found = []
     for path in profile.folder.glob(f"runs/*/{prefix}-*"):
         data, start = path.read_bytes(), 0
@@ -85,7 +93,7 @@ SPOILERS = {
 
 
 def test_a_damaged_chunk_loses_only_itself(subject):
-    profile = record_collected(subject, BLOCKS)
+    profile = record_raw(subject, BLOCKS)
     victim = chunks(profile, EVENTS)[1]
     garble_frame(victim)
 
@@ -96,8 +104,39 @@ def test_a_damaged_chunk_loses_only_itself(subject):
     assert f"{victim.events} events could not be read" in warnings
 
 
+def record_folded(subject):
+    """The program rests at its end, so that a busy machine has time to fold."""
+    profile = record_collected("sh", "-c", f"{subject} {BLOCKS}; exec sleep 1")
+    for path in profile.folder.glob("runs/*/backlog-*"):
+        pytest.fail(f"{path} was not folded")
+    return profile
+
+
+def test_a_damaged_folded_chunk_loses_only_itself(subject):
+    profile = record_folded(subject)
+    every = chunks(profile, FOLDED_EVENTS)
+    for victim in (copies := [chunk for chunk in every if chunk.sequence == every[len(every) // 2].sequence]):
+        garble_frame(victim)
+
+    assert leaks(profile)[0].total("main", "leak_block") == 10 * (BLOCKS - copies[0].events)
+    assert profile.json()["quality"]["events_lost"] == copies[0].events
+
+
+def test_damaged_folded_stacks_are_marked_and_their_bytes_stay(subject):
+    profile = record_folded(subject)
+    whole = leaks(profile)[0]
+    for victim in chunks(profile, FOLDED_STACKS):
+        garble_frame(victim)
+
+    stacks, warnings = leaks(profile)
+
+    assert stacks.total() == whole.total()
+    assert stacks.total("[truncated]") > 5 * BLOCKS
+    assert "held their outer frames is damaged" in warnings
+
+
 def test_reading_goes_on_after_a_damaged_header(subject):
-    profile = record_collected(subject, BLOCKS)
+    profile = record_raw(subject, BLOCKS)
     victim = chunks(profile, EVENTS)[1]
     garble(victim.path, victim.start)
 
@@ -109,7 +148,7 @@ def test_reading_goes_on_after_a_damaged_header(subject):
 
 @pytest.mark.parametrize("where", ["in a header", "in a frame", "between chunks"])
 def test_a_cut_chunk_file_keeps_its_start(subject, where):
-    profile = record_collected(subject, BLOCKS)
+    profile = record_raw(subject, BLOCKS)
     every = chunks(profile, EVENTS)
     victim = every[-1]
     os.truncate(
@@ -119,7 +158,8 @@ def test_a_cut_chunk_file_keeps_its_start(subject, where):
 
     stacks, warnings = leaks(profile)
 
-    assert stacks.total("main", "leak_block") == 10 * (BLOCKS - lost)
+    # The last event is a free of libc's.
+    assert stacks.total("main", "leak_block") == 10 * (BLOCKS - lost + 1)
     assert "damaged" in warnings
     assert profile.json()["quality"]["events_lost"] > 0
 

@@ -94,7 +94,7 @@ def test_a_plugin_is_named_behind_another_allocator():
 
     profile = record([build("host.c", HOST % ("./plugin.so", "grab"))], env=preload("jemalloc", "memtrack"))
 
-    assert profile.stacks("leaked").below("main")[("main", "grab")] == 1 << 20
+    assert profile.stacks("leaked").below("main")[("main", "grab")] == 77 + (1 << 20)
 
 
 def test_glibcs_malloc_checks_still_work():

@@ -27,7 +27,7 @@ EXCEPTIONS = {
     "common/settings.c": {"node", "python"},
     "common/settings.h": {"node", "python"},
     # Where installed files lie is a fact about folders, needed before any runtime is detected.
-    "preload/process/module_files.c": {"node"},
+    "preload/process/module_files.c": {"node", "python"},
 }
 # The advice for these two is to run the program with Node.
 EXCEPTIONS |= {f"symbolizer/runtimes/{name}/{name}.c": {"node"} for name in ("bun", "deno")}

@@ -25,7 +25,10 @@ static void append_chunk(const struct run *run, enum run_step step, uint8_t stre
         .events = size / 8,
         .data = bytes,
     };
-    drain_write(drain, run, &(struct chunk_file){CHUNK_FILE_PREFIX, 0, 0}, &lane, &view);
+    struct chunk_header header = chunk_header_for(&lane, &view);
+    if (stream >= UINT8_MAX - 1)
+        header.kind = stream == UINT8_MAX ? CHUNK_FOLDED_STACKS : CHUNK_FOLDED_EVENTS;
+    drain_write_chunk(drain, run, &(struct chunk_file){CHUNK_FILE_PREFIX, 0, 0}, header, bytes);
 }
 
 static struct analysis_options options_from(uint8_t flags, uint16_t time, const char *thread) {

@@ -36,7 +36,7 @@ static inline struct made_run *made_run_new(void) {
     made->control.version = PROFILE_FORMAT_VERSION;
     made->control.machine = EM_X86_64;
     made->control.origin = (struct clock_point){1, 1};
-    made->drain = drain_new(MADE_CHUNK_BYTES);
+    made->drain = drain_new(MADE_CHUNK_BYTES, RAW_LEVEL);
     made->metadata_end = made->metadata;
     for (int i = 0; i < MADE_STREAMS; i++) made->streams[i].at = made->streams[i].bytes;
     return made;
@@ -66,7 +66,8 @@ static inline void made_chunk(struct made_run *made, struct made_stream *stream)
                                 .size = (uint32_t)(stream->at - stream->bytes),
                                 .events = stream->events,
                                 .data = stream->bytes};
-    ck_assert_int_eq(drain_write(made->drain, &made->run, &(struct chunk_file){0}, &lane, &view), 0);
+    ck_assert_int_eq(
+        drain_write(made->drain, &made->run, &(struct chunk_file){CHUNK_FILE_PREFIX, 0, 0}, &lane, &view), 0);
     stream->at = stream->bytes;
     stream->events = 0;
 }
@@ -118,7 +119,9 @@ static inline struct profile *made_run_open(struct made_run *made) {
                                 .data = made->metadata};
     struct lane lane = {.kind = LANE_METADATA};
     if (view.size)
-        ck_assert_int_eq(drain_write(made->drain, &made->run, &(struct chunk_file){0}, &lane, &view), 0);
+        ck_assert_int_eq(
+            drain_write(made->drain, &made->run, &(struct chunk_file){CHUNK_FILE_PREFIX, 0, 0}, &lane, &view),
+            0);
     made->metadata_end = made->metadata;
     g_autofree char *path = g_build_filename(made->run.folder, RUN_CONTROL_FILE, NULL);
     ck_assert(g_file_set_contents_full(path, (const char *)&made->control, sizeof made->control,

@@ -2,7 +2,11 @@
 #include <check.h>
 #include <elf.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include "base/files.h"
+#include "symbolizer/jit/compact.h"
 #include "symbolizer/jit/jit_code.h"
 #include "symbolizer/unwind/rule.h"
 #include "tests/unit/suite.h"
@@ -256,6 +260,41 @@ START_TEST(an_unrelated_map_lies_beneath_the_jitdump) {
 }
 END_TEST
 
+static GBytes *compacted(size_t size) {
+    int from = memfd_create("from", 0), to = memfd_create("to", 0);
+    ck_assert(write_all(from, dump->data, size) && jit_file_compact(from, true, to));
+    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(to, FALSE, NULL);
+    g_autoptr(GBytes) compact = g_mapped_file_get_bytes(file);
+    close(from);
+    close(to);
+    return jit_file_expand(compact, SIZE_MAX);
+}
+
+/* The second is torn. */
+START_TEST(a_compact_jitdump_reads_the_same) {
+    enum { LOADS = 40000, CODE_BYTES = 200 };
+    for (uint64_t i = 0; i < LOADS; i++) {
+        unwinding_info(i % 1000 ? empty_unwind : python_unwind);
+        record(0, 40 + 2 + CODE_BYTES, i);
+        for (int field = 0; field < 5; field++) put(field == 2 ? 0x1000 * (i + 1) : CODE_BYTES, 8);
+        put('a' + i % 26, 2);
+        for (int byte = 0; byte < CODE_BYTES; byte++) put(i, 1);
+    }
+    move(LOADS, 0x1000, 0x100, CODE_BYTES);
+    load(LOADS, 0x800, 8, "last");
+    g_autoptr(GBytes) bytes = compacted(dump->len - _i);
+    ck_assert_uint_lt(g_bytes_get_size(bytes), dump->len / 4);
+    ck_assert_pstr_eq(jit_code_add_jitdump(code, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)),
+                      NULL);
+    jit_code_finish(code);
+    ck_assert_int_eq(jit_code_lacks_tail(code), _i);
+    ck_assert_uint_eq(jit_code_symbols(code)->len, LOADS + 2 - _i);
+    ck_assert_str_eq(name_at(0x1000UL * LOADS, LOADS), "l");
+    ck_assert_str_eq(name_at(0x100, LOADS), "a");
+    ck_assert(cfi_at(0x100, LOADS) && !cfi_at(0x2000, LOADS));
+}
+END_TEST
+
 int main(void) {
     TCase *tests = tcase_create("jit_code");
     tcase_set_timeout(tests, 120);
@@ -263,6 +302,7 @@ int main(void) {
     tcase_add_loop_test(tests, reuse_agrees_with_a_plain_replay, 0, 4);
     tcase_add_test(tests, unwind_data_belongs_to_the_next_load_and_moves_with_it);
     tcase_add_test(tests, jitdumps_merge_by_time);
+    tcase_add_loop_test(tests, a_compact_jitdump_reads_the_same, 0, 2);
     tcase_add_test(tests, a_torn_jitdump_is_not_damaged_but_others_are);
     tcase_add_loop_test(tests, an_unknown_version_or_flag_gives_no_names, 0, G_N_ELEMENTS(headers));
     tcase_add_test(tests, random_damage_keeps_lookups_sound);

@@ -28,15 +28,17 @@ START_TEST(has_the_promised_keys) {
     assert_member(root, "totals",
                   "{'allocations':9007199254740995,'allocated_bytes':9007199254740994,"
                   "'peak_bytes':9007199254740992,'leaked_bytes':9007199254740993,"
-                  "'temporary_allocations':9007199254740996}");
-    assert_member(root, "peak", "{'heap_bytes':6,'mapped_bytes':7,'python_arena_bytes':0,'rss_bytes':null}");
+                  "'temporary_allocations':9007199254740996,'resident_bytes':null}");
+    assert_member(root, "peak",
+                  "{'heap_bytes':6,'mapped_bytes':7,'v8_heap_bytes':0,'python_arena_bytes':0,'rss_bytes':"
+                  "null,'at_ns':null}");
     assert_member(
         root, "quality",
         "{'stacks_complete':1,'stacks_truncated':2,'stacks_with_gaps':6,'frames_named':3,'frames_unnamed':4,"
         "'events_lost':5}");
     assert_member(root, "processes",
                   "[{'pid':42,'command':'a','totals':{'allocations':0,'allocated_bytes':0,'peak_bytes':9,"
-                  "'leaked_bytes':0,'temporary_allocations':0}}]");
+                  "'leaked_bytes':0,'temporary_allocations':0,'resident_bytes':null}}]");
 }
 END_TEST
 
@@ -46,10 +48,10 @@ START_TEST(lists_sites_with_whole_names) {
     charge(call(script, "grow(int)", .module = "b.so"), METRIC_PEAK, 5);
     json_auto_t *root = render_json();
     assert_member(root, "estimated", "false");
-    assert_member(
-        root, "top_sites",
-        "[{'value':5,'name':'load','kind':'python','module':null,'file':'a.py','line':2,'allocator':"
-        "{'value':5,'name':'grow(int)','kind':'native','module':'b.so','file':null,'line':null}}]");
+    assert_member(root, "top_sites",
+                  "[{'value':5,'name':'load','kind':'python','module':null,'file':'a.py','line':2,'estimated'"
+                  ":false,'allocator':"
+                  "{'value':5,'name':'grow(int)','kind':'native','module':'b.so','file':null,'line':null}}]");
 }
 END_TEST
 

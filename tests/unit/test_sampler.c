@@ -9,6 +9,7 @@ enum { MEAN = 4096, TRIALS = 400000, SEEDS = 3 };
 
 /* The sampler takes its seed from the time and the thread, so these make every run the same. */
 struct process process;
+THREAD_LOCAL struct held_time held_time;
 static uint64_t seed;
 
 uint64_t ticks_without_counter(void) { return seed; }

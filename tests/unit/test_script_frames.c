@@ -2,6 +2,7 @@
  */
 #include "preload/record/recorder.h"
 #include "preload/record/script_frames.h"
+#include "preload/record/script_names.h"
 #include "symbolizer/unwind/stack_image.h"
 #include "tests/unit/suite.h"
 

@@ -32,6 +32,7 @@ static char *record(const char *command) {
     g_autofree char *library = g_build_filename(build, "libmemtrack.so", NULL);
     g_auto(GStrv) environment = g_environ_setenv(
         g_environ_setenv(g_get_environ(), "LD_PRELOAD", library, TRUE), "MEMTRACK_OUTPUT", folder, TRUE);
+    environment = g_environ_setenv(environment, "MEMTRACK_KEEP_RAW", "1", TRUE);
     run_shell(command, build, environment);
     return folder;
 }
@@ -56,6 +57,7 @@ START_TEST(cached_rules_agree_with_libunwind_and_with_a_whole_walk) {
     g_autofree char *folder = record(programs[_i].command),
                     *run = g_build_filename(folder, RUNS_FOLDER, "1", NULL);
     profile_await_collector(run);
+    run_shell("rm -f \"$0\"/" FOLDED_FILE_PREFIX "*", run, NULL);
     struct profile *profile = profile_open(run, NULL);
     ck_assert_ptr_nonnull(profile);
     struct module_store *store = module_store_new(folder, NULL);

@@ -2,6 +2,7 @@
 
 #include "common/hash.h"
 #include "common/text.h"
+#include "preload/record/script_names.h"
 
 enum { CACHE_BITS = 13, DEATH_BITS = 12, NAME_BYTES = 960, CODE_UNIT_BYTES = 2, OWNED_BY_GENERATOR = 1 };
 

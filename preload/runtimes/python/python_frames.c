@@ -3,6 +3,7 @@
 #include <sys/single_threaded.h>
 
 #include "preload/record/recorder.h"
+#include "preload/record/script_names.h"
 #include "preload/runtimes/python/python_code.h"
 #include "preload/runtimes/python/python_waits.h"
 
