@@ -151,7 +151,7 @@ bench:
 
 $(BUILD)/bench/words: tests/workloads/words.rs
 	@mkdir -p $(@D)
-	rustc --edition 2021 -O -g -o $@ $<
+	MAKEFLAGS= rustc --edition 2021 -O -g -o $@ $<
 
 $(BUILD)/bench/%: tests/bench/%.c
 	@mkdir -p $(@D)

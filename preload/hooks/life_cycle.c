@@ -7,6 +7,7 @@
 #include "preload/arch/stubs.h"
 #include "preload/hooks/next.h"
 #include "preload/process/allocator_libraries.h"
+#include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
 #include "preload/record/ending.h"
 #include "preload/record/residency.h"
@@ -15,7 +16,9 @@
 
 static void record_exit_begun(void *unused) {
     (void)unused;
-    if (!recording() || process_is_vfork_child()) return;
+    if (!recording()) return;
+    sandbox_check_now(SANDBOX_PATIENCE_MS);
+    if (process_is_vfork_child()) return;
     uint64_t ticks = runtimes_torn_down_since();
     if (!ticks) residency_await_sample();
     record_metadata(&(struct metadata){.kind = METADATA_EXIT_BEGUN, .ticks = ticks});

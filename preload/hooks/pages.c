@@ -19,7 +19,8 @@
 
 /* A MAP_NORESERVE range this large is address space that an allocator hands out later, not memory in use. */
 #define RESERVATION_BYTES (UINT64_C(256) << 20)
-/* jemalloc begins with pieces of this size. V8 maps its heap with that flag too, but asks for an address. */
+/* jemalloc begins with pieces of this size. A runtime can map its heap with that flag too, but asks for an
+ * address. */
 #define POOL_BYTES (UINT64_C(2) << 20)
 
 static uint64_t whole_pages(size_t size) {

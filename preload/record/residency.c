@@ -23,7 +23,7 @@ void residency_note_unseen(const void *start, size_t size) {
 void residency_await_sample(void) {
     static _Atomic long faults, most_kib;
     struct rusage usage = {0};
-    sandbox_check_now(PATIENCE_MS);
+    sandbox_check();
     SYS_CALL(SYS_getrusage, RUSAGE_SELF, &usage);
     /* A fault can bring a huge page. The highest RSS alone is no guide, as an exec inherits it. */
     long new_faults = labs(usage.ru_minflt - faults);

@@ -70,8 +70,10 @@ static struct segment *await_collector(const struct lane *lane) {
 
 static struct segment *obtain_segment(struct writer *writer, struct lane_writer *lane) {
     struct run_control *control = process.run.control;
-    uint32_t free_count;
-    struct segment *segment = best_segment(&lane->lane, &free_count);
+    /* A new lane's other segments are not even looked at, which would make them resident. */
+    uint32_t free_count = 1;
+    struct segment *segment =
+        *lane->next_sequence ? best_segment(&lane->lane, &free_count) : lane_segment(&lane->lane, 0);
     bool stalled = lane->retry_at_ns && sys_coarse_ns() < lane->retry_at_ns;
     if (!stalled && control->collector_beat_ns) sys_signal(&control->doorbell);
     if (free_count) return segment;
@@ -117,7 +119,7 @@ static bool next_segment(struct writer *writer, struct lane_writer *lane, uint64
 static void attach_lane(struct writer *writer, struct lane_writer *lane, struct lane shared,
                         uint64_t *next_sequence) {
     *lane = (struct lane_writer){.lane = shared, .next_sequence = next_sequence};
-    for (uint32_t i = 0; i < shared.segments; i++) {
+    for (uint32_t i = 0; *next_sequence && i < shared.segments; i++) {
         struct segment *segment = lane_segment(&shared, i);
         uint64_t state = segment->state;
         if (segment_phase(state) != SEGMENT_OPEN) continue;

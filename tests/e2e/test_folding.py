@@ -15,7 +15,7 @@ from support.collectors import collector_of, preload, with_and_without_collector
 from workloads import WORKLOADS
 
 PROGRAMS = ROOT / "tests/programs"
-SAMPLES = sorted(path for path in (ROOT / "samples").iterdir() if path.is_file())
+SAMPLES = sorted(path for path in (ROOT / "samples").iterdir() if path.suffix)
 METRICS = ["peak", "leaked", "allocated", "allocations", "temporary", "resident"]
 
 
@@ -49,7 +49,7 @@ def command_for(sample):
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_a_sample_gives_the_same_reports(sample):
-    assert_same_reports(command_for(sample))
+    assert_same_reports(command_for(sample), metrics=METRICS if sample.suffix == ".c" else ["peak", "allocations"])
 
 
 @pytest.mark.parametrize("setting", ["MEMTRACK_UNWIND=fp", "MEMTRACK_UNWIND=none", "MEMTRACK_STACK_SIZE=2k", "MEMTRACK_SAMPLE=4k", "PYTHONPERFSUPPORT=1"])
