@@ -214,6 +214,8 @@ enum stack_control {
     CONTROL_SCRIPT,        /* adds an inner one with this name, no line, and the anchor of the one before */
     CONTROL_SCRIPT_ANCHOR, /* sets the innermost one's anchor */
     CONTROL_SCRIPT_LINE,   /* sets the innermost one's line; it ends each new frame */
+    CONTROL_FOLDED, /* alone in its record: the event has the folded stack with this number, and all else
+                       stays */
 };
 
 enum {

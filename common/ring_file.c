@@ -3,12 +3,28 @@
 #include <errno.h>
 #include <sys/auxv.h>
 
-enum { KIB = 1024, PROBES_MAX = 16, FULL_RINGS = 4, GROWING_SEGMENT_KIB = 256 };
+enum {
+    KIB = 1024,
+    PROBES_MAX = 16,
+    FULL_RINGS = 4,
+    GROWING_SEGMENT_KIB = 256,
+    OWNERS_KIB = 48,
+    FULL_HEADER_KIB = 576
+};
+
+_Static_assert(sizeof(struct shortcuts) <= (size_t)(FULL_HEADER_KIB - OWNERS_KIB) * KIB,
+               "the header holds the shortcuts");
 
 const char *ring_file_path(const struct run *run, uint32_t number, char buffer[PATH_MAX]) {
     struct text path = run_path(run, RING_FILE_PREFIX, buffer);
     text_add_number(&path, number, 10);
     return buffer;
+}
+
+struct shortcuts *ring_file_shortcuts(const struct ring_file *ring_file) {
+    return ring_file->geometry.header_kib >= FULL_HEADER_KIB
+               ? (struct shortcuts *)((uint8_t *)ring_file->header + (size_t)OWNERS_KIB * KIB)
+               : NULL;
 }
 
 size_t ring_file_ring_bytes(const struct ring_file_geometry *geometry) {
@@ -36,7 +52,7 @@ struct lane ring_file_lane(const struct ring_file *ring_file, uint32_t ring, voi
 /* The usual rings, or smaller and fewer under a limit on the size of files. */
 static bool choose_geometry(struct ring_file_geometry *out) {
     static const struct ring_file_geometry choices[] = {
-        {RING_FILE_RINGS_MAX, 64, {256, 32}}, {126, 4, {16, 8}}, {126, 4, {4, 8}}};
+        {RING_FILE_RINGS_MAX, FULL_HEADER_KIB, {256, 32}}, {126, 4, {16, 8}}, {126, 4, {4, 8}}};
     uint64_t limit = sys_file_size_limit();
     size_t page_kib = getauxval(AT_PAGESZ) / KIB;
     for (size_t i = 0; i < sizeof choices / sizeof *choices; i++) {

@@ -9,6 +9,7 @@
 
 #include "common/ring.h"
 #include "common/run.h"
+#include "common/shortcuts.h"
 
 #define RING_FILE_PREFIX "rings-"
 
@@ -69,6 +70,9 @@ int ring_file_grow_ring(const struct run *run, const struct ring_file *ring_file
 bool ring_is_small(const struct ring_file *ring_file, uint32_t ring, const void *ring_memory);
 /* Of each segment of a small ring, with its header. */
 size_t small_segment_bytes(enum lane_kind kind);
+
+/* They lie behind the owners. NULL in a file that has no room for them. */
+struct shortcuts *ring_file_shortcuts(const struct ring_file *ring_file);
 
 size_t ring_file_ring_bytes(const struct ring_file_geometry *geometry);
 size_t ring_file_ring_offset(const struct ring_file_geometry *geometry, uint32_t ring);

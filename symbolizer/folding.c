@@ -18,6 +18,7 @@ struct waiting_segment {
 struct folding {
     const struct run *run;
     bool keeps_raw;
+    struct shortcuts *_Atomic shortcuts; /* or NULL */
     GThread *worker;
 
     GMutex lock; /* for the next six; it is never held for long */
@@ -92,6 +93,14 @@ static void learn(struct folding *folding) {
     folding->own_metadata_drains = drains;
 }
 
+static bool fold(struct folding *folding, struct chunk_header header, const uint8_t *data) {
+    int error = folder_fold(folding->folder, header, data, write_chunk, folding);
+    if (!begin_access(folding)) return false;
+    folder_publish(folding->folder, folding->shortcuts);
+    g_mutex_unlock(&folding->access);
+    return !error;
+}
+
 static void fold_segment(struct folding *folding, const struct waiting_segment *waiting) {
     learn(folding);
     if (!begin_access(folding)) return;
@@ -100,9 +109,7 @@ static void fold_segment(struct folding *folding, const struct waiting_segment *
                     segment_read(&waiting->lane, waiting->segment, folding->copy, &view) &&
                     view.state == waiting->state;
     g_mutex_unlock(&folding->access);
-    if (!is_there ||
-        folder_fold(folding->folder, chunk_header_for(&waiting->lane, &view), view.data, write_chunk,
-                    folding) ||
+    if (!is_there || !fold(folding, chunk_header_for(&waiting->lane, &view), view.data) ||
         !begin_access(folding))
         return;
     segment_release(waiting->segment, &view);
@@ -138,8 +145,8 @@ static void fold_backlog(struct folding *folding, const char *path) {
         struct cursor raw;
         fold_segments(folding);
         learn(folding);
-        is_folded = !folding->is_stopped && chunk_load(reader, chunk, &raw) &&
-                    !folder_fold(folding->folder, chunk->header, raw.at, write_chunk, folding);
+        is_folded =
+            !folding->is_stopped && chunk_load(reader, chunk, &raw) && fold(folding, chunk->header, raw.at);
     }
     chunk_reader_free(reader);
     chunk_index_deinit(&index);
@@ -190,6 +197,10 @@ struct folding *folding_new(const struct run *run, struct harvester *harvester) 
     folding->file = (struct chunk_file){FOLDED_FILE_PREFIX, COLLECTOR_STREAM, 0};
     if (!folding->drain || !folding->raw_drain) g_clear_pointer(&folding, folding_free);
     return folding;
+}
+
+void folding_use_shortcuts(struct folding *folding, struct shortcuts *table) {
+    if (!folding->keeps_raw && !folding->shortcuts) folding->shortcuts = table;
 }
 
 void folding_offer(struct folding *folding, const struct metadata *metadata) {

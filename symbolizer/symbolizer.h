@@ -11,6 +11,7 @@
 #include "common/chunk.h"
 #include "common/executable.h"
 #include "common/metadata.h"
+#include "common/shortcuts.h"
 
 /* Gives a collector that is finishing the run a few seconds to do so. */
 void symbolizer_await_collector(const char *run_folder);
@@ -133,6 +134,8 @@ struct folding;
 
 /* NULL without memory. */
 struct folding *folding_new(const struct run *run, struct harvester *harvester);
+/* The first table that is not NULL is filled. It must stay mapped until the finish. */
+void folding_use_shortcuts(struct folding *folding, struct shortcuts *table);
 /* Takes a metadata record of any kind. Give it all that were written before the events that it gets. */
 void folding_offer(struct folding *folding, const struct metadata *metadata);
 /* Stores and frees a sealed segment that is linked to no other, unless someone has by then. It may never get

@@ -19,6 +19,7 @@ struct process {
     _Atomic uint32_t threads; /* the last serial number given out */
     _Atomic uint32_t pauses;  /* not 0: allocations are left out */
     _Atomic uint32_t open_regions;
+    _Atomic uint64_t unplaced_at; /* the time of its last METADATA_UNPLACE, or 0 */
     atomic_bool has_unseen_pages; /* it has mapped PAGES_UNSEEN or PAGES_POOL */
     atomic_bool stopped;
     enum { NOT_STARTED, STARTING, STARTED } phase;

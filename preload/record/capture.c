@@ -2,6 +2,7 @@
 
 #include "preload/process/process.h"
 #include "preload/process/sandbox.h"
+#include "preload/stack/recognise.h"
 
 enum { CHAIN_FRAMES_MAX = 256 };
 
@@ -154,6 +155,15 @@ static bool capture_chain(struct writer *writer, struct stack_bounds *bounds,
     return true;
 }
 
+INLINE bool put_recognised(struct writer *writer, const struct registers *caller, uint64_t depth) {
+    struct shortcut_key root =
+        shortcut_root(process.identity.id, atomic_load_explicit(&process.unplaced_at, memory_order_relaxed),
+                      caller->slot[REGISTER_PC], depth);
+    uint32_t stack = stack_recognise(writer->shortcuts, root, caller, depth);
+    if (stack) close_record(&writer->events, put_control(writer->events.at + 1, CONTROL_FOLDED, stack));
+    return stack;
+}
+
 bool capture_stack(struct writer *writer, struct stack_bounds *bounds, const struct registers *caller) {
     if (unlikely(process.settings.unwind == UNWIND_NONE)) return true;
     script_frames_reader *read = atomic_load_explicit(&script_frames_source, memory_order_acquire);
@@ -161,6 +171,8 @@ bool capture_stack(struct writer *writer, struct stack_bounds *bounds, const str
     if (unlikely(process.settings.unwind == UNWIND_FP)) return capture_chain(writer, bounds, caller);
     uint64_t sp = caller->slot[REGISTER_SP], top = bounds->top;
     if (unlikely(!stack_bounds_hold(bounds, sp))) return capture_side_stack(writer, bounds, caller);
+    if (writer->shortcuts && !writer->scripts.read_count && put_recognised(writer, caller, top - sp))
+        return true;
     if (!shadow_is_ready(writer, top - sp)) return false;
 
     struct record_sink sink = {{.make_room = continue_record}, writer};

@@ -118,6 +118,7 @@ static COLD void start(void) {
 
 static COLD void start_in_child(void) {
     process.threads = 0;
+    process.unplaced_at = 0;
     sandbox_after_fork();
     process.started_the_run = false;
     isolated_call_after_fork();

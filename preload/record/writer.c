@@ -133,6 +133,7 @@ void writer_attach(struct writer *writer, struct ring_file *ring_file, uint32_t 
     struct ring_owner *owner = &ring_file->header->owners[ring];
     writer->ring_file = ring_file;
     writer->ring = ring;
+    writer->shortcuts = NULL;
     writer->margin = EVENT_BYTES_MAX;
     attach_lane(writer, &writer->events, ring_file_lane(ring_file, ring, memory, LANE_EVENTS),
                 &owner->next_sequence[LANE_EVENTS]);
@@ -180,6 +181,7 @@ bool writer_continue(struct writer *writer) {
 
 /* Repeating a very deep stack in every segment would leave no room for events. */
 bool writer_advance(struct writer *writer) {
+    writer->shortcuts = ring_file_shortcuts(writer->ring_file);
     size_t stack_bytes = writer->shadow.in_use * STACK_BLOCK_BYTES;
     size_t written = (size_t)(writer->segments_continued + 1) * writer->events.lane.segment_bytes;
     if (writer->events.segment && written < stack_bytes / 2 &&

@@ -21,7 +21,8 @@ struct lane_writer {
 
 struct writer {
     struct lane_writer events, metadata_lane;
-    size_t margin; /* an event starts in a new segment when less than this is left */
+    size_t margin;                     /* an event starts in a new segment when less than this is left */
+    const struct shortcuts *shortcuts; /* NULL until the thread has filled a segment */
     const struct ring_file *ring_file;
     uint32_t ring, thread;
     uint64_t next_clock_ticks;

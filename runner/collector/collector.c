@@ -197,6 +197,7 @@ static bool visit_ring_files(struct collector *collector) {
         if ((collector->error =
                  ring_file_open(&collector->run, collector->next_ring_file, &collected->ring_file)))
             break;
+        segment_store_use_shortcuts(collector->store, ring_file_shortcuts(&collected->ring_file));
         g_ptr_array_add(collector->ring_files, g_steal_pointer(&collected));
         collector->next_ring_file++;
     }

@@ -55,6 +55,10 @@ void segment_store_free(struct segment_store *store) {
     g_free(store);
 }
 
+void segment_store_use_shortcuts(struct segment_store *store, struct shortcuts *table) {
+    if (store->folding) folding_use_shortcuts(store->folding, table);
+}
+
 void segment_store_offer(struct segment_store *store, const struct metadata *metadata) {
     if (store->folding) folding_offer(store->folding, metadata);
 }

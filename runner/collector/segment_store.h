@@ -21,6 +21,7 @@ struct segment_store *segment_store_new(const struct run *run, struct harvester 
 bool segment_store_end_folding(struct segment_store *store, uint64_t patience_ms);
 void segment_store_free(struct segment_store *store);
 
+void segment_store_use_shortcuts(struct segment_store *store, struct shortcuts *table);
 void segment_store_offer(struct segment_store *store, const struct metadata *metadata);
 /* For bytes that are in no ring. Returns 0 or -errno. */
 int segment_store_write(struct segment_store *store, const struct lane *lane,

@@ -144,6 +144,7 @@ static void add_placement(struct profile *profile, struct profile_process *proce
         placement.identity = identity.file_size ? g_bytes_get_data(known, NULL) : NULL;
         placement.is_memtrack = metadata->place.is_memtrack;
     }
+    if (metadata->kind == METADATA_UNPLACE) process->unplaced_at = MAX(process->unplaced_at, metadata->ticks);
     placements_add(&process->placements, &placement);
 }
 

@@ -78,6 +78,7 @@ struct profile_process {
     struct profile_process *forked_from;
     uint64_t forked_at, started_at;
     uint64_t ended_at;      /* events can follow, from destructors and other threads */
+    uint64_t unplaced_at;   /* the last time that code was unmapped, or 0 */
     uint64_t exit_began_at; /* or 0 */
     enum process_end end;
     const char *fatal_error;      /* or NULL */

@@ -11,6 +11,8 @@ struct decoder {
     struct walker *walker;
     struct unfolder *unfolder;
     struct event_model *model;
+    struct shortcut_list *shortcuts; /* only in the collector */
+    uint32_t first_stack;
     struct stack_image image;
     struct event_context context;
     struct thread_record thread;
@@ -38,6 +40,11 @@ void decoder_free(struct decoder *decoder) {
     event_model_free(decoder->model);
     chunk_reader_free(decoder->reader);
     g_free(decoder);
+}
+
+void decoder_serve_folder(struct decoder *decoder, struct shortcut_list *shortcuts, uint32_t first_stack) {
+    decoder->shortcuts = shortcuts;
+    decoder->first_stack = first_stack;
 }
 
 struct walker *decoder_walker(struct decoder *decoder) {
@@ -81,6 +88,18 @@ static inline bool has_known_use(const struct event *event) {
            (event->type == RECORD_OBJECT_BLOCK && event->use <= DENSITY_BITS_MAX);
 }
 
+static inline uint32_t find_stack(struct decoder *decoder, uint64_t ticks) {
+    uint32_t stack = decoder->image.folded;
+    if (stack)
+        return decoder->shortcuts ? stack - decoder->first_stack
+                                  : unfold(decoder->unfolder, stack, decoder->process, ticks);
+    stack = walker_walk(decoder->walker, &decoder->image, decoder->process, ticks);
+    if (decoder->shortcuts)
+        shortcut_list_note(decoder->shortcuts, decoder->walker, stack, decoder->process, ticks);
+    stack_image_settle(&decoder->image);
+    return stack;
+}
+
 /* Returns how many events it read. */
 static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct batch *batch) {
     uint64_t cut = decoder->profile->index.cut_ticks, read = 0;
@@ -105,10 +124,8 @@ static uint64_t decode(struct decoder *decoder, struct cursor *cursor, struct ba
                 continue;
             }
             uint32_t stack = STACK_ROOT;
-            if (has_stack(&event)) {
-                stack = walker_walk(decoder->walker, &decoder->image, decoder->process, event.ticks);
-                stack_image_settle(&decoder->image);
-            }
+            if (has_stack(&event)) stack = find_stack(decoder, event.ticks);
+            decoder->image.folded = 0;
             batch_add(batch, (struct decoded_event){event.ticks, event.address, event.size, stack, type,
                                                     (uint8_t)event.use});
         }

@@ -14,6 +14,7 @@ struct folder {
     struct code_table *code;
     struct stack_table *stacks;
     struct decoder *decoder;
+    struct shortcut_list *shortcuts;
     struct event_model *model;
     struct stack_store stored;
     uint64_t stack_chunks;
@@ -25,11 +26,15 @@ static void open_tables(struct folder *folder) {
     folder->stacks = stack_table_new();
     folder->decoder = decoder_new(folder->profile, folder->code, folder->stacks, NULL, folder->options);
     struct stack_store old = folder->stored;
-    folder->stored = (struct stack_store){old.first_place + old.places, old.first_stack + old.stacks, 0, 0};
+    folder->stored =
+        (struct stack_store){old.first_place + old.places, old.first_stack + old.stacks + 1, 0, 0};
+    folder->shortcuts = shortcut_list_new();
+    decoder_serve_folder(folder->decoder, folder->shortcuts, folder->stored.first_stack);
 }
 
 static void close_tables(struct folder *folder) {
     decoder_free(folder->decoder);
+    shortcut_list_free(folder->shortcuts);
     stack_table_free(folder->stacks);
     code_table_free(folder->code);
 }
@@ -57,6 +62,10 @@ void folder_free(struct folder *folder) {
 void folder_learn(struct folder *folder, const uint8_t *records, size_t size) {
     if (growing_profile_add(folder->profile, records, size))
         walker_forget_code(decoder_walker(folder->decoder));
+}
+
+void folder_publish(struct folder *folder, struct shortcuts *table) {
+    shortcut_list_publish(folder->shortcuts, table, folder->stored.first_stack);
 }
 
 static int store_stacks(struct folder *folder, chunk_sink *sink, void *context) {
@@ -91,6 +100,7 @@ int folder_fold(struct folder *folder, struct chunk_header header, const uint8_t
     if (is_final && !error)
         folded_events_write(folder->model, &batch, folder->stored.first_stack, folder->bytes);
     batch_deinit(&batch);
+    if (!is_final || error) folder_publish(folder, NULL);
     if (error) return error;
     if (!is_final || folder->bytes->len > SEGMENT_BYTES_MAX) return sink(header, data, context);
     header.kind = CHUNK_FOLDED_EVENTS;

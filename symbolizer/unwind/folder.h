@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/chunk.h"
+#include "common/shortcuts.h"
 #include "symbolizer/store/store.h"
 
 struct folder;
@@ -23,3 +24,6 @@ typedef int chunk_sink(struct chunk_header header, const void *data, void *conte
  */
 int folder_fold(struct folder *folder, struct chunk_header header, const uint8_t *data, chunk_sink *sink,
                 void *context);
+/* Call after each fold. It lists the stacks that came often, for the processes to recognise. `table` may be
+ * NULL. */
+void folder_publish(struct folder *folder, struct shortcuts *table);

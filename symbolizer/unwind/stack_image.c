@@ -26,10 +26,14 @@ void stack_image_settle(struct stack_image *image) {
     image->scripts_unchanged = image->script_count;
 }
 
-void stack_image_skip_event(struct stack_image *image) { image->is_building = false; }
+void stack_image_skip_event(struct stack_image *image) {
+    image->is_building = false;
+    image->folded = 0;
+}
 
 void stack_image_reset(struct stack_image *image) {
     image->recorded = (struct registers){{0}};
+    image->folded = 0;
     image->top = image->in_use = image->script_count = image->scripts_unchanged = 0;
     image->on_side_stack = image->is_building = false;
     image->changed_below = UINT64_MAX;
@@ -133,6 +137,15 @@ static inline bool control(struct stack_image *image, uint64_t what, uint64_t va
 }
 
 void stack_image_read_entries(struct stack_image *image, struct cursor *cursor) {
+    /* A record with only a folded stack leaves all as it is, for an event whose own stack has not changed. */
+    struct cursor ahead = *cursor;
+    uint64_t first = stack_entry_read(&ahead);
+    if ((uint16_t)first == stack_entry(ENTRY_CONTROL, CONTROL_FOLDED, 0) &&
+        stack_entry_read(&ahead) == ENTRIES_END) {
+        image->folded = (uint32_t)stack_entry_value(first);
+        *cursor = ahead;
+        return;
+    }
     if (!image->is_building) {
         image->is_building = true;
         image->on_side_stack = image->writing_side = image->is_interrupted = false;

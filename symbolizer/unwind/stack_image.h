@@ -16,6 +16,7 @@ struct stack_image {
     bool is_building;
     bool on_side_stack, writing_side;
     uint64_t own_from; /* with a side stack: where the thread's own is in use from; or 0 */
+    uint32_t folded;   /* or 0 */
     uint64_t root_slot;
     bool is_interrupted;
     uint64_t link_register;

@@ -1,5 +1,6 @@
 #include "symbolizer/unwind/walker.h"
 
+#include "common/shortcuts.h"
 #include "symbolizer/unwind/arch/frames.h"
 #include "symbolizer/unwind/chain.h"
 #include "symbolizer/unwind/libunwind_step.h"
@@ -450,4 +451,34 @@ uint32_t walker_walk(struct walker *walker, const struct stack_image *image,
     if (walker->options.mode != UNWIND_FP) return STACK_ROOT;
     return chain_walk(image->chain, script_stack_add_within(&walker->scripts, STACK_ROOT, 0, UINT64_MAX),
                       &walker->code, &walker->stacks);
+}
+
+static bool add_check(GArray *checks, uint64_t sp, uint64_t slot, bool is_link, uint64_t word) {
+    uint64_t place = slot ? (slot - sp) / 8 : SHORTCUT_FRAME_POINTER, value = is_link ? word - sp : word;
+    g_array_append_vals(checks, &(uint64_t){shortcut_check(place, is_link, value)}, 1);
+    return (!slot || (place < SHORTCUT_FRAME_POINTER && (slot - sp) % 8 == 0)) && value <= ENTRY_VALUE_MAX;
+}
+
+bool walker_list_checks(struct walker *walker, GArray *checks, uint64_t *pc, uint64_t *depth) {
+    const struct stack_image *image = walker->image;
+    if (walker->options.mode != UNWIND_DWARF || image->on_side_stack || image->script_count ||
+        walker->known_count - 1 >= SHORTCUT_CHECKS_MAX)
+        return false;
+    const struct machine_frame *frame = &walker->known[walker->known_count - 1];
+    uint64_t sp = frame->sp, fp_slot = 0; /* 0 while it is in the register */
+    *pc = frame->pc;
+    *depth = image->top - sp;
+    for (;; frame--) {
+        const struct location *location = code_at(&walker->code, frame->pc - 1)->location;
+        const struct unwind_rule *rule = &location->rule;
+        if (frame->exact_pc || frame->vague_sp || location->switches_stacks || !location->path) return false;
+        if (frame == walker->known) return location->method == STEP_AT_ROOT;
+        uint64_t cfa = frame[-1].sp;
+        if (location->method != STEP_BY_RULE ||
+            (rule->cfa_base != REGISTER_SP &&
+             (rule->cfa_base != REGISTER_FP || !add_check(checks, sp, fp_slot, true, frame->fp))) ||
+            !add_check(checks, sp, cfa + (uint64_t)rule->return_offset, false, frame[-1].pc))
+            return false;
+        if (rule->saved[REGISTER_FP]) fp_slot = cfa + (uint64_t)rule->saved[REGISTER_FP];
+    }
 }

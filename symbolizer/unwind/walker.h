@@ -28,3 +28,9 @@ uint32_t walker_walk(struct walker *walker, const struct stack_image *image,
 bool walker_take_doubt(struct walker *walker);
 /* Call between two threads' stacks, when the profile has gained placements. */
 void walker_forget_code(struct walker *walker);
+
+/*
+ * Appends the checks that tell the last stack from all others with its innermost address and depth; see
+ * common/shortcuts.h. Fails unless that stack is whole and native, and each of its frames has a plain rule.
+ */
+bool walker_list_checks(struct walker *walker, GArray *checks, uint64_t *pc, uint64_t *depth);
