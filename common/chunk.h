@@ -42,7 +42,7 @@ struct chunk_header chunk_header_for(const struct lane *lane, const struct segme
 struct drain;
 
 /* zstd's levels. */
-enum { RAW_LEVEL = 1, FOLDED_LEVEL = 5 };
+enum { RAW_LEVEL = 1, FOLDED_LEVEL = 3 };
 
 struct drain *drain_new(size_t segment_bytes_max, int level);
 void drain_free(struct drain *drain);

@@ -118,9 +118,10 @@ static const struct placement *next_old(const struct scan *scan) {
 
 static void unplace_next(struct scan *scan) {
     const struct placement *old = &scan->before->entries[scan->next_before++];
-    record_metadata(&(struct metadata){.kind = METADATA_UNPLACE,
-                                       .ticks = process.unplaced_at = ticks_now(),
-                                       .place = {.start = old->start, .end = old->end}});
+    uint64_t ticks = ticks_now();
+    process.unplaced_at = ticks;
+    record_metadata(&(struct metadata){
+        .kind = METADATA_UNPLACE, .ticks = ticks, .place = {.start = old->start, .end = old->end}});
 }
 
 /* Decides on the old placements that end by `address`, and that no mapping has matched. */

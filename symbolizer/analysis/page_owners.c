@@ -58,7 +58,8 @@ static void add_load(struct division *division G_GNUC_UNUSED, struct page_load *
 
 /* `given` counts the blocks' own bytes, so that the shares of a page add up to it exactly. */
 static void take_share(struct division *division, struct page_load *load, uint32_t site, uint32_t bytes) {
-    if (!division->request->has_all_blocks) return give(division, site, RESIDENT_BLOCKS, bytes);
+    if (!division->request->has_all_blocks || !load->bytes)
+        return give(division, site, RESIDENT_BLOCKS, bytes);
     uint64_t before = load->given * division->page_bytes / load->bytes;
     load->given += bytes;
     uint64_t share = load->given * division->page_bytes / load->bytes - before;
@@ -161,17 +162,24 @@ static void give_to_toucher(struct division *division, const struct page_range *
         process->touch ? first_touch_find(process->touch, mapping->stack, appeared) : (struct toucher){0};
     if (fault && !toucher.stack)
         toucher = (struct toucher){STACK_ROOT, thread_of_fault(process->process, fault), appeared};
-    if (fault && toucher.thread)
+    if (!toucher.thread)
+        toucher.stack = STACK_ROOT;
+    else if (fault)
         toucher.stack = fault_stacks_join(process->fault_stacks, process->process, fault, toucher.stack);
     if (toucher.stack ? !is_selected(request->selection, toucher) : !mapping->origin)
         return give_to_remainder(division, "[unknown]", RESIDENT_UNKNOWN, bytes);
-    const struct account *mapper = toucher.stack ? NULL : account_of(division, mapping->origin - 1);
-    uint32_t stack =
-        stack_table_add(request->stacks, (struct stack_node){mapper ? mapping->stack : toucher.stack,
-                                                             MARKER_TOUCH, mapper ? TOUCH_IS_UNKNOWN : 0});
-    uint32_t site =
-        accounts_site(request->accounts, stack, mapper ? mapper->site.thread : toucher.thread->index,
-                      mapper ? mapper->process : process->process->index, MEMORY_MAPPED);
+    uint32_t site;
+    if (toucher.stack && toucher.thread) {
+        uint32_t stack =
+            stack_table_add(request->stacks, (struct stack_node){toucher.stack, MARKER_TOUCH, 0});
+        site = accounts_site(request->accounts, stack, toucher.thread->index, process->process->index,
+                             MEMORY_MAPPED);
+    } else {
+        const struct account *mapper = account_of(division, mapping->origin - 1);
+        uint32_t stack = stack_table_add(request->stacks,
+                                         (struct stack_node){mapping->stack, MARKER_TOUCH, TOUCH_IS_UNKNOWN});
+        site = accounts_site(request->accounts, stack, mapper->site.thread, mapper->process, MEMORY_MAPPED);
+    }
     account_of(division, site)->site.is_first_touch = true;
     give(division, site, RESIDENT_UNSEEN_BLOCKS, bytes);
 }

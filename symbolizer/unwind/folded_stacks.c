@@ -209,9 +209,11 @@ uint32_t unfold(struct unfolder *unfolder, uint32_t number, const struct profile
     for (const struct folded_node *node; number; number = node->stored.parent) {
         const struct known_stack *cached = &unfolder->known[hash_index(number, KNOWN_BITS)];
         node = node_of(unfolder, number);
-        if (!node || depth == PATH_MAX_NODES)
+        if (!node || depth == PATH_MAX_NODES) {
             known.stack = damaged_root(unfolder);
-        else if (node->stack)
+            break;
+        }
+        if (node->stack)
             known.stack = node->stack;
         else if (holds(cached, number, process, ticks))
             known = *cached;

@@ -118,7 +118,16 @@ def print_comparison(r: Results, workloads: list[Workload]) -> None:
     header = ["Workload", "CPU", "heaptrack's", "ratio", "To a flamegraph", "heaptrack's", "ratio"]
     table("CPU seconds, and wall seconds to a flamegraph", header, rows, (3, 6))
 
-    header = ["Workload", "runs/", "heaptrack's", "ratio", "With modules", "Added RSS", "Symbolizer", "heaptrack_print"]
+    header = [
+        "Workload",
+        "runs/",
+        "heaptrack's",
+        "ratio",
+        "With modules",
+        "Added RSS",
+        "Symbolizer",
+        "heaptrack_print",
+    ]
     rows = []
     for w in workloads:
         sizes = [r.of(w, tool, "run_bytes") / MB for tool in ("memtrack", "heaptrack")]
@@ -207,7 +216,11 @@ def print_instructions(rounds: int) -> None:
         rows.append([w.name, alone / 1e9, f"{sampled / alone - 1:+.2%}"])
     table("Instructions", ["Workload", "Billions, alone", "MEMTRACK_SAMPLE=512k adds"], rows)
     added = [added_cpu(EXPRESS, "sample", base, rounds) for base in ("alone", "bare")]
-    table("CPU time with MEMTRACK_SAMPLE=512k", ["Workload", "Over alone", "Over bare"], [[EXPRESS.name, *added]])
+    table(
+        "CPU time with MEMTRACK_SAMPLE=512k",
+        ["Workload", "Over alone", "Over bare"],
+        [[EXPRESS.name, *added]],
+    )
 
 
 def print_pages(rounds: int) -> None:
@@ -228,7 +241,13 @@ def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make bench BENCH=", description=__doc__)
-    names = [w.name for w in WORKLOADS + MORE_WORKLOADS] + ["scaling", "instructions", "js-objects", "python-objects", "pages"]
+    names = [w.name for w in WORKLOADS + MORE_WORKLOADS] + [
+        "scaling",
+        "instructions",
+        "js-objects",
+        "python-objects",
+        "pages",
+    ]
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument(
         "--rounds", type=int, default=5, help="of the program alone, under memtrack, and sampled"
@@ -236,7 +255,9 @@ def main() -> None:
     parser.add_argument(
         "--slow-rounds", type=int, default=3, help="of the peers, the reports and the other modes"
     )
-    parser.add_argument("--default-mode-only", action="store_true", help="leave out fp, none, capped and memray")
+    parser.add_argument(
+        "--default-mode-only", action="store_true", help="leave out fp, none, capped and memray"
+    )
     parser.add_argument("--against", type=Path, metavar="BUILD", help="compare only with another build")
     options = parser.parse_args()
     rounds = max(options.rounds, options.slow_rounds), options.slow_rounds
@@ -251,7 +272,14 @@ def main() -> None:
         return
     for w in workloads:
         tools = ["alone", *(list(MODES)[:2] if options.default_mode_only else MODES), "heaptrack"]
-        results.take(w, tools + {"python": [] if options.default_mode_only else ["memray"], "node": ["bare"]}.get(w.runtime, []), *rounds)
+        results.take(
+            w,
+            tools
+            + {"python": [] if options.default_mode_only else ["memray"], "node": ["bare"]}.get(
+                w.runtime, []
+            ),
+            *rounds,
+        )
     if workloads:
         print_comparison(results, workloads)
         print_modes(results, workloads)

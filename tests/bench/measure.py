@@ -52,7 +52,11 @@ def adopt_orphans() -> None:
 
 
 def timed(
-    command: list[str], folder: Path, env: dict[str, str], stdin: Path | None = None, client: str | None = None
+    command: list[str],
+    folder: Path,
+    env: dict[str, str],
+    stdin: Path | None = None,
+    client: str | None = None,
 ) -> tuple[float, float, int]:
     """Returns the wall seconds, CPU seconds and peak RSS of a command."""
     clean = {name: value for name, value in os.environ.items() if not name.startswith(UNSET_PREFIXES)}
@@ -158,15 +162,24 @@ def measure(workload: Workload, tool: str, with_report: bool, with_details: bool
 
 
 def count_instructions(workload: Workload, tool: str) -> int:
-    """The program's own, in all its processes. Cachegrind counts them, since virtual machines often have no counters."""
+    """Those of the program's processes, by Cachegrind, since virtual machines often have no counters."""
     with tempfile.TemporaryDirectory(prefix="memtrack-bench-") as name:
         command, env = invocation(workload, tool)
         # Only the program is to be recorded, and not Valgrind's launcher or the collector.
-        counter = [runtime("valgrind"), "--tool=cachegrind", "--cache-sim=no", "--trace-children=yes", "--trace-children-skip=*/memtrack", "env"]
+        counter = [
+            runtime("valgrind"),
+            "--tool=cachegrind",
+            "--cache-sim=no",
+            "--trace-children=yes",
+            "--trace-children-skip=*/memtrack",
+            "env",
+        ]
         settings = [f"{variable}={value}" for variable, value in env.items()]
         timed([*counter, *settings, *command], Path(name), {}, workload.stdin, workload.client)
         cpu_of_orphans()
-        return sum(int(path.read_text().rsplit("summary:", 1)[1]) for path in Path(name).glob("cachegrind.out.*"))
+        return sum(
+            int(path.read_text().rsplit("summary:", 1)[1]) for path in Path(name).glob("cachegrind.out.*")
+        )
 
 
 def measure_on_core(workload: Workload, tool: str, core: int) -> Measurement:

@@ -15,7 +15,9 @@ SECONDS = 20
 
 
 def cpu_seconds(pid: int) -> float:
-    return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    return (
+        sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    )
 
 
 def measure_pages() -> tuple[float, float]:
@@ -25,7 +27,16 @@ def measure_pages() -> tuple[float, float]:
     """
     with tempfile.TemporaryDirectory(prefix="memtrack-bench-") as folder, ExitStack() as stack:
         programs = [
-            stack.enter_context(subprocess.Popen([BUILD / "bench/steady", str(SECONDS)], cwd=folder, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0))
+            stack.enter_context(
+                subprocess.Popen(
+                    [BUILD / "bench/steady", str(SECONDS)],
+                    cwd=folder,
+                    env=env,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    bufsize=0,
+                )
+            )
             for env in ({}, {"LD_PRELOAD": str(LIBRARY)})
         ]
         for program in programs:

@@ -19,6 +19,7 @@ from support.aarch64 import (
 )
 from support.aarch64_kernel import record_on_kernel
 from support.cases import CASES
+from support.marks import quick_only
 
 # They share the cross build, and the one boot.
 pytestmark = pytest.mark.xdist_group("aarch64")
@@ -68,7 +69,11 @@ def check_special_frames(profile):
     assert profile.json()["quality"]["stacks_truncated"] == 0
 
 
-@pytest.mark.parametrize("case", EMULATED_CASES, ids=str)
+@pytest.mark.parametrize(
+    "case",
+    quick_only([case for case in EMULATED_CASES if case.name != "altstack_in_frame"], EMULATED_CASES),
+    ids=str,
+)
 def test_case_with_signed_return_addresses(case):
     case.check(record_emulated([case.build(compile_protected)], protected=True, status=case.status))
 

@@ -185,7 +185,9 @@ def test_sampling_forgets_the_blocks_of_a_destroyed_heap():
 
 @each_allocator
 def test_memtrack_too_late_in_ld_preload(allocator):
-    profile = record([compile_program(PROGRAMS / "hungry.c")], env={"LD_PRELOAD": f"{library(allocator)} {LIBRARY}"})
+    profile = record(
+        [compile_program(PROGRAMS / "hungry.c")], env={"LD_PRELOAD": f"{library(allocator)} {LIBRARY}"}
+    )
 
     assert profile.stacks("peak", "--memory", "heap").total("eat") == EATEN
     assert "warning" not in warnings(profile)

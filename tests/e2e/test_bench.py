@@ -73,7 +73,9 @@ def test_ten_runs_of_a_c_program_are_identical():
     def without_resident(pairs):
         return {key: value for key, value in pairs if "resident" not in key}
 
-    first, *others = (json.loads(Path(f"{i}.json").read_text(), object_pairs_hook=without_resident) for i in range(10))
+    first, *others = (
+        json.loads(Path(f"{i}.json").read_text(), object_pairs_hook=without_resident) for i in range(10)
+    )
     assert others == [first] * 9
 
 

@@ -71,5 +71,5 @@ def test_sampling_is_unbiased_and_labelled():
     for name in ("text", "svg"):
         assert "estimate" in profile.symbolize("--format", name).lower()
     assert "estimate" in run([SYMBOLIZE, profile.folder, "--format", "folded"]).stderr
-    recorded = sum(path.stat().st_size for path in profile.folder.glob("runs/1/chunks-*"))
+    recorded = sum(path.stat().st_size for path in profile.folder.glob("runs/1/*"))
     assert recorded < ROUNDS, "frees of blocks that were not sampled were recorded"

@@ -167,7 +167,7 @@ def test_a_cut_chunk_file_keeps_its_start(subject, where):
 @pytest.mark.parametrize("how", ["deleted", "garbled", "oversized"])
 def test_the_loss_of_all_chunk_files_is_reported(subject, how):
     profile = record_collected(subject, 100)
-    for path in profile.folder.glob("runs/*/chunks-*"):
+    for path in profile.folder.glob("runs/*/[cbf]*-*"):
         SPOILERS[how](path)
 
     stacks, warnings = leaks(profile)

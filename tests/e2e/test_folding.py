@@ -1,4 +1,4 @@
-"""The collector folds stacks: the reports stay the same, the profile gets small, and nothing depends on it."""
+"""The collector folds stacks: the reports stay the same, and the profile gets small."""
 
 import os
 import random
@@ -49,24 +49,40 @@ def command_for(sample):
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
 def test_a_sample_gives_the_same_reports(sample):
-    assert_same_reports(command_for(sample), metrics=METRICS if sample.suffix == ".c" else ["peak", "allocations"])
+    assert_same_reports(
+        command_for(sample), metrics=METRICS if sample.suffix == ".c" else ["peak", "allocations"]
+    )
 
 
-@pytest.mark.parametrize("setting", ["MEMTRACK_UNWIND=fp", "MEMTRACK_UNWIND=none", "MEMTRACK_STACK_SIZE=2k", "MEMTRACK_SAMPLE=4k", "PYTHONPERFSUPPORT=1"])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "MEMTRACK_UNWIND=fp",
+        "MEMTRACK_UNWIND=none",
+        "MEMTRACK_STACK_SIZE=2k",
+        "MEMTRACK_SAMPLE=4k",
+        "PYTHONPERFSUPPORT=1",
+    ],
+)
 def test_each_mode_gives_the_same_reports(setting):
     env = dict([setting.split("=")], PYTHONMALLOC="malloc")
     assert_same_reports([runtime("py313"), "-c", "import decimal, json, sqlite3"], env, metrics=["allocated"])
 
 
 def test_java_gives_the_same_reports():
-    Path("Hello.java").write_text("class Hello { public static void main(String[] a) { System.out.print(a.length); } }")
+    Path("Hello.java").write_text(
+        "class Hello { public static void main(String[] a) { System.out.print(a.length); } }"
+    )
     assert_same_reports([runtime("java"), "Hello.java"], metrics=["allocated"])
 
 
 @pytest.mark.extended
 @pytest.mark.parametrize("name", ["node20", "node22", "node24", "node26", "py39", "py311", "py314t", "py315"])
 def test_each_runtime_gives_the_same_reports(name):
-    assert_same_reports([runtime(name), ROOT / "samples" / ("sessions.js" if "node" in name else "image_cache.py")], {"PYTHONMALLOC": "malloc"} if name != "py314t" else {})
+    assert_same_reports(
+        [runtime(name), ROOT / "samples" / ("sessions.js" if "node" in name else "image_cache.py")],
+        {"PYTHONMALLOC": "malloc"} if name != "py314t" else {},
+    )
 
 
 @pytest.mark.extended
@@ -84,17 +100,36 @@ int main(void) {
         dlclose(plugin);
     }
 }"""
-PLUGIN = "#include <stdlib.h>\nvoid NAME(void) { volatile char room[ROOM]; for (int i = 0; i < 20000; i++) free(malloc(room[0] = 1)); }"
+PLUGIN = """
+#include <stdlib.h>
+void NAME(void) {
+    volatile char room[ROOM];
+    for (int i = 0; i < 20000; i++) free(malloc(room[0] = 1));
+}"""
 
 
-def test_plugins_that_take_turns_at_one_address_keep_their_names():
+@pytest.mark.parametrize("room_of_even", [8, 100], ids=["the same frame", "another frame"])
+def test_plugins_that_take_turns_at_one_address_keep_their_names(room_of_even):
     Path("host.c").write_text(HOST)
     Path("plugin.c").write_text(PLUGIN)
-    for name, room in (("odd", 8), ("even", 100)):
-        compile_program("plugin.c", f"-DNAME={name}", f"-DROOM={room}", "-shared", "-fPIC", output=f"{name}.so")
+    for name, room in (("odd", 8), ("even", room_of_even)):
+        compile_program(
+            "plugin.c", f"-DNAME={name}", f"-DROOM={room}", "-shared", "-fPIC", output=f"{name}.so"
+        )
     stacks = record(["sh", "-c", f"{compile_program('host.c')}; sleep 0.5"]).stacks("allocations")
     assert size_of("folded-") > 0
     assert (stacks.total("main", "odd"), stacks.total("main", "even")) == (400_000, 400_000)
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O0"], ids=["by stack pointer", "by frame pointer"])
+def test_stacks_that_are_recognised_are_told_apart(flags):
+    profile = record([compile_program(PROGRAMS / "look_alikes.c", flags, "-fno-ipa-icf")])
+    expected = [line.rsplit(" ", 1) for line in profile.process.stdout.splitlines()]
+    found = profile.stacks("allocations").below("main")
+    assert {stack: found[tuple(stack.split(";"))] for stack, _ in expected} == {
+        stack: int(count) for stack, count in expected
+    }
+    assert len(expected) == 16
 
 
 def test_a_stack_with_a_gap_stays_raw_and_debug_data_mends_it():
@@ -118,14 +153,19 @@ def test_the_backlog_is_folded_and_removed():
     """On one processor the thread that folds falls behind."""
     subject = compile_program(PROGRAMS / "damage_subject.c")
     script = f"{subject} 2000000; sleep 0.1; while ls profile/runs/1 | grep -q backlog; do sleep 0.1; done"
-    profile = record(["taskset", "-c", min(os.sched_getaffinity(0)), "env", f"LD_PRELOAD={LIBRARY}", "sh", "-c", script], env={"LD_PRELOAD": ""})
+    profile = record(
+        ["taskset", "-c", min(os.sched_getaffinity(0)), "env", f"LD_PRELOAD={LIBRARY}", "sh", "-c", script],
+        env={"LD_PRELOAD": ""},
+    )
     assert profile.stacks("allocations").total("main", "leak_block") == 2_000_000
     assert 0 < size_of("folded-") < 200_000
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_killing_the_collector_at_any_point_loses_nothing(seed):
-    with subprocess.Popen([compile_program(PROGRAMS / "relay.c", "-pthread")], env={"LD_PRELOAD": str(LIBRARY)}) as child:
+    with subprocess.Popen(
+        [compile_program(PROGRAMS / "relay.c", "-pthread")], env={"LD_PRELOAD": str(LIBRARY)}
+    ) as child:
         while not (collector := collector_of(Path("profile/runs/1"))):
             assert child.poll() is None
         time.sleep(random.Random(seed).random() / 10)
@@ -136,7 +176,10 @@ def test_killing_the_collector_at_any_point_loses_nothing(seed):
 
 
 def test_a_reader_of_a_running_program_loses_nothing():
-    with subprocess.Popen([compile_program(PROGRAMS / "relay.c", "-pthread")], env={"LD_PRELOAD": str(LIBRARY), "MEMTRACK_OUTPUT": "profile"}) as child:
+    with subprocess.Popen(
+        [compile_program(PROGRAMS / "relay.c", "-pthread")],
+        env={"LD_PRELOAD": str(LIBRARY), "MEMTRACK_OUTPUT": "profile"},
+    ) as child:
         while not files("folded-") and child.poll() is None:
             time.sleep(0.001)
         warnings = [run([SYMBOLIZE, "profile", "-f", "text"]).stderr for _ in range(3)]
@@ -163,7 +206,7 @@ def test_idle_threads_take_little_and_a_ring_grows(collector):
 
 
 def test_generated_code_is_stored_compactly():
-    script = "for (let i = 0; i < 10000; i++) new Function('a', `return a * ${i} + Buffer.allocUnsafeSlow(100).length`)(0)"
+    script = "for (let i = 0; i < 10000; i++) Function(`return Buffer.alloc(100).length + ${i}`)()"
     quality = record([runtime("node"), "-e", script], env={"MEMTRACK_SAMPLE": "64k"}).json()["quality"]
     assert [path.suffix for path in files("jit-")] == [".zst", ".zst"]
     assert size_of("jit-") < 600_000

@@ -51,14 +51,18 @@ def test_in_a_plugin(symbols):
 def test_a_start_that_is_not_understood_is_left_alone():
     profile = record([compile_program(*TINY, "-DUNKNOWN_START")])
     assert figures(profile, "use") == [0, 0, 0]
-    assert "The start of my_mi_free in tiny was not understood, so that allocator's blocks" in warnings(profile)
+    assert "The start of my_mi_free in tiny was not understood, so that allocator's blocks" in warnings(
+        profile
+    )
 
 
 @pytest.mark.parametrize("allocator", ["jemalloc_pic", "tcmalloc"])
 def test_a_static_allocator_has_the_totals_of_glibc(allocator):
     flags = [PROGRAMS / "standard.cpp", "-fno-inline"]
     on_glibc = record([compile_program(*flags)], env={"MEMTRACK_OUTPUT": "glibc"})
-    program = compile_program(*flags, library(allocator, ".a"), "-lunwind" if allocator == "tcmalloc" else "-lm")
+    program = compile_program(
+        *flags, library(allocator, ".a"), "-lunwind" if allocator == "tcmalloc" else "-lm"
+    )
 
     profile = record([program])
 
@@ -66,7 +70,9 @@ def test_a_static_allocator_has_the_totals_of_glibc(allocator):
     assert "warning" not in warnings(profile)
     failed = record([program, "fail"])
     assert failed.process.stdout == "bad_alloc\n"
-    assert failed.stacks("leaked").total("main") - failed.stacks("leaked").total("_IO_file_doallocate") == 1111
+    assert (
+        failed.stacks("leaked").total("main") - failed.stacks("leaked").total("_IO_file_doallocate") == 1111
+    )
 
 
 def test_a_shared_allocator_that_comes_with_a_plugin():
@@ -95,7 +101,8 @@ struct Bump(AtomicUsize);
 static mut ARENA: [u128; 1 << 20] = [0; 1 << 20];
 unsafe impl GlobalAlloc for Bump {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        (std::ptr::addr_of_mut!(ARENA) as *mut u128).add(self.0.fetch_add(layout.size() / 16 + 1, Ordering::Relaxed)) as *mut u8
+        let used = self.0.fetch_add(layout.size() / 16 + 1, Ordering::Relaxed);
+        (std::ptr::addr_of_mut!(ARENA) as *mut u128).add(used) as *mut u8
     }
     unsafe fn dealloc(&self, _: *mut u8, _: Layout) { self.0.fetch_add(0, Ordering::SeqCst); }
 }
@@ -115,14 +122,20 @@ def test_a_rust_programs_own_global_allocator():
 
 @pytest.mark.extended
 def test_rusts_allocator_crates_have_the_totals_of_the_systems():
-    allocators = {"plain": "std::alloc::System", "mi": "mimalloc::MiMalloc", "je": "tikv_jemallocator::Jemalloc"}
+    allocators = {
+        "plain": "std::alloc::System",
+        "mi": "mimalloc::MiMalloc",
+        "je": "tikv_jemallocator::Jemalloc",
+    }
     Path("src/bin").mkdir(parents=True)
     Path("Cargo.toml").write_text(
         '[package]\nname = "job"\nversion = "1.0.0"\nedition = "2021"\n'
         '[dependencies]\nmimalloc = "0.1"\ntikv-jemallocator = "0.6"\n'
     )
     for name, allocator in allocators.items():
-        Path(f"src/bin/{name}.rs").write_text(f"#[global_allocator]\nstatic GLOBAL: {allocator} = {allocator};{RUST_PROGRAM}")
+        Path(f"src/bin/{name}.rs").write_text(
+            f"#[global_allocator]\nstatic GLOBAL: {allocator} = {allocator};{RUST_PROGRAM}"
+        )
     run([runtime("cargo"), "build", "--release"])
     totals = {name: figures(record([f"target/release/{name}"]), f"{name}::work") for name in allocators}
     print(totals)

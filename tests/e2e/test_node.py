@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, compile_program, record, run, runtime
+from support.marks import quick_only
 from workloads import WORKLOADS
 
 PROGRAMS = ROOT / "tests/programs/node"
@@ -114,7 +115,7 @@ def test_names_survive_sigkill(node):
     assert has_block(profile, 1_000_000, "grab")
 
 
-@every_version
+@pytest.mark.parametrize("node", quick_only(["node26"], every_version.args[1]))
 def test_tsc_is_complete_and_named(node):
     _, *arguments = next(workload for workload in WORKLOADS if workload.name == "tsc").command(runtime)
     profile = record([runtime(node), *arguments])

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, compile_program, record, run, runtime
+from support.marks import quick_only
 from support.python_packages import install_packages
 from support.runtimes import PYTHONS, libpython
 
@@ -238,7 +239,7 @@ def test_greenlets_have_their_own_frames_and_lines():
     assert stacks.total() == 20 * (LARGE + 1)
 
 
-@pytest.mark.parametrize("python", WITH_PANDAS)
+@pytest.mark.parametrize("python", quick_only(["py39", "py313"], WITH_PANDAS))
 def test_import_pandas_is_complete_and_named(python):
     profile = record([runtime(python), "-c", "import pandas"], env={"MEMTRACK_PYTHON_OBJECTS": 1})
     quality = profile.json()["quality"]

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from support import LIBRARY, ROOT, Profile, record, run, runtime
+from support.marks import quick_only
 from workloads import WORKLOADS
 
 START_SECONDS = 60
@@ -39,6 +40,7 @@ def assert_same(command, processes, before_each=lambda: None):
     return alone
 
 
+@pytest.mark.extended
 def test_make_of_this_project():
     build = Path("build").absolute()
     command = ["env", "-u", "MAKEFLAGS", "make", "-j2", "-C", ROOT, f"BUILD={build}", "CFLAGS=-O0"]
@@ -133,7 +135,9 @@ def test_nginx_with_workers():
     assert sum(process["totals"]["allocations"] for process in profile.json()["processes"][1:]) >= 2000
 
 
-@pytest.mark.parametrize("module", ["test_threading", "test_subprocess", "test_os", "test_signal"])
+@pytest.mark.parametrize(
+    "module", quick_only(["test_os"], ["test_threading", "test_subprocess", "test_os", "test_signal"])
+)
 def test_cpythons_own_tests(module):
     def outcomes(process):
         return re.findall(

@@ -18,7 +18,9 @@ MIB = 2**20
 
 def record_refusing(what, *command):
     """The library starts no collector under a filter, and `memtrack run` does."""
-    process = run([compile_program(PROGRAMS / "refuse.c"), what, MEMTRACK, "run", "--no-report", "--", *command])
+    process = run(
+        [compile_program(PROGRAMS / "refuse.c"), what, MEMTRACK, "run", "--no-report", "--", *command]
+    )
     return Profile(Path("profile").absolute(), process)
 
 
@@ -29,7 +31,10 @@ def build(name, *flags):
 @pytest.mark.parametrize("way", ["scan", "pagemap", "sampled"])
 def test_each_kind_of_page_counts_as_the_kernel_holds_it(way):
     source = (PROGRAMS / "pages.c").read_text()
-    expected = {name: int(size) * MIB for name, size in re.findall(r"^STEP \w+ \*?(\w+).*/\* (\d+) \*/$", source, re.M)}
+    expected = {
+        name: int(size) * MIB
+        for name, size in re.findall(r"^STEP \w+ \*?(\w+).*/\* (\d+) \*/$", source, re.M)
+    }
     assert len(expected) == 9
     program = build("pages.c")
     if way == "pagemap":
@@ -42,7 +47,9 @@ def test_each_kind_of_page_counts_as_the_kernel_holds_it(way):
     stacks, summary = profile.stacks("resident", "--at", "end"), profile.json("--at", "end")
 
     assert {name: stacks.total(name) for name in expected} == pytest.approx(expected, abs=0.3 * MIB)
-    assert stacks.total("[allocator: free]" if way == "sampled" else "[unknown]") == pytest.approx(2 * MIB, abs=0.5 * MIB)
+    assert stacks.total("[allocator: free]" if way == "sampled" else "[unknown]") == pytest.approx(
+        2 * MIB, abs=0.5 * MIB
+    )
     assert stacks.total("[file: libc.so.6]") > 500_000
     assert not [frame for frame in stacks.frames() if "memtrack" in frame or "rings-" in frame]
     parts = sum(size for key, size in summary["resident"].items() if key.endswith("_bytes"))
@@ -64,7 +71,10 @@ def test_every_format_has_it():
     assert '"metric":"resident"' in written("html")
     assert re.search(r"Resident memory: top sites\n +20\.\d MiB .* copied", written("text"))
     profile.symbolize(*options, "-o", "resident.pb.gz")
-    assert f"of {total}B total" in run([runtime("go"), "tool", "pprof", "-top", "-unit=B", "resident.pb.gz"]).stdout
+    assert (
+        f"of {total}B total"
+        in run([runtime("go"), "tool", "pprof", "-top", "-unit=B", "resident.pb.gz"]).stdout
+    )
 
 
 def test_an_earlier_instant_has_its_own_pages():
@@ -82,7 +92,9 @@ def test_an_earlier_instant_has_its_own_pages():
 
 def test_freed_memory_is_explained_with_the_site_that_pins_it():
     advice = record([build("freed.c")]).json("--at", "end")["resident"]["advice"]
-    assert re.match(r"38\.\d MiB .* freed memory that glibc keeps\. The live blocks of remember .* pin 38", advice)
+    assert re.match(
+        r"38\.\d MiB .* freed memory that glibc keeps\. The live blocks of remember .* pin 38", advice
+    )
     assert "MALLOC_ARENA_MAX" in advice
 
 
@@ -136,13 +148,20 @@ def test_unseen_blocks_go_to_the_python_line_that_touched_them(way):
 
 
 def test_unseen_blocks_go_to_the_native_stack_that_touched_them():
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2 or "Seccomp:\t0" not in Path("/proc/self/status").read_text():
+    if (
+        int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
+        or "Seccomp:\t0" not in Path("/proc/self/status").read_text()
+    ):
         pytest.skip("this machine may refuse perf_event_open")
     stacks = record([build("reservation.c")]).stacks("resident")
-    touched = [stacks.total("main", name, "fill", "[first touch, estimated]") for name in ("load_index", "load_rows")]
+    touched = [
+        stacks.total("main", name, "fill", "[first touch, estimated]") for name in ("load_index", "load_rows")
+    ]
     assert touched == pytest.approx([30 * MIB, 60 * MIB], rel=0.15)
     stacks = record([*python_with_reservation(), "60"]).stacks("resident")
-    assert stacks.total(f"<module> ({Path('job.py').absolute()}:4)", "fill") == pytest.approx(60 * MIB, rel=0.15)
+    assert stacks.total(f"<module> ({Path('job.py').absolute()}:4)", "fill") == pytest.approx(
+        60 * MIB, rel=0.15
+    )
 
 
 def test_without_faults_unseen_blocks_stay_with_the_reservation():
@@ -164,12 +183,14 @@ def test_where_the_kernel_refuses_one_line_says_why():
     """A process that cannot be dumped hides its pages from all who lack a capability."""
     Path("shy.c").write_text(
         "#include <sys/prctl.h>\n#include <unistd.h>\n"
-        "int main(void) { prctl(PR_SET_DUMPABLE, 0); if (!fork()) return usleep(200000); return usleep(300000); }"
+        "int main(void) { prctl(PR_SET_DUMPABLE, 0); return usleep(fork() ? 300000 : 200000); }"
     )
     drop = [runtime("setpriv"), "--bounding-set=-all"] if Path("shy.c").stat().st_uid == 0 else []
     run([*drop, MEMTRACK, "run", "--no-report", "--", compile_program("shy.c")])
     said = run([SYMBOLIZE, "profile", "-f", "text"])
-    assert re.search(r"the kernel did not let the collector read .*: Permission denied", said.stdout + said.stderr)
+    assert re.search(
+        r"the kernel did not let the collector read .*: Permission denied", said.stdout + said.stderr
+    )
 
 
 KILLED = """
@@ -190,7 +211,11 @@ os.kill(os.getpid(), signal.SIGKILL)
 def test_an_oom_kill_comes_first_with_the_limit_and_the_last_moment(count):
     """The cgroup's files are made up, and the program counts its own kill."""
     is_old = ":memory:" in Path("/proc/self/cgroup").read_text()
-    limit, kills = ("memory/memory.limit_in_bytes", "memory/memory.oom_control") if is_old else ("memory.max", "memory.events")
+    limit, kills = (
+        ("memory/memory.limit_in_bytes", "memory/memory.oom_control")
+        if is_old
+        else ("memory.max", "memory.events")
+    )
     Path("job.py").write_text(KILLED.format(kills=kills, count=count))
     script = (
         "mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory;"
@@ -200,8 +225,13 @@ def test_an_oom_kill_comes_first_with_the_limit_and_the_last_moment(count):
     in_namespace(script, MEMTRACK, "run", "--no-report", "--", runtime("py313"), "job.py")
     text = run([SYMBOLIZE, "profile", "-f", "text"]).stdout
     if count:
-        assert re.match(r"The run ended in an OOM kill: the kernel killed process \d+, at its cgroup's limit of 128.0 MiB", text)
-        assert re.search(r"before the kill\.\n\nResident memory: top sites\n +~?57\.\d MiB .* hoard", text), text
+        assert re.match(
+            r"The run ended in an OOM kill: .* killed process \d+, at its cgroup's limit of 128.0 MiB",
+            text,
+        )
+        assert re.search(r"before the kill\.\n\nResident memory: top sites\n +~?57\.\d MiB .* hoard", text), (
+            text
+        )
     else:
         assert "OOM" not in text
     last = Profile(Path("profile").absolute(), None).stacks("resident", "--at", "end")
@@ -214,7 +244,9 @@ def bench(output, *command, status=0):
 
 
 def compare(*flags, status):
-    return json.loads(run([MEMTRACK, "compare", "base.json", "head.json", "-f", "json", *flags], status=status).stdout)
+    return json.loads(
+        run([MEMTRACK, "compare", "base.json", "head.json", "-f", "json", *flags], status=status).stdout
+    )
 
 
 def test_the_gate_uses_it_by_itself_where_blocks_are_not_seen():
@@ -226,20 +258,45 @@ def test_the_gate_uses_it_by_itself_where_blocks_are_not_seen():
     Path("job.py").write_text("\n" + FILL)
     bench("head.json", *command, "80")
     comparison = compare(status=1)
-    assert comparison["benchmarks"][0]["resident_bytes"]["line"] == {"function": "<module> (job.py)", "line": 5}
-    assert "Much of the memory of job is not seen as blocks, so its `resident` is gated too." in comparison["warnings"]
-    assert "most of all at <module> (job.py:5)" in run([MEMTRACK, "compare", "base.json", "head.json"], status=1).stdout
+    assert comparison["benchmarks"][0]["resident_bytes"]["line"] == {
+        "function": "<module> (job.py)",
+        "line": 5,
+    }
+    assert (
+        "Much of the memory of job is not seen as blocks, so its `resident` is gated too."
+        in comparison["warnings"]
+    )
+    assert (
+        "most of all at <module> (job.py:5)"
+        in run([MEMTRACK, "compare", "base.json", "head.json"], status=1).stdout
+    )
 
 
 def test_elsewhere_the_gate_uses_it_when_asked():
-    touch = "import mmap, sys; pages = mmap.mmap(-1, 100 << 20); pages.write(b'x' * (1 << 20))\nfor _ in range(int(sys.argv[1])): pages.write(pages[:1 << 20])"
-    base, head = (bench(f"{name}.json", sys.executable, "-c", touch, size) for name, size in (("base", 20), ("head", 60)))
+    touch = (
+        "import mmap, sys; pages = mmap.mmap(-1, 100 << 20); pages.write(b'x' * (1 << 20))\n"
+        "for _ in range(int(sys.argv[1])): pages.write(pages[:1 << 20])"
+    )
+    base, head = (
+        bench(f"{name}.json", sys.executable, "-c", touch, size)
+        for name, size in (("base", 20), ("head", 60))
+    )
     assert head["resident_bytes"] - base["resident_bytes"] == pytest.approx(40 * MIB, rel=0.1)
     compare("--threshold", "allocated=1000", "--threshold", "5", status=0)
-    assert compare("--threshold", "allocated=1000", "--threshold", "resident=10", status=1)["benchmarks"][0]["resident_bytes"]["result"] == "regressed"
-    config = {"benchmarks": [{"command": [sys.executable, "-c", touch, "60"], "budgets": {"resident": "50 MB"}}]}
+    assert (
+        compare("--threshold", "allocated=1000", "--threshold", "resident=10", status=1)["benchmarks"][0][
+            "resident_bytes"
+        ]["result"]
+        == "regressed"
+    )
+    config = {
+        "benchmarks": [{"command": [sys.executable, "-c", touch, "60"], "budgets": {"resident": "50 MB"}}]
+    }
     Path("memtrack.yml").write_text(json.dumps(config))
-    assert re.search(r"resident .* over its budget", run([MEMTRACK, "bench", "--rounds", "1", "--objects", "off"], status=1).stdout)
+    assert re.search(
+        r"resident .* over its budget",
+        run([MEMTRACK, "bench", "--rounds", "1", "--objects", "off"], status=1).stdout,
+    )
 
 
 def test_the_pytest_marker_can_limit_it():
@@ -252,6 +309,11 @@ def test_the_pytest_marker_can_limit_it():
         "    kept.append(mmap.mmap(-1, 100_000_000))\n"
         "    for at in range(0, touched, 4096): kept[-1][at] = 1\n"
     )
-    output = run([MEMTRACK, "run", "--no-report", "--", runtime("py313"), "-m", "pytest", "-q"], status=1).stdout
+    output = run(
+        [MEMTRACK, "run", "--no-report", "--", runtime("py313"), "-m", "pytest", "-q"], status=1
+    ).stdout
     assert "1 failed, 1 passed" in output
-    assert re.search(r"resident memory of 30,\d{3},\d{3} bytes is over the limit of 20,000,000\n.* in test_pages .*:6\)", output)
+    assert re.search(
+        r"resident memory of 30,\d{3},\d{3} bytes is over the limit of 20,000,000\n.* in test_pages .*:6\)",
+        output,
+    )

@@ -21,7 +21,11 @@ extended = pytest.mark.extended
 
 
 def family_of(pid):
-    children = [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+    children = [
+        int(child)
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+    ]
     return [pid, *(each for child in children for each in family_of(child))]
 
 
@@ -36,7 +40,10 @@ def pss_without_memtrack(pids):
                 continue
             if heading[-1].startswith("/") and not size["Anonymous"]:
                 key = tuple(heading[2:5])
-                files[key] = max(files.get(key, (0, 0))[0], size["Rss"]), files.get(key, (0, 0))[1] + size["Pss"]
+                files[key] = (
+                    max(files.get(key, (0, 0))[0], size["Rss"]),
+                    files.get(key, (0, 0))[1] + size["Pss"],
+                )
             else:
                 total += size["Pss"]
     return total + sum(max(sizes) for sizes in files.values()), total + sum(pss for _, pss in files.values())
@@ -47,7 +54,9 @@ def held_against_the_kernel(command, env=None, stdin=None):
     """Stops the command where the block ends, and compares that moment."""
     env = {**os.environ, **(env or {}), "LD_PRELOAD": str(LIBRARY)}
     with open(stdin or os.devnull) as source:
-        child = subprocess.Popen(list(map(str, command)), env=env, stdin=source, stdout=subprocess.DEVNULL, start_new_session=True)
+        child = subprocess.Popen(
+            list(map(str, command)), env=env, stdin=source, stdout=subprocess.DEVNULL, start_new_session=True
+        )
     try:
         yield child
         os.killpg(child.pid, signal.SIGSTOP)
@@ -58,8 +67,10 @@ def held_against_the_kernel(command, env=None, stdin=None):
         child.wait()
     stacks = Profile(Path("profile").absolute(), None).stacks("resident", "--at", "-0.2s")
     total = stacks.total()
-    print(f"{total / 1e6:.1f} MB is {total / pss:.3f} of PSS, and {total / whole_files:.3f} with files whole; "
-          f"{stacks.total('[unknown]') / total:.1%} is unknown")
+    print(
+        f"{total / 1e6:.1f} MB is {total / pss:.3f} of PSS, and {total / whole_files:.3f} with files whole; "
+        f"{stacks.total('[unknown]') / total:.1%} is unknown"
+    )
     assert total == pytest.approx(whole_files, rel=0.03)
     assert stacks.total("[unknown]") < 0.05 * total
 
@@ -68,9 +79,14 @@ def held_against_the_kernel(command, env=None, stdin=None):
 @pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)
 def test_a_workload_sums_to_its_pss(workload):
     command = workload.command(runtime)
-    highest = record(command, env={**workload.env, "MEMTRACK_OUTPUT": "first"}, stdin=workload.stdin).json()["peak"]["rss_bytes"]
+    highest = record(command, env={**workload.env, "MEMTRACK_OUTPUT": "first"}, stdin=workload.stdin).json()[
+        "peak"
+    ]["rss_bytes"]
     with held_against_the_kernel(command, workload.env, workload.stdin) as child:
-        while sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in family_of(child.pid)) * 4096 < 0.85 * highest:
+        while (
+            sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in family_of(child.pid)) * 4096
+            < 0.85 * highest
+        ):
             assert child.poll() is None
             time.sleep(0.002)
 
@@ -107,14 +123,34 @@ def test_redis_with_its_own_jemalloc():
     port, folder = free_port(), Path(runtime("redis/bin/redis-server")).parent
     client = [folder / "redis-cli", "-h", "127.0.0.1", "-p", port]
     value = 1000
-    with held_against_the_kernel([folder / "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]):
+    with held_against_the_kernel(
+        [folder / "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]
+    ):
         connect(port).close()
-        run([folder / "redis-benchmark", *client[1:], "-t", "set", "-n", 200_000, "-r", 10**9, "-d", value, "-P", 50, "-q"])
+        run(
+            [
+                folder / "redis-benchmark",
+                *client[1:],
+                "-t",
+                "set",
+                "-n",
+                200_000,
+                "-r",
+                10**9,
+                "-d",
+                value,
+                "-P",
+                50,
+                "-q",
+            ]
+        )
         info = dict(re.findall(r"(\w+):(\S+)", run([*client, "info", "memory"]).stdout))
     assert info["mem_allocator"].startswith("jemalloc")
     profile = Profile(Path("profile").absolute(), None)
     options = ["--memory", "heap", "--at", "-0.2s"]
-    sizes, allocated, counts = (profile.stacks(metric, *options) for metric in ("peak", "allocated", "allocations"))
+    sizes, allocated, counts = (
+        profile.stacks(metric, *options) for metric in ("peak", "allocated", "allocations")
+    )
     means = {stack: max(round(allocated[stack] / counts[stack]), 1) for stack in sizes}
     rounded = sum(size * size_class(means[stack]) / means[stack] for stack, size in sizes.items())
     used = int(info["used_memory"])
@@ -126,10 +162,29 @@ def test_redis_with_its_own_jemalloc():
 @extended
 def test_a_polars_job_that_doubles_fails_the_gate():
     python = runtime("polars")
-    Path("job.py").write_text("import sys\nimport polars as pl\nframe = pl.select(pl.int_range(int(sys.argv[1]), dtype=pl.Int64))\n")
+    Path("job.py").write_text(
+        "import sys\nimport polars as pl\nframe = pl.select(pl.int_range(int(sys.argv[1]), dtype=pl.Int64))\n"
+    )
 
     def compared(rows, status):
-        run([MEMTRACK, "bench", "--rounds", 1, "--name", "job", "--objects", "off", "-o", "head.json", "--", python, "job.py", rows])
+        run(
+            [
+                MEMTRACK,
+                "bench",
+                "--rounds",
+                1,
+                "--name",
+                "job",
+                "--objects",
+                "off",
+                "-o",
+                "head.json",
+                "--",
+                python,
+                "job.py",
+                rows,
+            ]
+        )
         if not Path("base.json").exists():
             Path("base.json").write_text(Path("head.json").read_text())
         output = run([MEMTRACK, "compare", "base.json", "head.json", "-f", "json"], status=status).stdout

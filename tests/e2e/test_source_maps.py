@@ -279,14 +279,13 @@ def profile_bytes(folder):
     for path in Path(folder).glob("runs/*/*"):
         data = path.read_bytes()
         yield data
-        if path.name.startswith("chunks-"):
-            yield decompressed(data)
+        yield decompressed(data)
 
 
 def decompressed(data):
     zstd, found = ctypes.CDLL("libzstd.so.1"), b""
     zstd.ZSTD_findFrameCompressedSize.restype = zstd.ZSTD_decompress.restype = ctypes.c_ssize_t
-    out = ctypes.create_string_buffer(1 << 20)
+    out = ctypes.create_string_buffer(1 << 25)
     for frame in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), data):
         rest = data[frame.start() :]
         size = zstd.ZSTD_findFrameCompressedSize(rest, ctypes.c_size_t(len(rest)))

@@ -35,7 +35,7 @@ def collect(build, command):
         )
         folder = Path(Path("run").read_text().strip())
         collector = pool.submit(sanitized, build, "memtrack", "collect", folder)
-        while not any(folder.glob("chunks-ffffffff-*")) and not wait([collector], timeout=0.05).done:
+        while not any(folder.glob("*-ffffffff-*")) and not wait([collector], timeout=0.05).done:
             pass
         Path("go").write_text("\n")
         collector.result()

@@ -37,11 +37,16 @@ WORKLOADS = [
     Workload("pandas", ["py313"], ["-c", "import pandas"], env=PYTHON_ENV),
     Workload("tsc", ["node", "typescript/bin/tsc"], ["--noEmit", "--target", "es2020", f"{HERE}/dom.ts"]),
 ]
-REDIS_LOAD = "redis-benchmark -s socket -q -n 300000 -P 16 -r 100000 -t set,hset,lpush,zadd; redis-cli -s socket shutdown"
+REDIS_LOAD = (
+    "redis-benchmark -s socket -q -n 300000 -P 16 -r 100000 -t set,hset,lpush,zadd;"
+    "redis-cli -s socket shutdown"
+)
 EXPRESS = Workload("express", ["node"], [f"{HERE}/express.js"], client=f"node {HERE}/express_load.js 30000")
 MORE_WORKLOADS = [
     Workload("perl", ["perl"], [f"{HERE}/hashes.pl"]),
-    Workload("redis", ["redis-server"], ["--port", "0", "--unixsocket", "socket", "--save", ""], client=REDIS_LOAD),
+    Workload(
+        "redis", ["redis-server"], ["--port", "0", "--unixsocket", "socket", "--save", ""], client=REDIS_LOAD
+    ),
     EXPRESS,
     Workload("rust", [], [f"{BUILD}/bench/words"]),
 ]
