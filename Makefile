@@ -146,7 +146,7 @@ sanitized-programs: commands unit-tests $(FUZZERS)
 bench:
 	@$(PACKAGE_TOOL) install build demo test bench
 	@scripts/install-runtimes py313
-	@$(MAKE) all $(BUILD)/bench/churn $(BUILD)/bench/steady $(BUILD)/bench/words $(NODE_MODULES)
+	@$(MAKE) all $(addprefix $(BUILD)/bench/,churn hoard steady words) $(NODE_MODULES)
 	@MEMTRACK_BUILD=$(call quote,$(abspath $(BUILD))) PYTHONPATH=tests $(PYTHON) -m bench $(BENCH)
 
 $(BUILD)/bench/words: tests/workloads/words.rs

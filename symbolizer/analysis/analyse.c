@@ -13,6 +13,7 @@
 #include "symbolizer/analysis/remainders.h"
 #include "symbolizer/analysis/resident.h"
 #include "symbolizer/analysis/rss.h"
+#include "symbolizer/unwind/code_survey.h"
 
 static bool takes_process(const struct profile_process *process, const struct analysis_options *options) {
     return !options->pid || process->pid == options->pid;
@@ -272,11 +273,12 @@ struct analysis *analysis_new(const struct profile *profile, struct module_store
     result->only_objects = options->memory == COUNT_OBJECTS;
     result->sample_bytes = result->only_objects ? 0 : profile->control.sample_bytes;
 
+    g_autoptr(GPtrArray) needed = code_survey(profile, store);
     struct analysis *analysis = g_new(struct analysis, 1);
     *analysis = (struct analysis){.profile = profile,
                                   .options = *options,
                                   .result = result,
-                                  .code = code_table_new(profile, store, result->warnings),
+                                  .code = code_table_new(profile, store, needed, result->warnings),
                                   .stacks = stack_table_new()};
     start_counting(analysis);
     return analysis;

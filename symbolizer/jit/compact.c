@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "symbolizer/jit/jitdump.h"
 
-enum { LEVEL = 3, WINDOW_BYTES = 2 << 20, PIECE_BYTES = 128 << 10 };
+enum { LEVEL = 3, WINDOW_BYTES = 2 << 20, PIECE_BYTES = 128 << 10, UNUSED_BYTES_MAX = 64 << 20 };
 
 static bool compress(ZSTD_CCtx *context, const void *data, size_t size, ZSTD_EndDirective how, int to) {
     g_autofree uint8_t *piece = g_malloc(PIECE_BYTES);
@@ -39,20 +39,68 @@ bool jit_file_compact(int from, bool is_jitdump, int to) {
     return is_written;
 }
 
-GBytes *jit_file_expand(GBytes *compact, size_t limit) {
-    ZSTD_DCtx *context = ZSTD_createDCtx();
-    GByteArray *all = g_byte_array_new();
-    ZSTD_inBuffer in = {g_bytes_get_data(compact, NULL), g_bytes_get_size(compact), 0};
-    ZSTD_outBuffer out;
-    size_t left;
+struct source {
+    struct jit_file file;
+    ZSTD_DCtx *context;
+    ZSTD_inBuffer in;
+    off_t offset;
+    bool has_ended;
+    uint8_t buffer[PIECE_BYTES];
+};
+
+/* Returns how many bytes it has read, 0 at the end, or -1. */
+static ssize_t read_piece(struct source *source, uint8_t piece[PIECE_BYTES]) {
+    ZSTD_outBuffer out = {piece, PIECE_BYTES, 0};
+    while (!out.pos && !source->has_ended) {
+        ssize_t count = 1;
+        if (source->in.pos == source->in.size) {
+            count = pread(source->file.fd, source->file.is_compact ? source->buffer : piece, PIECE_BYTES,
+                          source->offset);
+            source->offset += MAX(count, 0);
+            if (!source->file.is_compact || count < 0) return count;
+            source->in = (ZSTD_inBuffer){source->buffer, (size_t)count, 0};
+        }
+        size_t left = ZSTD_decompressStream(source->context, &out, &source->in);
+        if (ZSTD_isError(left) || (left && !count && !out.pos)) return -1;
+        source->has_ended = !left;
+    }
+    return (ssize_t)out.pos;
+}
+
+bool jit_file_read(struct jit_file file, size_t (*take)(const uint8_t *data, size_t size, void *context),
+                   void *context) {
+    g_autofree struct source *source = g_new0(struct source, 1);
+    source->file = file;
+    source->context = ZSTD_createDCtx();
+    g_autoptr(GByteArray) unused = g_byte_array_new();
+    ssize_t count;
     do {
-        guint size = all->len;
-        out = (ZSTD_outBuffer){g_byte_array_set_size(all, size + PIECE_BYTES)->data + size, PIECE_BYTES, 0};
-        left = ZSTD_decompressStream(context, &out, &in);
-        g_byte_array_set_size(all, size + (guint)out.pos);
-    } while (left && !ZSTD_isError(left) && (in.pos < in.size || out.pos == out.size) && all->len < limit);
-    ZSTD_freeDCtx(context);
-    if (!left) return g_byte_array_free_to_bytes(all);
-    g_byte_array_unref(all);
+        guint size = unused->len;
+        count = read_piece(source, g_byte_array_set_size(unused, size + PIECE_BYTES)->data + size);
+        g_byte_array_set_size(unused, size + (guint)MAX(count, 0));
+        if (count > 0) g_byte_array_remove_range(unused, 0, (guint)take(unused->data, unused->len, context));
+    } while (count > 0 && unused->len < UNUSED_BYTES_MAX);
+    ZSTD_freeDCtx(source->context);
+    return count >= 0;
+}
+
+struct whole {
+    GByteArray *bytes;
+    size_t limit;
+    bool is_too_large;
+};
+
+static size_t take_all(const uint8_t *data, size_t size, void *context) {
+    struct whole *whole = context;
+    if ((whole->is_too_large |= size > whole->limit - whole->bytes->len)) return 0;
+    g_byte_array_append(whole->bytes, data, (guint)size);
+    return size;
+}
+
+GBytes *jit_file_read_whole(struct jit_file file, size_t limit) {
+    struct whole whole = {g_byte_array_new(), limit, false};
+    if (jit_file_read(file, take_all, &whole) && !whole.is_too_large)
+        return g_byte_array_free_to_bytes(whole.bytes);
+    g_byte_array_unref(whole.bytes);
     return NULL;
 }

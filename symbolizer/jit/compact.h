@@ -10,5 +10,18 @@
  * included. */
 bool jit_file_compact(int from, bool is_jitdump, int to);
 
-/* NULL if it is damaged, or larger than `limit`. */
-GBytes *jit_file_expand(GBytes *compact, size_t limit);
+struct jit_file {
+    int fd;
+    bool is_compact;
+};
+
+/*
+ * Gives `take` the bytes piece by piece. What it returns is used up, and the rest comes again with more
+ * behind it. It ends early if nothing of a very large piece is used. Returns false if the file cannot be
+ * read, or fails its checksum.
+ */
+bool jit_file_read(struct jit_file file, size_t (*take)(const uint8_t *data, size_t size, void *context),
+                   void *context);
+
+/* NULL if that fails, or if there is more than `limit`. */
+GBytes *jit_file_read_whole(struct jit_file file, size_t limit);

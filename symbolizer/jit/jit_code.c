@@ -17,6 +17,8 @@ struct load {
 
 struct jit_code {
     bool dump_torn, map_torn;
+    bool has_tail; /* the map goes on where the jitdump ends, at `tail_time` */
+    uint64_t tail_time;
     uint16_t machine;
     GStringChunk *names;   /* interned: equal names are one pointer */
     GHashTable *eh_frames; /* a set of GBytes; all of a runtime's trampolines share one */
@@ -129,6 +131,24 @@ const char *jit_code_add_load(struct jit_code *code, struct jit_symbol symbol, u
     return NULL;
 }
 
+const char *jit_code_add_stay(struct jit_code *code, struct jit_symbol symbol, struct cursor eh_frame,
+                              uint64_t from, uint64_t until) {
+    if (code->dumped->len >= JIT_MAX_SYMBOLS) return TOO_MANY_SYMBOLS;
+    symbol.name = intern_name(code, symbol.name, strlen(symbol.name));
+    struct load *load = add_load(code->dumped, symbol, from);
+    load->eh_frame = intern_eh_frame(code, eh_frame);
+    end_load(load, until);
+    return NULL;
+}
+
+void jit_code_forget_stays(struct jit_code *code) { g_ptr_array_set_size(code->dumped, 0); }
+
+void jit_code_add_map_tail(struct jit_code *code, const void *data, size_t size, uint64_t time) {
+    jit_code_add_perf_map(code, data, size);
+    code->has_tail = true;
+    code->tail_time = time;
+}
+
 bool jit_code_lacks_tail(const struct jit_code *code) {
     return code->map_torn || (code->dump_torn && !code->mapped->len);
 }
@@ -138,11 +158,7 @@ static int compare_times(const void *left, const void *right) {
     return ORDER(a->from, b->from);
 }
 
-/* Symbols that overlap compare equal. */
-static int compare_places(const void *left, const void *right) {
-    const struct jit_symbol *a = left, *b = right;
-    return (a->start >= b->start + b->size) - (b->start >= a->start + a->size);
-}
+static int compare_places(const void *left, const void *right) { return jit_symbols_compare(left, right); }
 
 /* A jitdump has no record for freeing code. But code that is partly overwritten is gone as a whole. */
 static void end_overwritten_loads(GPtrArray *loads) {
@@ -215,13 +231,12 @@ void jit_code_finish(struct jit_code *code) {
     end_overwritten_loads(code->dumped);
 
     /* A map that shares nothing with the jitdump describes other code, and lies beneath it for all time. */
-    guint tail = find_map_tail(code);
-    if (tail == 0) use_map_entries(code, 0, 0);
+    guint tail = code->has_tail ? 0 : find_map_tail(code);
+    if (tail) code->tail_time = ((struct load *)code->dumped->pdata[code->dumped->len - 1])->from;
+    code->has_tail |= tail > 0;
+    if (!code->has_tail) use_map_entries(code, 0, 0);
     g_ptr_array_extend(code->symbols, code->dumped, NULL, NULL);
-    if (tail > 0) {
-        const struct load *last = code->dumped->pdata[code->dumped->len - 1];
-        use_map_entries(code, tail, last->from);
-    }
+    if (code->has_tail) use_map_entries(code, tail, code->tail_time);
     code->index = index_loads(code->symbols);
 }
 

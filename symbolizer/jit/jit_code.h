@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/cursor.h"
 #include "symbolizer/elf/cfi_table.h"
 
 enum {
@@ -27,6 +28,11 @@ struct jit_symbol {
     const char *name;    /* as the runtime wrote it */
     const void *context; /* what its runtime attached, or NULL */
 };
+
+/* Symbols that overlap compare equal. */
+static inline int jit_symbols_compare(const struct jit_symbol *a, const struct jit_symbol *b) {
+    return (a->start >= b->start + b->size) - (b->start >= a->start + a->size);
+}
 
 /* What is at an address, and the span of time [from, until) in which that answer holds. */
 struct jit_lookup {
@@ -47,6 +53,12 @@ const char *jit_code_add_jitdump(struct jit_code *code, const void *data, size_t
 const char *jit_code_add_perf_map(struct jit_code *code, const void *data, size_t size);
 /* Adds one symbol, as if a jitdump had loaded it. One with an impossible range is left out. */
 const char *jit_code_add_load(struct jit_code *code, struct jit_symbol symbol, uint64_t time);
+/* The same for a reader that leaves some code out, and so must say when each ends. */
+const char *jit_code_add_stay(struct jit_code *code, struct jit_symbol symbol, struct cursor eh_frame,
+                              uint64_t from, uint64_t until);
+void jit_code_forget_stays(struct jit_code *code);
+/* The lines of a perf map that came after the jitdump's last record, at `time`. No other map may be added. */
+void jit_code_add_map_tail(struct jit_code *code, const void *data, size_t size, uint64_t time);
 
 void jit_code_finish(struct jit_code *code);
 /* A runtime may call these straight after that. The context must outlast the table. */

@@ -5,10 +5,13 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "symbolizer/jit/compact.h"
+#include "symbolizer/jit/thin.h"
 
 #define JIT_FILE_BYTES_MAX (UINT64_C(2) << 30)
 #define COMPACT_ENDING ".zst"
+
+/* About 50,000 functions. */
+enum { LARGE_BYTES = 96 << 20, LARGE_COMPACT_BYTES = 1 << 20 };
 
 static GBytes *read_from(int fd, uint64_t offset, uint64_t size, const char **problem) {
     size = offset < size ? size - offset : 0;
@@ -44,26 +47,33 @@ static GBytes *read_foreign(const struct profile_process *process, const struct 
     return NULL;
 }
 
-static GBytes *read_compact(int fd, uint64_t size, const char **problem) {
-    g_autoptr(GBytes) compact = read_from(fd, 0, size, problem);
-    if (compact) *problem = "it is damaged, or larger than the limit of 2 GiB";
-    return compact ? jit_file_expand(compact, JIT_FILE_BYTES_MAX) : NULL;
+/* The copy in the profile. `path` becomes its name, or without one the plain name. */
+static struct jit_file open_source(const struct profile *profile, const struct profile_process *process,
+                                   const struct jit_source *source, char path[PATH_MAX], uint64_t *size) {
+    struct jit_file file = {
+        open_regular(run_jit_path(profile->folder, process->id, source->serial, source->kind, path), size),
+        false};
+    if (file.fd >= 0 || errno != ENOENT) return file;
+    g_autofree char *compact = g_strconcat(path, COMPACT_ENDING, NULL);
+    file = (struct jit_file){open_regular(compact, size), true};
+    if (file.fd >= 0) g_strlcpy(path, compact, PATH_MAX);
+    return file;
 }
 
 static GBytes *read_source(const struct profile *profile, const struct profile_process *process,
                            const struct jit_source *source, GPtrArray *warnings) {
     char path[PATH_MAX];
-    run_jit_path(profile->folder, process->id, source->serial, source->kind, path);
     uint64_t size;
-    int fd = open_regular(path, &size);
-    const char *problem = g_strerror(errno);
-    GBytes *bytes = fd >= 0 ? read_from(fd, 0, size, &problem) : NULL;
-    g_autofree char *compact = g_strconcat(path, COMPACT_ENDING, NULL);
-    if (fd < 0 && (fd = open_regular(compact, &size)) >= 0) {
-        bytes = read_compact(fd, size, &problem);
-        g_strlcpy(path, compact, sizeof path);
+    struct jit_file file = open_source(profile, process, source, path, &size);
+    const char *problem =
+        file.fd < 0 ? g_strerror(errno) : "it is damaged, or larger than the limit of 2 GiB";
+    bool is_foreign = file.fd < 0 && source->foreign_path;
+    GBytes *bytes = NULL;
+    if (file.fd >= 0 && !file.is_compact) bytes = read_from(file.fd, 0, size, &problem);
+    if (file.fd >= 0 && file.is_compact) {
+        bytes = jit_file_read_whole(file, JIT_FILE_BYTES_MAX);
+        close(file.fd);
     }
-    bool is_foreign = fd < 0 && source->foreign_path;
     if (is_foreign) bytes = read_foreign(process, source, &problem);
     if (!bytes)
         warn(warnings, "Generated code of process %u is unnamed, because %s was not read: %s.", process->pid,
@@ -140,6 +150,41 @@ struct jit_code *jit_files_load(const struct profile *profile, const struct prof
         warn(warnings,
              "The perf map or jitdump of process %u is cut short, so some generated code may be unnamed.",
              process->pid);
+    jit_code_finish(code);
+    return code;
+}
+
+static const struct jit_source *only_source(const struct profile_process *process, enum jit_file_kind kind) {
+    const struct jit_source *found = NULL;
+    for (guint i = 0; i < process->jit_sources->len; i++) {
+        const struct jit_source *source = &g_array_index(process->jit_sources, struct jit_source, i);
+        if (source->foreign_path || (found && source->kind == kind)) return NULL;
+        if (source->kind == kind) found = source;
+    }
+    return found;
+}
+
+bool jit_files_are_large(const struct profile *profile, const struct profile_process *process) {
+    const struct jit_source *dump = only_source(process, JIT_FILE_JITDUMP);
+    if (!dump || process->announced_code->len || process->perf_map->len) return false;
+    uint64_t size;
+    struct jit_file file = open_source(profile, process, dump, (char[PATH_MAX]){0}, &size);
+    return file.fd >= 0 && !close(file.fd) && size > (file.is_compact ? LARGE_COMPACT_BYTES : LARGE_BYTES);
+}
+
+struct jit_code *jit_files_load_thinly(const struct profile *profile, const struct profile_process *process,
+                                       const struct needed_code *needed, GPtrArray *warnings) {
+    char path[PATH_MAX];
+    uint64_t size;
+    const struct jit_source *source = only_source(process, JIT_FILE_PERF_MAP);
+    struct jit_file map = source ? open_source(profile, process, source, path, &size)
+                                 : (struct jit_file){-1, false},
+                    dump = open_source(profile, process, only_source(process, JIT_FILE_JITDUMP), path, &size);
+    struct jit_code *code = jit_code_new(profile->control.machine);
+    const char *damage = jit_code_add_thinly(code, profile->control.machine, dump, map, needed);
+    if (damage) warn(warnings, "In the jitdump of process %u: %s", process->pid, damage);
+    if (dump.fd >= 0) close(dump.fd);
+    if (map.fd >= 0) close(map.fd);
     jit_code_finish(code);
     return code;
 }

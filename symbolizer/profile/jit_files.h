@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbolizer/jit/jit_code.h"
+#include "symbolizer/jit/needed_code.h"
 #include "symbolizer/profile/profile.h"
 
 /* Copies in the files that the user had written elsewhere, for processes that have ended. */
@@ -13,3 +14,9 @@ struct jit_code *jit_files_load(const struct profile *profile, const struct prof
 
 /* Replaces the files in the run's folder by smaller ones. No process may still be writing them. */
 void jit_files_compact(const struct profile *profile);
+
+/* Whether it has one jitdump, too large to be held whole, and at most a perf map beside that. */
+bool jit_files_are_large(const struct profile *profile, const struct profile_process *process);
+/* For such a process. */
+struct jit_code *jit_files_load_thinly(const struct profile *profile, const struct profile_process *process,
+                                       const struct needed_code *needed, GPtrArray *warnings);

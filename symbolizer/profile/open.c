@@ -10,10 +10,17 @@
 
 enum { METADATA_MAX = 1 << 24, COLLECTOR_PATIENCE_MS = 20000, COLLECTOR_POLL_MS = 2 };
 
+struct line_chunk {
+    uint32_t process;
+    guint chunk;
+};
+
 struct loading {
     struct profile *profile;
     GArray *metadata_records, *clock_points;
     GStringChunk *bytes;
+    GArray *line_chunks;
+    guint chunk; /* the one that is being read */
 };
 
 static void keep_metadata(const struct metadata *metadata, void *data) {
@@ -25,14 +32,21 @@ static void keep_metadata(const struct metadata *metadata, void *data) {
         return;
     }
     if (metadata->ticks > loading->profile->index.cut_ticks) return;
+    if (metadata->kind == METADATA_CODE_LINES) {
+        struct line_chunk found = {metadata->process, loading->chunk};
+        GArray *all = loading->line_chunks;
+        if (!all->len ||
+            memcmp(&g_array_index(all, struct line_chunk, all->len - 1), &found, sizeof found) != 0)
+            g_array_append_val(all, found);
+        return;
+    }
     if (loading->metadata_records->len == METADATA_MAX) {
         loading->profile->metadata_past_limit++;
         return;
     }
     struct metadata copy = *metadata;
     g_autofree char *text = g_strndup(metadata->text.data, MIN(metadata->text.size, METADATA_TEXT_MAX));
-    if (metadata->kind == METADATA_CODE_LINES || metadata->kind == METADATA_PAGES ||
-        metadata->kind == METADATA_TOUCH) /* their bytes are no text */
+    if (metadata->kind == METADATA_PAGES || metadata->kind == METADATA_TOUCH) /* their bytes are no text */
         copy.text.data = g_string_chunk_insert_len(loading->profile->strings, metadata->text.data,
                                                    (gssize)metadata->text.size);
     else
@@ -48,13 +62,16 @@ DEFINE_ORDER(by_time, struct metadata, ticks)
 static void load_metadata(struct profile *profile) {
     g_autoptr(GArray) metadata_records = g_array_new(FALSE, FALSE, sizeof(struct metadata));
     g_autoptr(GStringChunk) bytes = g_string_chunk_new(4096);
-    struct loading loading = {profile, metadata_records,
-                              g_array_new(FALSE, FALSE, sizeof(struct clock_point)), bytes};
+    g_autoptr(GArray) line_chunks = g_array_new(FALSE, FALSE, sizeof(struct line_chunk));
+    struct loading loading = {
+        profile, metadata_records, g_array_new(FALSE, FALSE, sizeof(struct clock_point)),
+        bytes,   line_chunks,      0};
     struct chunk_reader *reader = chunk_reader_new();
     for (guint i = 0; i < profile->index.chunks->len; i++) {
         const struct chunk *chunk = &g_array_index(profile->index.chunks, struct chunk, i);
         if (chunk->header.kind != LANE_METADATA || !chunk->copies) continue;
         struct cursor data;
+        loading.chunk = i;
         if (metadata_records->len == METADATA_MAX)
             profile->metadata_past_limit++;
         else if (!chunk_load(reader, chunk, &data) ||
@@ -67,6 +84,13 @@ static void load_metadata(struct profile *profile) {
                   loading.clock_points);
     process_tree_init(profile);
     process_tree_add(profile, (const struct metadata *)metadata_records->data, metadata_records->len);
+    for (guint i = 0; i < line_chunks->len; i++) {
+        struct line_chunk found = g_array_index(line_chunks, struct line_chunk, i);
+        struct profile_process *process = profile_process(profile, found.process);
+        GArray *all = process ? process->line_chunks : NULL;
+        if (all && (!all->len || g_array_index(all, guint, all->len - 1) != found.chunk))
+            g_array_append_val(all, found.chunk);
+    }
 }
 
 struct profile *profile_open(const char *run_folder, GError **error) {

@@ -27,6 +27,7 @@ static void process_free(void *data) {
     g_string_free(process->perf_map, TRUE);
     g_array_unref(process->runtimes);
     g_array_unref(process->script_records);
+    g_array_unref(process->line_chunks);
     g_array_unref(process->rss);
     g_array_unref(process->page_changes);
     g_array_unref(process->known_ranges);
@@ -49,6 +50,7 @@ static struct profile_process *ensure_process(struct profile *profile, uint32_t 
     process->perf_map = g_string_new(NULL);
     process->runtimes = g_array_new(FALSE, FALSE, sizeof(struct process_runtime));
     process->script_records = g_array_new(FALSE, FALSE, sizeof(struct metadata));
+    process->line_chunks = g_array_new(FALSE, FALSE, sizeof(guint));
     process->rss = g_array_new(FALSE, FALSE, sizeof(struct rss_sample));
     process->page_changes = g_array_new(FALSE, FALSE, sizeof(struct page_changes));
     process->faults = g_array_new(FALSE, FALSE, sizeof(struct sampled_fault));
@@ -319,7 +321,6 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         break;
     case METADATA_SCRIPT:
     case METADATA_CODE_PLACES:
-    case METADATA_CODE_LINES:
         g_array_append_val(process->script_records, *metadata);
         break;
     case METADATA_ALLOCATOR:

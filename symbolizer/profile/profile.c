@@ -39,3 +39,31 @@ GPtrArray *profile_region_names(const struct profile *profile) {
     }
     return names;
 }
+
+struct line_reading {
+    uint32_t process;
+    void (*take)(const struct metadata *metadata, void *context);
+    void *context;
+};
+
+static void take_if_lines(const struct metadata *metadata, void *data) {
+    const struct line_reading *reading = data;
+    if (metadata->kind == METADATA_CODE_LINES && metadata->process == reading->process)
+        reading->take(metadata, reading->context);
+}
+
+void process_read_code_lines(const struct profile *profile, const struct profile_process *process,
+                             void (*take)(const struct metadata *metadata, void *context), void *context) {
+    if (!process->line_chunks->len) return;
+    struct chunk_reader *reader = chunk_reader_new();
+    for (guint i = 0; i < process->line_chunks->len; i++) {
+        struct cursor records;
+        if (chunk_load(reader,
+                       &g_array_index(profile->index.chunks, struct chunk,
+                                      g_array_index(process->line_chunks, guint, i)),
+                       &records))
+            metadata_read(records.at, cursor_left(&records), take_if_lines,
+                          &(struct line_reading){process->id, take, context});
+    }
+    chunk_reader_free(reader);
+}

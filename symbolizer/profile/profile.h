@@ -91,6 +91,8 @@ struct profile_process {
     GString *perf_map;      /* the lines that memtrack wrote itself */
     GArray *runtimes;       /* struct process_runtime */
     GArray *script_records; /* struct metadata, which only their runtime can read */
+    GArray
+        *line_chunks; /* the indices of the chunks with its METADATA_CODE_LINES, which are too many to hold */
     GArray *rss;
     GArray *page_changes;
     GArray *known_ranges;
@@ -146,3 +148,8 @@ bool process_has_file(const struct profile_process *process, const char *const *
 
 /* Each name once, in order of first use. */
 GPtrArray *profile_region_names(const struct profile *profile);
+
+/* Reads its METADATA_CODE_LINES from their chunks. Each thread's come in order, and last until `take`
+ * returns. */
+void process_read_code_lines(const struct profile *profile, const struct profile_process *process,
+                             void (*take)(const struct metadata *metadata, void *context), void *context);

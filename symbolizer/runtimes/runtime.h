@@ -6,6 +6,7 @@
 
 #include "base/matching.h"
 #include "symbolizer/jit/jit_code.h"
+#include "symbolizer/jit/needed_code.h"
 #include "symbolizer/profile/profile.h"
 #include "symbolizer/symbols/frame.h"
 
@@ -53,6 +54,8 @@ struct runtime {
     void *(*open)(const struct profile *profile);
     void (*close)(void *state);
     void (*amend_code)(void *state, const struct profile_process *process, struct jit_code *code);
+    /* Adds the other code that it takes to name the code which it has just amended. */
+    void (*add_needed_code)(void *state, const struct profile_process *process, struct needed_code *needed);
     /* Copies into the run's folder what naming will need, while the program's files are still there. */
     void (*harvest)(void *state);
 

@@ -42,6 +42,13 @@ void runtimes_amend_code(struct runtimes *runtimes, const struct profile_process
         if (runtime_list[i]->amend_code) runtime_list[i]->amend_code(runtimes->states[i], process, code);
 }
 
+void runtimes_add_needed_code(struct runtimes *runtimes, const struct profile_process *process,
+                              struct needed_code *needed) {
+    for (int i = 0; i < RUNTIME_COUNT; i++)
+        if (runtime_list[i]->add_needed_code)
+            runtime_list[i]->add_needed_code(runtimes->states[i], process, needed);
+}
+
 void runtimes_harvest(const struct profile *profile) {
     struct runtimes *runtimes = runtimes_open(profile);
     for (int i = 0; i < RUNTIME_COUNT; i++)

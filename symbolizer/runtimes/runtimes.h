@@ -15,6 +15,8 @@ struct runtimes;
 struct runtimes *runtimes_open(const struct profile *profile);
 void runtimes_close(struct runtimes *runtimes);
 
+void runtimes_add_needed_code(struct runtimes *runtimes, const struct profile_process *process,
+                              struct needed_code *needed);
 void runtimes_amend_code(struct runtimes *runtimes, const struct profile_process *process,
                          struct jit_code *code);
 void runtimes_harvest(const struct profile *profile);

@@ -162,3 +162,7 @@ void batches_free(struct batches *batches) {
 }
 
 GArray *batches_jobs(struct batches *batches) { return batches->jobs; }
+
+struct job *batches_in_order(struct batches *batches, guint index) {
+    return batches->by_need->pdata[index];
+}

@@ -24,6 +24,9 @@ void batches_free(struct batches *batches);
 /* `struct job`, by stream and then by time. */
 GArray *batches_jobs(struct batches *batches);
 
+/* By the time of their first events. */
+struct job *batches_in_order(struct batches *batches, guint index);
+
 /* Returns when the job's batch is ready, and decodes in the meantime. The caller may deinit the batch. */
 void batches_await(struct batches *batches, struct job *job);
 /* Says that the job will never be awaited. */

@@ -50,23 +50,41 @@ bool code_check_machine(const struct profile *profile, GError **error) {
                 profile->folder, profile->control.machine);
 }
 
-struct code_table *code_table_new(const struct profile *profile, struct module_store *store,
-                                  GPtrArray *warnings) {
+struct code_table *code_table_new_unnamed(const struct profile *profile, struct module_store *store) {
     struct code_table *table = g_new0(struct code_table, 1);
     table->profile = profile;
     table->machine = machine_of(profile->control.machine);
     table->store = store;
     table->jit = g_ptr_array_new_with_free_func(free_jit);
     table->runtimes = runtimes_open(profile);
-    for (guint i = 0; i < profile->processes->len; i++) {
-        struct jit_code *jit = jit_files_load(profile, profile->processes->pdata[i], warnings);
-        if (jit) runtimes_amend_code(table->runtimes, profile->processes->pdata[i], jit);
-        g_ptr_array_add(table->jit, jit);
-    }
     g_mutex_init(&table->lock);
     table->known = g_hash_table_new(location_hash, location_equal);
     table->locations = g_ptr_array_new_with_free_func(g_free);
     table->libc_symbols = g_hash_table_new_full(NULL, NULL, NULL, free_symbols);
+    return table;
+}
+
+/* The first reading tells which other code the needed code refers to. */
+static struct jit_code *load_thinly(struct code_table *table, const struct profile_process *process,
+                                    struct needed_code *needed, GPtrArray *warnings) {
+    struct jit_code *first = jit_files_load_thinly(table->profile, process, needed, warnings);
+    runtimes_amend_code(table->runtimes, process, first);
+    runtimes_add_needed_code(table->runtimes, process, needed);
+    jit_code_free(first);
+    return jit_files_load_thinly(table->profile, process, needed, warnings);
+}
+
+struct code_table *code_table_new(const struct profile *profile, struct module_store *store,
+                                  const GPtrArray *needed, GPtrArray *warnings) {
+    struct code_table *table = code_table_new_unnamed(profile, store);
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile->processes->pdata[i];
+        struct jit_code *jit = needed && needed->pdata[i]
+                                   ? load_thinly(table, process, needed->pdata[i], warnings)
+                                   : jit_files_load(profile, process, warnings);
+        if (jit) runtimes_amend_code(table->runtimes, process, jit);
+        g_ptr_array_add(table->jit, jit);
+    }
     return table;
 }
 

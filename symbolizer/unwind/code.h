@@ -59,9 +59,14 @@ struct code_table;
 /* Fails for a profile from a machine that this build cannot unwind. */
 bool code_check_machine(const struct profile *profile, GError **error);
 
-/* Loads the JIT symbols of every process. The profile has passed the check above. */
+/*
+ * Loads the JIT symbols of every process. The profile has passed the check above. `needed` may be NULL, or
+ * have a `struct needed_code` or NULL for each process, to load less.
+ */
 struct code_table *code_table_new(const struct profile *profile, struct module_store *store,
-                                  GPtrArray *warnings);
+                                  const GPtrArray *needed, GPtrArray *warnings);
+/* Without any JIT symbols. */
+struct code_table *code_table_new_unnamed(const struct profile *profile, struct module_store *store);
 void code_table_free(struct code_table *table);
 
 const struct machine *code_table_machine(const struct code_table *table);

@@ -22,7 +22,7 @@ struct folder {
 };
 
 static void open_tables(struct folder *folder) {
-    folder->code = code_table_new(folder->profile, folder->store, NULL);
+    folder->code = code_table_new_unnamed(folder->profile, folder->store);
     folder->stacks = stack_table_new();
     folder->decoder = decoder_new(folder->profile, folder->code, folder->stacks, NULL, folder->options);
     struct stack_store old = folder->stored;

@@ -10,6 +10,7 @@ from support import BUILD, LIBRARY
 from workloads import EXPRESS, MORE_WORKLOADS, PYTHON_OBJECTS, SERVER, WORKLOADS, Workload
 
 from .measure import MODES, Measurement, adopt_orphans, count_instructions, measure, measure_together
+from .memory import SOAK_MINUTES, soak, with_functions, with_live_blocks
 from .pages import measure_pages
 
 MB = 1e6
@@ -223,6 +224,11 @@ def print_instructions(rounds: int) -> None:
     )
 
 
+def print_memory(rows: dict[str, tuple[int, int, int]]) -> None:
+    header = ["Run", "Collector", "Symbolizer", "runs/"]
+    table("Peak memory and disk, in MB", header, [[name, *(size / MB for size in sizes)] for name, sizes in rows.items()])
+
+
 def print_pages(rounds: int) -> None:
     shares, added = zip(*(measure_pages() for _ in range(rounds)))
     header = ["Program", "The collector's share of a core", "Added to the program's time"]
@@ -247,8 +253,9 @@ def main() -> None:
         "js-objects",
         "python-objects",
         "pages",
+"memory",
     ]
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--only", nargs="+", choices=[*names, "soak"], default=names)
     parser.add_argument(
         "--rounds", type=int, default=5, help="of the program alone, under memtrack, and sampled"
     )
@@ -297,6 +304,13 @@ def main() -> None:
         compare_python_objects(options.rounds)
     if "pages" in options.only:
         print_pages(options.slow_rounds)
+    if "memory" in options.only:
+        print_memory(
+            {f"{count:,} live blocks": with_live_blocks(count) for count in (1_000_000, 10_000_000)}
+            | {f"{count:,} functions, sampled": with_functions(count) for count in (200_000, 2_000_000)}
+        )
+    if "soak" in options.only:
+        print_memory({f"express after {minutes} minutes": row for minutes, row in zip(SOAK_MINUTES, soak())})
 
 
 main()

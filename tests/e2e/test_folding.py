@@ -205,6 +205,32 @@ def test_idle_threads_take_little_and_a_ring_grows(collector):
     assert profile.stacks("allocations").total("idle") == 100_500
 
 
+CHURN = """
+const kept = [];
+const inlined = size => kept.push(Buffer.allocUnsafeSlow(size));
+const hot = size => inlined(size) + 1;
+for (let i = 0; i < 30000; i++) hot(1);
+for (let i = 0; i < 3000; i++) {
+    Function(`return function made${i}() { return Buffer.allocUnsafeSlow(${i + 1}); }`)()();
+    if (i % 100 == 0) gc();
+}
+if (process.argv[2]) process.kill(process.pid, 'SIGKILL');
+"""
+
+
+@pytest.mark.parametrize("killed", [False, True], ids=["exit", "killed"])
+def test_a_large_jitdump_gives_the_same_names_from_only_the_needed_code(killed):
+    Path("job.js").write_text(CHURN)
+    profile = record([runtime("node22"), "--expose-gc", "job.js", *["kill"] * killed], env={"MEMTRACK_SAMPLE": "16k"}, status=-9 * killed)
+    whole = profile.stacks("allocated", "--all-frames")
+    assert len([frame for frame in whole.frames() if frame.startswith("made")]) > 100
+    [dump] = files("jit-*.dump.zst")
+    with dump.open("ab") as file:
+        # A reader stops at the end of the frame, and judges the file by its size.
+        file.write(bytes(2 << 20))
+    assert profile.stacks("allocated", "--all-frames") == whole
+
+
 def test_generated_code_is_stored_compactly():
     script = "for (let i = 0; i < 10000; i++) Function(`return Buffer.alloc(100).length + ${i}`)()"
     quality = record([runtime("node"), "-e", script], env={"MEMTRACK_SAMPLE": "64k"}).json()["quality"]

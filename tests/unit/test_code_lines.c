@@ -52,8 +52,8 @@ START_TEST(a_frame_has_its_places) {
     jit_code_add_load(code, (struct jit_symbol){INNER, SIZE, "inner", NULL}, LOADED_NS);
     jit_code_finish(code);
     struct code_lines *lines = code_lines_new();
+    code_lines_begin(lines, code);
     add_table(lines, cases[_i].is_whole, cases[_i].rule);
-    code_lines_attach(lines, code);
 
     g_autoptr(GArray) places = code_lines_find(lines, jit_code_find(code, OUTER, RECORDED_NS).symbol,
                                                OUTER + cases[_i].offset, cases[_i].position);

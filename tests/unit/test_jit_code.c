@@ -263,11 +263,10 @@ END_TEST
 static GBytes *compacted(size_t size) {
     int from = memfd_create("from", 0), to = memfd_create("to", 0);
     ck_assert(write_all(from, dump->data, size) && jit_file_compact(from, true, to));
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(to, FALSE, NULL);
-    g_autoptr(GBytes) compact = g_mapped_file_get_bytes(file);
+    GBytes *bytes = jit_file_read_whole((struct jit_file){to, true}, SIZE_MAX);
     close(from);
     close(to);
-    return jit_file_expand(compact, SIZE_MAX);
+    return bytes;
 }
 
 /* The second is torn. */

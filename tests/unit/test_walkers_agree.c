@@ -61,7 +61,7 @@ START_TEST(cached_rules_agree_with_libunwind_and_with_a_whole_walk) {
     struct profile *profile = profile_open(run, NULL);
     ck_assert_ptr_nonnull(profile);
     struct module_store *store = module_store_new(folder, NULL);
-    struct code_table *code = code_table_new(profile, store, profile->warnings);
+    struct code_table *code = code_table_new(profile, store, NULL, profile->warnings);
     struct stack_table *table = stack_table_new();
 
     g_autoptr(GArray) fast = stacks_by(profile, code, table, (struct walker_options){0});

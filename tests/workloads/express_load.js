@@ -1,7 +1,8 @@
-// Sends `express.js` as many requests as its argument says, eight at a time, and then stops it.
+// Usage: express_load.js REQUESTS [PAUSE_MS]. Sends `express.js` the requests, eight at a time, and then stops it.
 "use strict";
 
 const http = require("node:http");
+const { setTimeout: pause } = require("node:timers/promises");
 
 const agent = new http.Agent({ keepAlive: true });
 let left = Number(process.argv[2]);
@@ -15,7 +16,10 @@ function post(path) {
 }
 
 async function send() {
-    while (left-- > 0) await post(`/products/${left % 100}`);
+    while (left-- > 0) {
+        await post(`/products/${left % 100}`);
+        if (process.argv[3]) await pause(Number(process.argv[3]));
+    }
 }
 
 Promise.all(Array.from({ length: 8 }, send)).then(() => post("/stop"));

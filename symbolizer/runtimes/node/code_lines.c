@@ -24,7 +24,7 @@ struct table {
 
 struct code_lines {
     GHashTable *unfinished; /* by start */
-    GPtrArray *tables;
+    bool are_recorded;
     GHashTable *by_symbol;
     const struct jit_code *code;
 };
@@ -42,8 +42,7 @@ struct code_lines *code_lines_new(void) {
     struct code_lines *lines = g_new(struct code_lines, 1);
     *lines = (struct code_lines){
         .unfinished = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, table_free),
-        .tables = g_ptr_array_new_with_free_func(table_free),
-        .by_symbol = g_hash_table_new(NULL, NULL),
+        .by_symbol = g_hash_table_new_full(NULL, NULL, NULL, table_free),
     };
     return lines;
 }
@@ -51,11 +50,18 @@ struct code_lines *code_lines_new(void) {
 void code_lines_free(struct code_lines *lines) {
     g_hash_table_unref(lines->unfinished);
     g_hash_table_unref(lines->by_symbol);
-    g_ptr_array_unref(lines->tables);
     g_free(lines);
 }
 
+static const struct jit_symbol *symbol_starting(const struct jit_code *code, uint64_t start, uint64_t ns) {
+    const struct jit_symbol *symbol = jit_code_find(code, start, ns).symbol;
+    return symbol && symbol->start == start ? symbol : NULL;
+}
+
 void code_lines_add(struct code_lines *lines, const struct metadata *metadata) {
+    lines->are_recorded |= metadata->lines.is_last != 0;
+    const struct jit_symbol *symbol = symbol_starting(lines->code, metadata->lines.start, metadata->lines.ns);
+    if (!symbol) return;
     if (!metadata->lines.piece) {
         struct table *table = g_new(struct table, 1);
         *table = (struct table){
@@ -68,25 +74,19 @@ void code_lines_add(struct code_lines *lines, const struct metadata *metadata) {
     g_byte_array_append(table->bytes, (const uint8_t *)metadata->text.data, (guint)metadata->text.size);
     if (!metadata->lines.is_last) return;
     g_hash_table_steal(lines->unfinished, &table->start);
-    g_ptr_array_add(lines->tables, table);
+    const struct table *other = g_hash_table_lookup(lines->by_symbol, symbol);
+    if (other && other->ns > table->ns)
+        table_free(table);
+    else
+        g_hash_table_insert(lines->by_symbol, (void *)symbol, table);
 }
 
-static const struct jit_symbol *symbol_starting(const struct jit_code *code, uint64_t start, uint64_t ns) {
-    const struct jit_symbol *symbol = jit_code_find(code, start, ns).symbol;
-    return symbol && symbol->start == start ? symbol : NULL;
-}
-
-void code_lines_attach(struct code_lines *lines, const struct jit_code *code) {
+void code_lines_begin(struct code_lines *lines, const struct jit_code *code) {
     lines->code = code;
     g_hash_table_remove_all(lines->by_symbol);
-    for (guint i = 0; i < lines->tables->len; i++) {
-        struct table *table = lines->tables->pdata[i];
-        const struct jit_symbol *symbol = symbol_starting(code, table->start, table->ns);
-        if (symbol) g_hash_table_insert(lines->by_symbol, (void *)symbol, table);
-    }
 }
 
-bool code_lines_are_recorded(const struct code_lines *lines) { return lines->tables->len; }
+bool code_lines_are_recorded(const struct code_lines *lines) { return lines->are_recorded; }
 
 static void read_place(struct cursor *input, uint64_t key, uint32_t *line, GArray *out) {
     *line += (uint32_t)unzigzag(cursor_varint(input));
@@ -119,6 +119,17 @@ static void decode(struct table *table) {
         }
     }
     if (input.failed) g_array_set_size(table->places, 0);
+}
+
+void code_lines_list_inlined(struct code_lines *lines, struct needed_code *needed) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, lines->by_symbol);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        struct table *table = value;
+        if (!table->places) decode(table);
+        for (guint i = 0; i < table->inlined->len; i++)
+            needed_code_add(needed, g_array_index(table->inlined, struct place, i).key, table->ns);
+    }
 }
 
 /* How many places start at or before the offset. */

@@ -6,16 +6,20 @@
 
 #include "common/metadata.h"
 #include "symbolizer/jit/jit_code.h"
+#include "symbolizer/jit/needed_code.h"
 
 struct code_lines;
 
 struct code_lines *code_lines_new(void);
 void code_lines_free(struct code_lines *lines);
 
-/* Takes METADATA_CODE_LINES, in order of time. A table that is not whole is left out. */
+/* Starts afresh. `code` must last while tables are added and places asked for. */
+void code_lines_begin(struct code_lines *lines, const struct jit_code *code);
+/* Takes METADATA_CODE_LINES, each table's in order. A table that is not whole, or has no symbol, is left out.
+ */
 void code_lines_add(struct code_lines *lines, const struct metadata *metadata);
-/* Gives each table to the symbol that it was recorded for. `code` must last while places are asked for. */
-void code_lines_attach(struct code_lines *lines, const struct jit_code *code);
+/* Adds the code that names the calls which are inlined in the tables. */
+void code_lines_list_inlined(struct code_lines *lines, struct needed_code *needed);
 bool code_lines_are_recorded(const struct code_lines *lines);
 
 struct running_place {

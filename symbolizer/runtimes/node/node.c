@@ -10,11 +10,25 @@ static void *open_run(const struct profile *profile) { return run_scripts_new(pr
 static void close_run(void *run) { run_scripts_free(run); }
 static void harvest(void *run) { source_maps_harvest(run); }
 
+static const struct scripts *scripts_of(const struct run_scripts *run,
+                                        const struct profile_process *process) {
+    return process->index < run->by_process->len ? run->by_process->pdata[process->index] : NULL;
+}
+
+static void add_lines(const struct metadata *metadata, void *lines) { code_lines_add(lines, metadata); }
+
 static void amend_code(void *state, const struct profile_process *process, struct jit_code *code) {
-    const GPtrArray *by_process = ((struct run_scripts *)state)->by_process;
-    const struct scripts *scripts =
-        process->index < by_process->len ? by_process->pdata[process->index] : NULL;
-    if (scripts) scripts_amend_code(scripts, code);
+    const struct run_scripts *run = state;
+    const struct scripts *scripts = scripts_of(run, process);
+    if (!scripts) return;
+    code_lines_begin(scripts_code_lines(scripts), code);
+    process_read_code_lines(run->profile, process, add_lines, scripts_code_lines(scripts));
+    scripts_amend_code(scripts, code);
+}
+
+static void add_needed_code(void *run, const struct profile_process *process, struct needed_code *needed) {
+    const struct scripts *scripts = scripts_of(run, process);
+    if (scripts) code_lines_list_inlined(scripts_code_lines(scripts), needed);
 }
 
 static void *naming_new(void *run, char **search_paths, GPtrArray *warnings) {
@@ -149,6 +163,7 @@ const struct runtime node_runtime = {
     .open = open_run,
     .close = close_run,
     .amend_code = amend_code,
+    .add_needed_code = add_needed_code,
     .harvest = harvest,
     .keeps_frame_pointers = true, /* V8's builtins have no CFI */
     .deoptimizer = &v8_deoptimizer,

@@ -8,8 +8,9 @@ struct run_scripts *run_scripts_new(const struct profile *profile) {
     struct run_scripts *run = g_new(struct run_scripts, 1);
     *run = (struct run_scripts){profile, g_ptr_array_new_with_free_func(free_scripts)};
     for (guint p = 0; p < profile->processes->len; p++) {
-        const GArray *records = ((struct profile_process *)profile->processes->pdata[p])->script_records;
-        struct scripts *scripts = records->len ? scripts_new() : NULL;
+        const struct profile_process *process = profile->processes->pdata[p];
+        const GArray *records = process->script_records;
+        struct scripts *scripts = records->len || process->line_chunks->len ? scripts_new() : NULL;
         for (guint i = 0; i < records->len; i++)
             scripts_add_metadata(scripts, &g_array_index(records, struct metadata, i));
         g_ptr_array_add(run->by_process, scripts);
@@ -34,7 +35,6 @@ static void correct_place(struct jit_code *code, const struct code_place *place)
 
 void scripts_amend_code(const struct scripts *scripts, struct jit_code *code) {
     jit_code_set_context(code, scripts);
-    code_lines_attach(scripts_code_lines(scripts), code);
     const GArray *places = scripts_code_places(scripts);
     for (guint i = 0; i < places->len; i++) correct_place(code, &g_array_index(places, struct code_place, i));
 }

@@ -104,10 +104,7 @@ static void add_code_places(struct scripts *scripts, const struct metadata *meta
 }
 
 void scripts_add_metadata(struct scripts *scripts, const struct metadata *metadata) {
-    if (metadata->kind == METADATA_CODE_LINES)
-        code_lines_add(scripts->code_lines, metadata);
-    else
-        (metadata->kind == METADATA_SCRIPT ? add_piece : add_code_places)(scripts, metadata);
+    (metadata->kind == METADATA_SCRIPT ? add_piece : add_code_places)(scripts, metadata);
 }
 
 const GPtrArray *scripts_all(const struct scripts *scripts) { return scripts->all; }
