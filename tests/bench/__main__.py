@@ -226,7 +226,11 @@ def print_instructions(rounds: int) -> None:
 
 def print_memory(rows: dict[str, tuple[int, int, int]]) -> None:
     header = ["Run", "Collector", "Symbolizer", "runs/"]
-    table("Peak memory and disk, in MB", header, [[name, *(size / MB for size in sizes)] for name, sizes in rows.items()])
+    table(
+        "Peak memory and disk, in MB",
+        header,
+        [[name, *(size / MB for size in sizes)] for name, sizes in rows.items()],
+    )
 
 
 def print_pages(rounds: int) -> None:
@@ -253,7 +257,7 @@ def main() -> None:
         "js-objects",
         "python-objects",
         "pages",
-"memory",
+        "memory",
     ]
     parser.add_argument("--only", nargs="+", choices=[*names, "soak"], default=names)
     parser.add_argument(

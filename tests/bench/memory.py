@@ -21,7 +21,9 @@ def symbolizer_bytes(folder: Path) -> int:
 
 
 def run_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.glob("profile/runs/*/*") if not path.name.startswith("rings-"))
+    return sum(
+        path.stat().st_size for path in folder.glob("profile/runs/*/*") if not path.name.startswith("rings-")
+    )
 
 
 def status_bytes(pid: int, key: str) -> int:
@@ -41,7 +43,9 @@ def with_live_blocks(count: int) -> tuple[int, int, int]:
 
 
 def with_functions(count: int) -> tuple[int, int, int]:
-    return measure_memory([runtime("node"), str(HERE / "functions.js"), str(count)], {"MEMTRACK_SAMPLE": "512k"})
+    return measure_memory(
+        [runtime("node"), str(HERE / "functions.js"), str(count)], {"MEMTRACK_SAMPLE": "512k"}
+    )
 
 
 def soak() -> list[tuple[int, int, int]]:

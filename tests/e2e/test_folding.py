@@ -221,7 +221,11 @@ if (process.argv[2]) process.kill(process.pid, 'SIGKILL');
 @pytest.mark.parametrize("killed", [False, True], ids=["exit", "killed"])
 def test_a_large_jitdump_gives_the_same_names_from_only_the_needed_code(killed):
     Path("job.js").write_text(CHURN)
-    profile = record([runtime("node22"), "--expose-gc", "job.js", *["kill"] * killed], env={"MEMTRACK_SAMPLE": "16k"}, status=-9 * killed)
+    profile = record(
+        [runtime("node22"), "--expose-gc", "job.js", *["kill"] * killed],
+        env={"MEMTRACK_SAMPLE": "16k"},
+        status=-9 * killed,
+    )
     whole = profile.stacks("allocated", "--all-frames")
     assert len([frame for frame in whole.frames() if frame.startswith("made")]) > 100
     [dump] = files("jit-*.dump.zst")

@@ -143,7 +143,10 @@ static void record_optimized(struct table *table, const struct v8_code_event *ev
     }
     size_t end = code.exits && code.exits < event->size ? code.exits : event->size;
     for (struct v8_positions at = V8_POSITIONS(code.positions); v8_positions_next(&at);) {
-        if (at.offset > (int64_t)event->size) return;
+        if (at.offset > (int64_t)event->size) {
+            table->optimized = NULL;
+            return;
+        }
         if (at.offset < (int64_t)end)
             put_position(table, at.offset < 0 ? 0 : (uint64_t)at.offset, at.position);
     }

@@ -238,7 +238,7 @@ bool v8_objects_sample(void *isolate) {
     if (is_sampled && recording())
         record_metadata(&(struct metadata){
             .kind = METADATA_OBJECTS,
-            .objects = {takes_censuses ? CENSUS_SAMPLE_BYTES : process.settings.object_sample_bytes}});
+            .objects = {takes_censuses ? CENSUS_SAMPLE_BYTES : process.settings.object_sample_bytes, false}});
     if (is_sampled && takes_censuses) census_taken();
     return is_sampled;
 }
