@@ -23,3 +23,11 @@ struct survivors survivors_judge(const uint64_t bytes[FATE_COUNT], uint64_t samp
                        gets_old * GARBAGE_PART < 1,
     };
 }
+
+uint8_t survivors_end(const struct cohort *cohort, const bool old_deaths[HISTORY_STEPS + 1]) {
+    if (cohort->fate != FATE_DIED_PROVEN) return cohort->died;
+    /* The deaths of one collection can fall into two steps. */
+    for (int step = cohort->died - 2; step >= cohort->born; step--)
+        if (old_deaths[step]) return (uint8_t)((step + cohort->died) / 2);
+    return cohort->died;
+}

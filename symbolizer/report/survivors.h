@@ -12,3 +12,9 @@ struct survivors {
 };
 
 struct survivors survivors_judge(const uint64_t bytes[FATE_COUNT], uint64_t sample_bytes);
+
+/*
+ * The step in which a cohort stops counting. What a full collection finds dead may have been garbage since
+ * the one before, so it stops half-way. `old_deaths` marks the steps in which the place's old objects died.
+ */
+uint8_t survivors_end(const struct cohort *cohort, const bool old_deaths[HISTORY_STEPS + 1]);

@@ -39,9 +39,11 @@ static GHashTable *cohorts_by_place(const struct result *result) {
 
 static struct growth judge_place(const struct result *result, const GPtrArray *cohorts, bool *is_estimate) {
     uint64_t by_fate[FATE_COUNT] = {0};
+    bool old_deaths[HISTORY_STEPS + 1] = {0};
     for (guint i = 0; i < cohorts->len; i++) {
         const struct cohort *cohort = cohorts->pdata[i];
         by_fate[cohort->fate] += cohort->bytes;
+        old_deaths[cohort->died] |= cohort->fate == FATE_DIED_OLD || cohort->fate == FATE_DIED_PROVEN;
     }
     struct survivors survivors = survivors_judge(by_fate, result->object_sample_bytes);
     g_autofree struct growth_part *parts = g_new(struct growth_part, cohorts->len);
@@ -51,7 +53,7 @@ static struct growth judge_place(const struct result *result, const GPtrArray *c
         parts[i] = (struct growth_part){
             cohort->fate ? (uint64_t)((double)cohort->bytes * survivors.share[cohort->fate]) : cohort->bytes,
             site_sample_bytes(result, &g_array_index(result->sites, struct site, cohort->site)), cohort->born,
-            cohort->died};
+            survivors_end(cohort, old_deaths)};
         *is_estimate |= parts[i].bytes && parts[i].sample_bytes;
     }
     struct growth growth = growth_judge(parts, cohorts->len, result->history->tear_down_steps);

@@ -123,6 +123,19 @@ START_TEST(a_few_old_objects_among_garbage_are_in_doubt_until_they_are_tested) {
 }
 END_TEST
 
+START_TEST(what_dies_after_a_proof_counts_until_half_way) {
+    const bool deaths[HISTORY_STEPS + 1] = {[20] = true, [50] = true, [73] = true, [74] = true};
+    ck_assert_uint_eq(
+        survivors_end(&(struct cohort){.born = 45, .died = 74, .fate = FATE_DIED_PROVEN}, deaths), 62);
+    ck_assert_uint_eq(
+        survivors_end(&(struct cohort){.born = 10, .died = 74, .fate = FATE_DIED_PROVEN}, deaths), 62);
+    ck_assert_uint_eq(
+        survivors_end(&(struct cohort){.born = 5, .died = 20, .fate = FATE_DIED_PROVEN}, deaths), 20);
+    ck_assert_uint_eq(survivors_end(&(struct cohort){.born = 45, .died = 74, .fate = FATE_EXACT}, deaths),
+                      74);
+}
+END_TEST
+
 int main(void) {
     TCase *tests = tcase_create("live objects");
     tcase_add_loop_test(tests, each_life_has_its_fate, 0, G_N_ELEMENTS(lives));
@@ -131,5 +144,6 @@ int main(void) {
     tcase_add_test(tests, garbage_that_gets_old_does_not_count);
     tcase_add_test(tests, a_mixed_place_counts_by_how_it_has_fared);
     tcase_add_test(tests, a_few_old_objects_among_garbage_are_in_doubt_until_they_are_tested);
+    tcase_add_test(tests, what_dies_after_a_proof_counts_until_half_way);
     return run_suite("live objects", tests);
 }
