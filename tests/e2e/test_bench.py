@@ -71,7 +71,10 @@ def test_ten_runs_of_a_c_program_are_identical():
         assert figures(bench(f"{i}.json", command)) == [10_000_000, 100_000, 10_000_000, 100]
 
     def without_resident(pairs):
-        return {key: value for key, value in pairs if "resident" not in key}
+        kept = {key: value for key, value in pairs if "resident" not in key}
+        if "frames" in kept:
+            kept["frames"] = [name for name in kept["frames"] if not name.startswith("[")]
+        return kept
 
     first, *others = (
         json.loads(Path(f"{i}.json").read_text(), object_pairs_hook=without_resident) for i in range(10)

@@ -144,7 +144,10 @@ def test_unseen_blocks_go_to_the_python_line_that_touched_them(way):
     profile = record(command) if way == "as it is" else record_refusing("faults", *command)
     sites = profile.json("--metric", "resident")["top_sites"][:2]
     assert [(site["line"], site["estimated"]) for site in sites] == [(4, True), (3, True)]
-    assert [site["value"] for site in sites] == pytest.approx([60 * MIB, 30 * MIB], rel=0.15)
+    values = [site["value"] for site in sites]
+    assert sum(values) == pytest.approx(90 * MIB, rel=0.03)
+    # The sample that spans both calls goes to one of them.
+    assert values == pytest.approx([60 * MIB, 30 * MIB], abs=12 * MIB)
 
 
 def test_unseen_blocks_go_to_the_native_stack_that_touched_them():
