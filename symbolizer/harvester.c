@@ -23,9 +23,7 @@ static void *work(void *data) {
     struct profile *profile = profile_open(".", NULL);
     if (profile) profile_harvest(profile, harvester->store);
     if (profile) runtimes_harvest(profile);
-    /* A process that the collector cannot see may still run, and its rings are then left. */
-    if (profile && profile->control.closed_chunks && profile->index.cut_ticks == UINT64_MAX)
-        jit_files_compact(profile);
+    if (profile) jit_files_compact(profile);
     profile_free(profile);
     g_async_queue_push(harvester->done, harvester);
     return NULL;

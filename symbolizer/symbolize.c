@@ -6,6 +6,7 @@
 #include "base/output.h"
 #include "base/progress.h"
 #include "symbolizer/profile/harvest.h"
+#include "symbolizer/profile/jit_files.h"
 #include "symbolizer/profile/open.h"
 #include "symbolizer/profile/runs.h"
 
@@ -37,6 +38,8 @@ struct result *symbolize(const struct symbolize_request *request, GError **error
     progress_start();
     struct module_store *store = module_store_new(request->folder, &request->search);
     profile_harvest(profile, store);
+    /* The collector leaves what would keep the program waiting at its exit. */
+    jit_files_compact(profile);
     struct analysis_options options = request->analysis;
     options.search_paths = request->search.paths;
     options.progress = progress_show;

@@ -94,6 +94,9 @@ static bool write_compact(int fd, const void *context) {
 }
 
 void jit_files_compact(const struct profile *profile) {
+    /* A process that the collector cannot see may still run, and its rings are then left. */
+    bool has_ended = profile->control.closed_chunks && profile->index.cut_ticks == UINT64_MAX;
+    if (!has_ended || profile->control.version == 1) return;
     for (guint p = 0; p < profile->processes->len; p++) {
         const struct profile_process *process = profile->processes->pdata[p];
         for (guint i = 0; i < process->jit_sources->len; i++) {

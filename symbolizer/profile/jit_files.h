@@ -12,7 +12,7 @@ void jit_files_harvest(const struct profile *profile);
 struct jit_code *jit_files_load(const struct profile *profile, const struct profile_process *process,
                                 GPtrArray *warnings);
 
-/* Replaces the files in the run's folder by smaller ones. No process may still be writing them. */
+/* Replaces the files in the run's folder by smaller ones, if the run has ended. Format 1 is left as it is. */
 void jit_files_compact(const struct profile *profile);
 
 /* Whether it has one jitdump, too large to be held whole, and at most a perf map beside that. */

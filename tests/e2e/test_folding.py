@@ -241,3 +241,11 @@ def test_generated_code_is_stored_compactly():
     assert [path.suffix for path in files("jit-")] == [".zst", ".zst"]
     assert size_of("jit-") < 600_000
     assert quality["frames_unnamed"] < quality["frames_named"] / 100
+
+
+def test_the_symbolizer_compresses_what_the_collector_has_left():
+    profile = record([runtime("node"), ROOT / "samples/sessions.js"])
+    stacks = profile.stacks("allocated", "--all-frames")
+    run([runtime("zstd"), "--decompress", "--rm", *files("jit-")])
+    assert profile.stacks("allocated", "--all-frames") == stacks
+    assert [path.suffix for path in files("jit-")] == [".zst", ".zst"]
