@@ -32,8 +32,13 @@ def assert_same_reports(command, env=None, stdin=None, metrics=METRICS):
     rest = ["sh", "-c", '"$@" && sleep 0.3', "sh"]
     profile = record([*rest, *command], env={**(env or {}), "MEMTRACK_KEEP_RAW": "1"}, stdin=stdin)
 
+    def digest(metric):
+        """All frames of a real program's stacks come to gigabytes."""
+        command = [SYMBOLIZE, "profile", "-f", "folded", "-o", "-", "--all-frames", "--metric", metric]
+        return run(["bash", "-o", "pipefail", "-c", '"$@" | cksum', "bash", *command]).stdout
+
     def reports():
-        return [profile.json(), *(profile.stacks(metric, "--all-frames") for metric in metrics)]
+        return [profile.json(), *map(digest, metrics)]
 
     folded = reports()
     assert size_of("folded-") > 0
