@@ -31,11 +31,14 @@
 
 /*
  * Like CAPTURING, for a function of a size. While the size is below the thread's `bytes_left`, it is
- * subtracted and the call goes straight to `*next`, unless it comes from the `excepted` range.
+ * subtracted and the call goes straight to `*next`.
  */
-#define SAMPLING(name, bytes_left, excepted, next) \
-    STUB(#name,                                    \
-         ARCH_SKIP_UNSAMPLED(#bytes_left, #excepted, #next) ARCH_CALL_WITH_REGISTERS("hook_" #name, "1"))
+#define SAMPLING(name, bytes_left, next) \
+    STUB(#name, ARCH_SKIP_UNSAMPLED(#bytes_left, #next) ARCH_CALL_WITH_REGISTERS("hook_" #name, "1"))
+
+/* Like CAPTURING. While `direct` is set, a call whose first argument is not 0 goes straight there. */
+#define PASSING(name, arguments, direct) \
+    STUB(#name, ARCH_SKIP_IF_DIRECT(#direct) ARCH_CALL_WITH_REGISTERS("hook_" #name, #arguments))
 
 /*
  * Calls `before_<name>` with the same arguments, then jumps to the function that it returns. For functions

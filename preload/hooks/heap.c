@@ -7,20 +7,22 @@
 #include "preload/hooks/next.h"
 #include "preload/record/blocks.h"
 
-SAMPLING(malloc, sampler_bytes_left, loader_code, next_functions);
+SAMPLING(malloc, sampler_bytes_left, next_functions);
 void *hook_malloc(size_t size, struct registers caller) {
     return heap_allocated(NEXT(malloc)(size), size, &caller);
 }
 
-CAPTURING(calloc, 2);
-void *hook_calloc(size_t count, size_t size, struct registers caller) {
-    return heap_allocated(NEXT(calloc)(count, size), count * size, &caller);
+static __attribute__((noinline)) void *calloc_and_record(size_t count, size_t size,
+                                                         const struct registers *caller) {
+    return heap_allocated(NEXT(calloc)(count, size), count * size, caller);
 }
 
-/* With sampling, nearly every call is passed on after this test. */
-INLINE bool is_unsampled(const void *block) {
-    return process.settings.sample_bytes &&
-           !atomic_load_explicit(sampler_filter_slot(block), memory_order_relaxed);
+CAPTURING(calloc, 2);
+void *hook_calloc(size_t count, size_t size, struct registers caller) {
+    if (count * size >= (uint64_t)sampler_bytes_left || range_holds(&loader_code, caller.slot[REGISTER_PC]))
+        return calloc_and_record(count, size, &caller);
+    sampler_bytes_left -= (int64_t)(count * size);
+    return NEXT(calloc)(count, size);
 }
 
 static __attribute__((noinline)) void *realloc_and_record(void *block, size_t size,
@@ -31,8 +33,7 @@ static __attribute__((noinline)) void *realloc_and_record(void *block, size_t si
 
 CAPTURING(realloc, 2);
 void *hook_realloc(void *block, size_t size, struct registers caller) {
-    if (size >= (uint64_t)sampler_bytes_left || !is_unsampled(block) ||
-        range_holds(&loader_code, caller.slot[REGISTER_PC]))
+    if (size >= (uint64_t)sampler_bytes_left || !sampler_lets_pass(block))
         return realloc_and_record(block, size, &caller);
     sampler_bytes_left -= (int64_t)size;
     return ((__typeof__(&realloc))next_functions[HOOK_realloc])(block, size);
@@ -78,13 +79,16 @@ void *hook_pvalloc(size_t size, struct registers caller) {
 
 static __attribute__((noinline)) void record_and_free(void *block, uint64_t caller) {
     heap_freeing(block, caller);
-    NEXT(free)(block);
+    __typeof__(&free) next = NEXT(free);
+    if (process.settings.sample_bytes && process.phase == STARTED) sampler_open();
+    next(block);
 }
 
 EXPORT void free(void *block) {
-    __typeof__(&free) next = next_functions[HOOK_free];
-    if ((is_unsampled(block) || !block) && next && !range_holds(&loader_code, RETURN_ADDRESS()))
-        next(block);
-    else
+    if (sampler_lets_pass(block))
+        ((__typeof__(&free))next_functions[HOOK_free])(block);
+    else if (block)
         record_and_free(block, RETURN_ADDRESS());
+    else
+        NEXT(free)(block);
 }

@@ -55,6 +55,14 @@ INLINE void *next_operator(enum hook hook, uint64_t caller) {
     return bind_late(hook, caller, binding, key);
 }
 
+typedef void delete_operator(void *block, size_t second, size_t third);
+
+/* The next operator, if it is the same for all callers and needs nothing recorded here. */
+INLINE void *direct_operator(enum hook hook) {
+    void *function = next_function(hook);
+    return in_allocator_library((uint64_t)function) ? NULL : function;
+}
+
 INLINE void *call_new(enum hook hook, bool is_aligned, size_t size, size_t second, size_t third,
                       const struct registers *caller) {
     void *(*next)(size_t, size_t, size_t) = next_operator(hook, caller->slot[REGISTER_PC]);
@@ -72,8 +80,10 @@ INLINE void *call_new(enum hook hook, bool is_aligned, size_t size, size_t secon
     return block;
 }
 
-INLINE void call_delete(enum hook hook, void *block, size_t second, size_t third, uint64_t caller) {
-    void (*next)(void *, size_t, size_t) = next_operator(hook, caller);
+static __attribute__((noinline)) void call_delete(void *block, size_t second, size_t third, enum hook hook,
+                                                  uint64_t caller, delete_operator *_Atomic *direct) {
+    if (direct_operator(hook)) *direct = direct_operator(hook);
+    delete_operator *next = next_operator(hook, caller);
     if (unlikely(!next)) {
         free(block);
         return;
@@ -82,14 +92,21 @@ INLINE void call_delete(enum hook hook, void *block, size_t second, size_t third
     next(block, second, third);
 }
 
-#define NEW(name, is_aligned)                                                              \
-    CAPTURING(name, 3);                                                                    \
-    void *hook_##name(size_t size, size_t second, size_t third, struct registers caller) { \
-        return call_new(HOOK_##name, is_aligned, size, second, third, &caller);            \
+#define NEW(name, is_aligned)                                                                            \
+    HIDDEN __attribute__((used)) void *_Atomic direct_##name;                                            \
+    PASSING(name, 3, direct_##name);                                                                     \
+    void *hook_##name(size_t size, size_t second, size_t third, struct registers caller) {               \
+        if (!(is_aligned) && direct_operator(HOOK_##name)) direct_##name = direct_operator(HOOK_##name); \
+        return call_new(HOOK_##name, is_aligned, size, second, third, &caller);                          \
     }
-#define DELETE(name)                                                      \
-    EXPORT void name(void *block, size_t second, size_t third) {          \
-        call_delete(HOOK_##name, block, second, third, RETURN_ADDRESS()); \
+#define DELETE(name)                                                                   \
+    EXPORT void name(void *block, size_t second, size_t third) {                       \
+        static delete_operator *_Atomic direct;                                        \
+        delete_operator *next = direct;                                                \
+        if (likely(next))                                                              \
+            next(block, second, third);                                                \
+        else                                                                           \
+            call_delete(block, second, third, HOOK_##name, RETURN_ADDRESS(), &direct); \
     }
 #include "preload/arch/stubs.h"
 #include "preload/hooks/operator_list.h"

@@ -30,7 +30,7 @@ struct process {
 };
 
 extern HIDDEN struct process process;
-extern HIDDEN struct range loader_code; /* where its calls come from; by itself, for the entry stubs */
+extern HIDDEN struct range loader_code; /* where its calls come from */
 
 /* The environment as it is now, even before libc has set `environ`. */
 char **process_environment(void);

@@ -31,7 +31,10 @@ INLINE void *heap_allocated(void *block, size_t size, const struct registers *ca
     current_thread.last_block = block;
     uint64_t mean = process.settings.sample_bytes;
     /* The entry stub counts down for every call, so even one that does not count can use a pick up. */
-    if ((mean && !sampler_picks(size, mean)) || unlikely(!counts)) return block;
+    bool is_picked = !mean || sampler_picks(size, mean);
+    /* The loader begins each object with a calloc, which is always seen. */
+    if (mean && unlikely(range_holds(&loader_code, pc))) sampler_watch(block);
+    if (!is_picked || unlikely(!counts)) return block;
     /* A block that is not remembered would show as leaked. */
     if (mean && unlikely(!sampler_remember(block)))
         recorder_count_loss(LOSS_SAMPLE);

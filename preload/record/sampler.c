@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/hash.h"
 #include "preload/process/ticks.h"
 
 enum { BUCKET_SLOTS = 8, FIRST_LEVEL_BITS = 9, LEVELS = 10 };
@@ -114,8 +115,24 @@ bool sampler_pick(uint64_t mean) {
     return true;
 }
 
-void sampler_after_fork(void) {
-    random_state = 0;
+void sampler_open(void) {
+    static atomic_bool is_open;
+    if (is_open || atomic_exchange(&is_open, true)) return;
+    for (size_t i = 0; i < 1 << SAMPLER_FILTER_BITS; i++) sampler_filter[i] |= SLOT_IS_OPEN;
+}
+
+/* The bytes to the next pick do not depend on those that have passed, so a new draw brings no bias. */
+static void draw_again(void) {
     has_drawn = false;
     sampler_bytes_left = 0;
+}
+
+void sampler_watch(const void *block) {
+    *sampler_filter_slot(block) |= SLOT_IS_WATCHED;
+    draw_again();
+}
+
+void sampler_after_fork(void) {
+    random_state = 0;
+    draw_again();
 }

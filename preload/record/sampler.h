@@ -4,14 +4,18 @@
  */
 #pragma once
 
-#include "common/hash.h"
 #include "preload/base.h"
 
-enum { SAMPLER_FILTER_BITS = 14 };
+enum {
+    SAMPLER_FILTER_BITS = 14,
+    /* A slot of the filter has a count in its low bits. */
+    SLOT_IS_WATCHED = 1 << 14,
+    SLOT_IS_OPEN = 1 << 15,
+};
 
 /* Never negative between calls, and 0 without sampling. malloc's entry stub counts it down too. */
 extern THREAD_LOCAL int64_t sampler_bytes_left;
-/* How many remembered addresses have each hash. Nearly every free stops at a zero here. */
+/* How many remembered addresses have each hash. Nearly every free stops at this. */
 extern HIDDEN _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
 /* The bytes from one pick to the next. */
@@ -23,6 +27,13 @@ bool sampler_pick(uint64_t mean);
 bool sampler_remember(const void *block);
 bool sampler_forget(const void *block);
 void sampler_forget_range(const void *start, size_t size);
+/* Until this is called, `sampler_lets_pass` is false for every block. */
+void sampler_open(void);
+/*
+ * For a caller whose every call must be seen, as the loader's. The thread's next allocation and the free of
+ * this block will not be passed on unseen.
+ */
+void sampler_watch(const void *block);
 /* Makes a forked child's picks independent of its parent's. */
 void sampler_after_fork(void);
 
@@ -32,11 +43,19 @@ INLINE bool sampler_picks(size_t size, uint64_t mean) {
 }
 
 INLINE _Atomic uint16_t *sampler_filter_slot(const void *block) {
-    return &sampler_filter[hash_index((uint64_t)block, SAMPLER_FILTER_BITS)];
+    /* In 32 bits, this takes half the instructions of `hash_index`. */
+    return &sampler_filter[(uint32_t)(uintptr_t)block * 0x9e3779b1 >> (32 - SAMPLER_FILTER_BITS)];
+}
+
+INLINE bool sampler_lets_pass(const void *block) {
+    return atomic_load_explicit(sampler_filter_slot(block), memory_order_relaxed) == SLOT_IS_OPEN;
+}
+
+INLINE bool sampler_may_hold(const void *block) {
+    return atomic_load_explicit(sampler_filter_slot(block), memory_order_relaxed) % SLOT_IS_WATCHED;
 }
 
 /* Whether the block was picked. It is forgotten if so. */
 INLINE bool sampler_releases(const void *block) {
-    return unlikely(atomic_load_explicit(sampler_filter_slot(block), memory_order_relaxed)) &&
-           sampler_forget(block);
+    return unlikely(sampler_may_hold(block)) && sampler_forget(block);
 }

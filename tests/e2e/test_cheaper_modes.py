@@ -1,5 +1,7 @@
 """MEMTRACK_UNWIND, MEMTRACK_STACK_SIZE and MEMTRACK_SAMPLE."""
 
+from pathlib import Path
+
 import pytest
 
 from support import ROOT, SYMBOLIZE, compile_program, record, run
@@ -73,3 +75,19 @@ def test_sampling_is_unbiased_and_labelled():
     assert "estimate" in run([SYMBOLIZE, profile.folder, "--format", "folded"]).stderr
     recorded = sum(path.stat().st_size for path in profile.folder.glob("runs/1/*"))
     assert recorded < ROUNDS, "frees of blocks that were not sampled were recorded"
+
+
+def test_sampling_follows_plugins_that_take_turns_at_one_address():
+    """Without symbol versions, the loader calls only malloc between mapping a plugin and running it."""
+    Path("host.c").write_text(
+        "#include <dlfcn.h>\n#include <stdlib.h>\n"
+        "int main(void) { for (int i = 0; i < 40; i++) {\n"
+        '    free(malloc(1)); dlclose(dlopen(i % 2 ? "./odd.so" : "./even.so", RTLD_NOW)); } }'
+    )
+    Path("plugin.c").write_text(
+        "#include <stdlib.h>\n__attribute__((constructor)) static void NAME(void) { free(malloc(64 << 20)); }"
+    )
+    for name in ("odd", "even"):
+        compile_program("plugin.c", f"-DNAME={name}", "-shared", "-fPIC", "-nostdlib", output=f"{name}.so")
+    stacks = record([compile_program("host.c")], env={"MEMTRACK_SAMPLE": "1M"}).stacks("allocations")
+    assert (stacks.total("main", "odd"), stacks.total("main", "even")) == (20, 20)

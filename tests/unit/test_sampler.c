@@ -97,6 +97,19 @@ START_TEST(exactly_the_remembered_blocks_are_released) {
 }
 END_TEST
 
+START_TEST(only_a_block_that_is_neither_picked_nor_watched_passes) {
+    const void *picked = block_at(1), *watched = block_at(2), *other = block_at(3);
+    ck_assert(sampler_remember(picked));
+    sampler_bytes_left = 1000;
+    sampler_watch(watched);
+    ck_assert_int_eq(sampler_bytes_left, 0);
+    ck_assert(!sampler_lets_pass(other));
+    sampler_open();
+    ck_assert(sampler_lets_pass(other) && !sampler_lets_pass(picked) && !sampler_lets_pass(watched));
+    ck_assert(sampler_releases(picked) && !sampler_releases(watched) && sampler_lets_pass(picked));
+}
+END_TEST
+
 int main(void) {
     TCase *tests = tcase_create("sampler");
     tcase_add_loop_test(tests, each_size_is_picked_with_its_own_chance, 0, SEEDS);
@@ -104,5 +117,6 @@ int main(void) {
     tcase_add_loop_test(tests, a_pick_does_not_depend_on_the_one_before, 0, SEEDS);
     tcase_add_test(tests, an_absurd_size_does_not_put_off_later_picks);
     tcase_add_loop_test(tests, exactly_the_remembered_blocks_are_released, 0, SEEDS);
+    tcase_add_test(tests, only_a_block_that_is_neither_picked_nor_watched_passes);
     return run_suite("sampler", tests);
 }

@@ -27,23 +27,25 @@
     ".cfi_restore x30\n"                     \
     AUTHENTICATE_RETURN
 
-#define ARCH_SKIP_UNSAMPLED(bytes_left, excepted, next)      \
-    "mrs x9, tpidr_el0\n"                                    \
-    "adrp x10, :gottprel:" bytes_left "\n"                   \
-    "ldr x10, [x10, #:gottprel_lo12:" bytes_left "]\n"       \
-    "ldr x11, [x9, x10]\n"                                   \
-    "subs x11, x11, x0\n"                                    \
-    "b.ls 1f\n"                                              \
-    "adrp x12, " excepted "\n"                               \
-    "add x12, x12, #:lo12:" excepted "\n"                    \
-    "ldp x12, x13, [x12]\n"                                  \
-    "sub x12, x30, x12\n"                                    \
-    "cmp x12, x13\n"                                         \
-    "b.lo 1f\n"                                              \
-    "str x11, [x9, x10]\n"                                   \
-    "adrp x16, " next "\n"                                   \
-    "ldr x16, [x16, #:lo12:" next "]\n"                      \
-    "br x16\n"                                               \
+#define ARCH_SKIP_UNSAMPLED(bytes_left, next)           \
+    "mrs x9, tpidr_el0\n"                               \
+    "adrp x10, :gottprel:" bytes_left "\n"              \
+    "ldr x10, [x10, #:gottprel_lo12:" bytes_left "]\n"  \
+    "ldr x11, [x9, x10]\n"                              \
+    "subs x11, x11, x0\n"                               \
+    "b.ls 1f\n"                                         \
+    "str x11, [x9, x10]\n"                              \
+    "adrp x16, " next "\n"                              \
+    "ldr x16, [x16, #:lo12:" next "]\n"                 \
+    "br x16\n"                                          \
+    "1:\n"
+
+#define ARCH_SKIP_IF_DIRECT(direct)           \
+    "adrp x16, " direct "\n"                  \
+    "ldr x16, [x16, #:lo12:" direct "]\n"     \
+    "cbz x16, 1f\n"                           \
+    "cbz x0, 1f\n"                            \
+    "br x16\n"                                \
     "1:\n"
 
 /*

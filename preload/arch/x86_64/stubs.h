@@ -4,16 +4,21 @@
 /* clang-format off */
 #define ARCH_LANDING_PAD "endbr64\n"
 
-#define ARCH_SKIP_UNSAMPLED(bytes_left, excepted, next) \
-    "mov " bytes_left "@gottpoff(%rip), %rax\n"         \
-    "cmp %fs:(%rax), %rdi\n"                            \
-    "jae 1f\n"                                          \
-    "mov (%rsp), %r11\n"                                \
-    "sub " excepted "(%rip), %r11\n"                    \
-    "cmp " excepted " + 8(%rip), %r11\n"                \
-    "jb 1f\n"                                           \
-    "sub %rdi, %fs:(%rax)\n"                            \
-    "jmp *" next "(%rip)\n"                             \
+#define ARCH_SKIP_UNSAMPLED(bytes_left, next)   \
+    "mov " bytes_left "@gottpoff(%rip), %rax\n" \
+    "cmp %fs:(%rax), %rdi\n"                    \
+    "jae 1f\n"                                  \
+    "sub %rdi, %fs:(%rax)\n"                    \
+    "jmp *" next "(%rip)\n"                     \
+    "1:\n"
+
+#define ARCH_SKIP_IF_DIRECT(direct) \
+    "mov " direct "(%rip), %rax\n"  \
+    "test %rax, %rax\n"             \
+    "jz 1f\n"                       \
+    "test %rdi, %rdi\n"             \
+    "jz 1f\n"                       \
+    "jmp *%rax\n"                   \
     "1:\n"
 
 /* A struct registers passed by value lies on the stack, whatever the other arguments are. */

@@ -52,7 +52,7 @@ static struct request begin(size_t size) {
 
 static void record_large(void *block, size_t size, const struct registers *caller) {
     heap_allocated(block, size, caller);
-    bool may_be_recorded = !process.settings.sample_bytes || *sampler_filter_slot(block);
+    bool may_be_recorded = !process.settings.sample_bytes || sampler_may_hold(block);
     if (may_be_recorded && !address_mark(block)) recorder_count_loss(LOSS_SAMPLE);
 }
 
