@@ -71,7 +71,7 @@ struct detour {
     size_t size;
     bool may_throw;             /* nothing can unwind through a detour, so no call may move there */
     uint8_t *code;              /* DETOUR_BYTES, which will be executable */
-    const void *hook, *context; /* the hook gets the context as its sixth argument */
+    const void *hook, *context; /* the hook gets a context that is not NULL as its sixth argument */
 
     /* The outcome. */
     void *original; /* calling this does what the function did */

@@ -33,6 +33,7 @@ static const struct description {
 };
 
 void *entry_targets[ENTRY_COUNT];
+const struct patched_entry *wide_patched_entry;
 
 const char *entry_name(enum entry entry) { return descriptions[entry].name; }
 
@@ -188,7 +189,7 @@ static bool is_past_inlined_path(const struct call *call) {
     enum { SMALL_BYTES_MAX = 16 << 10 };
     static atomic_bool warned;
     if ((call->entry != ENTRY_je_malloc_default && call->entry != ENTRY_je_je_malloc_default) ||
-        call->arguments[0] > SMALL_BYTES_MAX)
+        call->arguments[0] > SMALL_BYTES_MAX || call->patched->skips_quick_paths)
         return false;
     if (recording() && !atomic_exchange(&warned, true))
         record_warning(
@@ -208,15 +209,24 @@ static uint64_t call_from_inside(const struct call *call, const struct registers
     return call_target(call);
 }
 
-CALLBACK(entry_patched, 6);
-uint64_t hook_entry_patched(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
-                            const struct patched_entry *patched, struct registers caller) {
-    struct call call = {patched->entry, patched, {a, b, c, d, e}};
+INLINE uint64_t call_patched(const struct call *call, const struct registers *caller) {
     if (patched_from) {
-        if ((uint64_t)&call < patched_from) return call_from_inside(&call, &caller);
+        if ((uint64_t)call < patched_from) return call_from_inside(call, caller);
         /* That call has thrown an exception. */
         current_thread.in_allocator--;
         patched_from = 0;
     }
-    return is_past_inlined_path(&call) ? pass_on(&call) : call_entry(&call, &caller);
+    return is_past_inlined_path(call) ? pass_on(call) : call_entry(call, caller);
+}
+
+CALLBACK(entry_patched, 6);
+uint64_t hook_entry_patched(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e,
+                            const struct patched_entry *patched, struct registers caller) {
+    return call_patched(&(struct call){patched->entry, patched, {a, b, c, d, e}}, &caller);
+}
+
+CALLBACK(entry_patched_wide, 6);
+uint64_t hook_entry_patched_wide(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f,
+                                 struct registers caller) {
+    return call_patched(&(struct call){ENTRY_do_rallocx, wide_patched_entry, {a, b, c, d, e, f}}, &caller);
 }

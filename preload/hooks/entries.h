@@ -27,8 +27,13 @@ struct patched_entry {
     enum entry entry;
     void *original;
     const void *visit_heap;
+    bool skips_quick_paths; /* its allocator does */
 };
 HIDDEN void entry_patched(void);
+/* The hook of do_rallocx, which can have six arguments of its own. So only one can be patched in a process.
+ */
+HIDDEN void entry_patched_wide(void);
+extern HIDDEN const struct patched_entry *wide_patched_entry;
 bool entry_can_be_patched(enum entry entry);
 
 /* The allocator's functions, or NULL. Set one before its stub can be called. */

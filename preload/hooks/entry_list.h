@@ -51,6 +51,8 @@ ENTRY(je_sdallocx_default, FREE, "p")
 ENTRY(je_je_malloc_default, ALLOCATE, "s")
 ENTRY(je_je_free_default, FREE, "p")
 ENTRY(je_je_sdallocx_default, FREE, "p")
+ENTRY(je_calloc_internal, ALLOCATE, "cs")
+ENTRY(do_rallocx, RESIZE, "ps")
 /* `duckdb::Allocator::DefaultAllocate` and so on, into which its wheels have inlined them. */
 ENTRY(duckdb_new, ALLOCATE, "_s")
 ENTRY(duckdb_free, FREE, "_p")

@@ -86,6 +86,30 @@ static enum entry entry_for_operator(const char *name) {
     return is_new ? ENTRY_tc_new : ENTRY_COUNT;
 }
 
+/* With link-time optimization, the public functions that call these may have been inlined into the program.
+ */
+static enum entry entry_for_inner(const char *name) {
+    if (!strcmp(name, "je_calloc_internal.lto_priv.0")) return ENTRY_je_calloc_internal;
+    return !strcmp(name, "do_rallocx.lto_priv.0") && !wide_patched_entry ? ENTRY_do_rallocx : ENTRY_COUNT;
+}
+
+/* jemalloc's `malloc_slow` is true at first. When it starts, that becomes whether any of these flags is set.
+ */
+static uint8_t *find_slow_flags(const struct link_map *object, const struct symbol_file *file) {
+    uint8_t *flags = NULL;
+    bool is_slow = false;
+    for (const Elf64_Sym *symbol = file->symbols; symbol < file->symbols + file->count; symbol++) {
+        const char *name = symbol->st_size == 1 && ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT
+                               ? symbol_file_name(file, symbol)
+                               : NULL;
+        uint8_t *address = (uint8_t *)(object->l_addr + symbol->st_value);
+        if (!name || !(object_protection(object, (uint64_t)address) & PROT_WRITE)) continue;
+        if (!strcmp(name, "malloc_slow_flags")) flags = address;
+        if (before_ending(name, strlen(name), "je_malloc_slow") >= 0) is_slow = *address;
+    }
+    return is_slow ? flags : NULL;
+}
+
 static enum entry entry_for(const struct findings *found, const char *name, bool replaces_malloc) {
     const char *duckdb = strchr(name, '.') ? NULL : text_after(name, "_ZN6duckdb9Allocator");
     if (duckdb && text_after(duckdb, "15DefaultAllocateE")) return ENTRY_duckdb_new;
@@ -96,6 +120,7 @@ static enum entry entry_for(const struct findings *found, const char *name, bool
     const char *rust = found->count ? NULL : strstr(name, "__rust_");
     while (rust && strstr(rust + 1, "__rust_")) rust = strstr(rust + 1, "__rust_");
     if (rust) return entry_named(rust);
+    if (strchr(name, '.')) return entry_for_inner(name);
     enum entry entry = ENTRY_COUNT;
     for (const struct prefix *prefix = found->prefixes;
          entry == ENTRY_COUNT && prefix < found->prefixes + found->count; prefix++) {
@@ -133,6 +158,7 @@ static void make_plan(const struct link_map *object, const struct symbol_file *f
         for (size_t i = 0; is_wanted && i < plan->count; i++)
             is_wanted = plan->sites[i].function != site.function;
         if (is_wanted) plan->sites[plan->count++] = site;
+        if (is_wanted && site.entry == ENTRY_do_rallocx) plan->slow_flags = find_slow_flags(object, file);
     }
 }
 

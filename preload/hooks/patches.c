@@ -5,7 +5,7 @@
 
 #include "preload/arch/arch.h"
 
-enum { SEARCH_STEP = 1 << 20, LOWEST_ADDRESS = 1 << 16 };
+enum { SEARCH_STEP = 1 << 20, LOWEST_ADDRESS = 1 << 16, UNUSED_SLOW_FLAG = 0x80 };
 
 /* It becomes read-only, and stays when the object goes. */
 struct island {
@@ -55,19 +55,22 @@ struct patch_outcome patches_apply(const struct patch_plan *plan) {
     struct patch_outcome outcome = {0};
     struct island *island = map_island_near(plan->code, page);
     size_t count = 0;
+    const struct patched_entry *wide = NULL;
     bool frees_all = island != NULL;
     for (const struct patch_site *site = plan->sites; frees_all && site < plan->sites + plan->count; site++) {
         struct detour *detour = &detours[count];
+        bool is_wide = site->entry == ENTRY_do_rallocx;
         *detour = (struct detour){.function = site->function,
                                   .size = site->size,
                                   .may_throw = entry_may_throw(site->entry),
                                   .code = island->code[count],
-                                  .hook = entry_patched,
-                                  .context = &island->entries[count]};
+                                  .hook = is_wide ? entry_patched_wide : entry_patched,
+                                  .context = is_wide ? NULL : &island->entries[count]};
         enum detour_result result = arch_make_detour(detour);
+        if (result == DETOUR_MADE && is_wide) wide = &island->entries[count];
         if (result == DETOUR_MADE)
-            island->entries[count++] =
-                (struct patched_entry){site->entry, detour->original, plan->visit_heap};
+            island->entries[count++] = (struct patched_entry){site->entry, detour->original, plan->visit_heap,
+                                                              plan->slow_flags != NULL};
         if (result != DETOUR_NOT_UNDERSTOOD) continue;
         outcome.left_out = site->name;
         frees_all = !entry_frees(site->entry);
@@ -77,6 +80,8 @@ struct patch_outcome patches_apply(const struct patch_plan *plan) {
         outcome.is_done = !SYS_CALL(SYS_mprotect, island, sizeof *island, PROT_READ | PROT_EXEC) &&
                           write_patches(detours, count, page);
     }
+    if (outcome.is_done && wide) wide_patched_entry = wide;
+    if (outcome.is_done && plan->slow_flags) *plan->slow_flags |= UNUSED_SLOW_FLAG;
     if (island && !outcome.is_done) sys_munmap(island, sizeof *island);
     return outcome;
 }

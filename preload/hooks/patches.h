@@ -20,6 +20,8 @@ struct patch_plan {
     size_t count;
     const void *visit_heap; /* the allocator's mi_heap_visit_blocks, or NULL */
     struct range code;      /* of the object */
+    /* For a jemalloc whose quick paths are inlined, and that has not started: any bit here turns them off. */
+    uint8_t *slow_flags;
 };
 
 struct patch_outcome {

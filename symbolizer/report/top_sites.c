@@ -7,10 +7,10 @@
 
 /* Functions that only pass a request on to the allocator, and so say nothing about it. */
 static const char *const wrapper_names[] = {
-    "malloc",         "calloc",        "realloc",        "reallocarray", "aligned_alloc", "memalign",
-    "posix_memalign", "mmap",          "mmap64",         "xmalloc",      "xcalloc",       "xrealloc",
-    "g_malloc",       "g_malloc0",     "g_malloc_n",     "g_malloc0_n",  "g_realloc",     "g_realloc_n",
-    "CRYPTO_malloc",  "CRYPTO_zalloc", "CRYPTO_realloc",
+    "malloc",         "calloc",        "realloc",        "reallocarray",     "aligned_alloc", "memalign",
+    "posix_memalign", "mmap",          "mmap64",         "xmalloc",          "xcalloc",       "xrealloc",
+    "g_malloc",       "g_malloc0",     "g_malloc_n",     "g_malloc0_n",      "g_realloc",     "g_realloc_n",
+    "CRYPTO_malloc",  "CRYPTO_zalloc", "CRYPTO_realloc", "imalloc_fastpath",
 };
 static const char *const wrapper_prefixes[] = {
     "operator new(",
@@ -22,6 +22,7 @@ static const char *const wrapper_prefixes[] = {
     "std::__1::allocator<",
     "std::__1::allocator_traits<",
     "std::__1::__libcpp_allocate",
+    "je_",
     "__rust_alloc",
     "__rust_realloc",
     "__rdl_",

@@ -80,7 +80,8 @@ enum detour_result arch_make_detour(struct detour *detour) {
         if (target_of(each) == start + 1) return DETOUR_NOT_UNDERSTOOD;
 
     uint32_t *code = (uint32_t *)detour->code;
-    uint32_t *at = put_load(put_load(code, X5, (uint64_t)detour->context), X16, (uint64_t)detour->hook);
+    uint32_t *at = detour->context ? put_load(code, X5, (uint64_t)detour->context) : code;
+    at = put_load(at, X16, (uint64_t)detour->hook);
     *at++ = BRANCH_TO_X16;
     detour->original = at;
     for (size_t i = 0; at && i < moved; i++) at = put_moved(at, start + i);

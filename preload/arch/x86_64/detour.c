@@ -142,7 +142,8 @@ enum detour_result arch_make_detour(struct detour *detour) {
     if (size < JUMP_BYTES) return DETOUR_NEEDLESS;
 
     /* movabs $context, %r9; jmp *hook */
-    uint8_t *at = mempcpy(mempcpy(detour->code, "\x49\xb9", 2), &detour->context, sizeof(void *));
+    uint8_t *at = detour->code;
+    if (detour->context) at = mempcpy(mempcpy(at, "\x49\xb9", 2), &detour->context, sizeof(void *));
     at = mempcpy(mempcpy(at, "\xff\x25\0\0\0\0", 6), &detour->hook, sizeof(void *));
     detour->original = at;
     at = mempcpy(at, landing_pad, sizeof landing_pad);
