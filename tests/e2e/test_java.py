@@ -57,9 +57,13 @@ def test_direct_buffers_are_named_by_their_method(classes, java, flags):
 @every_version
 def test_unloaded_classes_keep_their_names(classes, java):
     flags = ["-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=4m"]
-    found = buffers(record([runtime(java), *flags, "-cp", classes, "Churn", classes]), "allocated")
+    profile = record([runtime(java), *flags, "-cp", classes, "Churn", classes])
+    sizes, counts = buffers(profile, "allocated"), buffers(profile, "allocations")
     for name, size in (("Small", 1000), ("Large", 2008)):
-        assert found["Churn.main (Churn.java)", f"Churn${name}.run (Churn.java)"] == 60 * 600 * size
+        place = "Churn.main (Churn.java)", f"Churn${name}.run (Churn.java)"
+        assert sizes[place] == counts[place] * size
+        # The JVM announces compiled code late, and not at all if its class has gone by then.
+        assert 0.9 * 60 * 600 <= counts[place] <= 60 * 600
 
 
 def test_names_survive_a_kill(classes):

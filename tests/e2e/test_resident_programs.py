@@ -21,12 +21,14 @@ extended = pytest.mark.extended
 
 
 def family_of(pid):
-    children = [
-        int(child)
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for child in (task / "children").read_text().split()
-    ]
-    return [pid, *(each for child in children for each in family_of(child))]
+    """It leaves out memtrack's helper, which shares its parent's memory and sends no signal when it ends."""
+    exit_signal_field = 35
+    with contextlib.suppress(OSError):
+        if int(Path(f"/proc/{pid}/stat").read_text().rsplit(")")[-1].split()[exit_signal_field]):
+            tasks = Path(f"/proc/{pid}/task").iterdir()
+            children = [int(child) for task in tasks for child in (task / "children").read_text().split()]
+            return [pid, *(each for child in children for each in family_of(child))]
+    return []
 
 
 def pss_without_memtrack(pids):
@@ -71,7 +73,8 @@ def held_against_the_kernel(command, env=None, stdin=None):
         f"{total / 1e6:.1f} MB is {total / pss:.3f} of PSS, and {total / whole_files:.3f} with files whole; "
         f"{stacks.total('[unknown]') / total:.1%} is unknown"
     )
-    assert total == pytest.approx(whole_files, rel=0.03)
+    # memtrack's own anonymous pages have no name in smaps.
+    assert total == pytest.approx(whole_files, rel=0.03, abs=1.2e6)
     assert stacks.total("[unknown]") < 0.05 * total
 
 
