@@ -11,6 +11,7 @@ struct stack_table {
     uint32_t *slots; /* open addressing; 0 is empty. A few bits of the hash above the id save looking at most
                         nodes */
     unsigned bits;
+    size_t slots_used;
     uint64_t refused;
 };
 
@@ -53,27 +54,33 @@ static uint32_t *slot_for(const struct stack_table *table, struct stack_node nod
     return &table->slots[index];
 }
 
+/* Most nodes are made right after their parent. Those are found by that, and have no slot. */
+static bool follows_parent(struct stack_node node, uint32_t id) { return node.parent + 1 == id; }
+
 static void grow(struct stack_table *table) {
-    enum { AHEAD = 16 };
     const struct stack_node *nodes = stack_table_nodes(table);
     g_free(table->slots);
     table->slots = g_new0(uint32_t, (size_t)1 << ++table->bits);
-    for (uint32_t id = 1; id < table->nodes->len; id++) {
-        if (id + AHEAD < table->nodes->len)
-            __builtin_prefetch(&table->slots[hash_index(stack_node_key(nodes[id + AHEAD]), table->bits)]);
-        *slot_for(table, nodes[id]) = id | tag_of(nodes[id]);
-    }
+    for (uint32_t id = 1; id < table->nodes->len; id++)
+        if (!follows_parent(nodes[id], id)) *slot_for(table, nodes[id]) = id | tag_of(nodes[id]);
+}
+
+/* Returns 0 if the table is full. */
+static uint32_t find_or_append(struct stack_table *table, struct stack_node node) {
+    uint32_t count = table->nodes->len, next = node.parent + 1;
+    if (next < count && stack_node_equal(stack_table_nodes(table)[next], node)) return next;
+    uint32_t *slot = follows_parent(node, count) ? NULL : slot_for(table, node);
+    if (slot && *slot) return *slot % NODES_MAX;
+    if (count == NODES_MAX) return 0;
+    g_array_append_val(table->nodes, node);
+    if (slot) *slot = count | tag_of(node);
+    if (slot && ++table->slots_used > (size_t)3 << (table->bits - 2)) grow(table);
+    return count;
 }
 
 uint32_t stack_table_add(struct stack_table *table, struct stack_node node) {
     g_mutex_lock(&table->lock);
-    uint32_t *slot = slot_for(table, node), id = *slot % NODES_MAX;
-    if (!id && table->nodes->len < NODES_MAX) {
-        id = table->nodes->len;
-        *slot = id | tag_of(node);
-        g_array_append_val(table->nodes, node);
-        if (table->nodes->len > (size_t)3 << (table->bits - 2)) grow(table);
-    }
+    uint32_t id = find_or_append(table, node);
     table->refused += !id;
     g_mutex_unlock(&table->lock);
     return id ? id : node.parent;
