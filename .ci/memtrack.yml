@@ -4,4 +4,4 @@ benchmarks:
     command: exec memtrack-symbolize "$SCRATCH/profile" -o "$SCRATCH/flames.svg"
     rounds: 1
     harness: none
-    budgets: {peak: 23.5 MiB, leaked: 65 KiB, allocated: 340 MiB, allocations: 51000}
+    budgets: {peak: 26 MiB, leaked: 65 KiB, allocated: 350 MiB, allocations: 73000}

@@ -59,6 +59,8 @@ def soak() -> list[tuple[int, int, int]]:
         try:
             for minutes in SOAK_MINUTES:
                 time.sleep(started + 60 * minutes - time.monotonic())
+                if client.poll() is not None:
+                    raise RuntimeError("the client has ended")
                 collector = status_bytes(collector_of(folder / "profile/runs/1"), "VmHWM")
                 rows.append((collector, symbolizer_bytes(folder), run_bytes(folder)))
         finally:

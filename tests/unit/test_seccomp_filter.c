@@ -31,11 +31,12 @@ static struct sock_filter random_step(GRand *random, int steps_left) {
     return step;
 }
 
-/* Check runs each turn in a process of its own. The filter's result comes back as getppid's errno. */
+/* Check runs each turn in a process of its own. The filter's result comes back as the errno of getsid,
+ * which no sanitizer calls. */
 START_TEST(the_kernel_agrees) {
     g_autoptr(GRand) random = g_rand_new_with_seed(_i);
     struct sock_filter steps[STEPS + 7] = {BPF_STMT(BPF_LD | BPF_ABS, 0),
-                                           BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_getppid, 1, 0),
+                                           BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_getsid, 1, 0),
                                            BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW), BPF_STMT(BPF_ST, 3)};
     struct sock_fprog filter = {4, steps};
     for (int left = STEPS; left-- > 0;) steps[filter.len++] = random_step(random, left);
@@ -46,10 +47,10 @@ START_TEST(the_kernel_agrees) {
               !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
 
     for (int i = 0; i < CALLS; i++) {
-        struct seccomp_data call = {.nr = SYS_getppid};
+        struct seccomp_data call = {.nr = SYS_getsid};
         __u64 *a = call.args;
         for (int n = 0; n < 6; n++) a[n] = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random) % 40;
-        ck_assert_int_eq(syscall(SYS_getppid, a[0], a[1], a[2], a[3], a[4], a[5]), -1);
+        ck_assert_int_eq(syscall(SYS_getsid, a[0], a[1], a[2], a[3], a[4], a[5]), -1);
         uint32_t kernels = SECCOMP_RET_ERRNO | errno;
         ck_assert_uint_eq(seccomp_filter_run(steps, filter.len, &call), kernels);
     }

@@ -13,4 +13,6 @@ express()
         response.json(Array.from({ length: 40 }, (_, n) => ({ id: n, name: `product ${n}`, tags: ["a", `b${n}`] })));
     })
     .post("/stop", (_request, response) => response.end(() => process.exit(0)))
-    .listen("socket");
+    .listen("socket")
+    // A client that a busy machine has held up must still find its connection.
+    .keepAliveTimeout = 0;
