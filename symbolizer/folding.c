@@ -255,7 +255,10 @@ bool folding_finish(struct folding *folding, uint64_t patience_ms) {
     g_mutex_lock(&folding->access);
     folding->is_stopped = true;
     g_mutex_unlock(&folding->access);
-    if (!is_idle) return false;
+    if (!is_idle) {
+        g_thread_unref(folding->worker);
+        return false;
+    }
     if (folding->worker) g_thread_join(folding->worker);
     folding_free(folding);
     return true;

@@ -346,7 +346,9 @@ static void finish(struct collector *collector) {
     if (has_harvested && !has_folded) files_freeze();
     control->collector_beat_ns = 0;
     answer(collector, &leavers);
-    if (has_folded && has_harvested) harvester_free(collector->harvester);
+    /* A thread still works, and must not meet the tear-down. */
+    if (!has_folded || !has_harvested) _exit(EXIT_SUCCESS);
+    harvester_free(collector->harvester);
 }
 
 static void free_ring_file(void *data) {

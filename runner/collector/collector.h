@@ -9,5 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* It also waits for `awaited_pid`, unless that is 0: a command that may not have joined the run yet. */
+/*
+ * It also waits for `awaited_pid`, unless that is 0: a command that may not have joined the run yet. It ends
+ * the process itself if one of its threads cannot finish in time.
+ */
 bool collect(const char *run_folder, uint32_t awaited_pid, GError **error);

@@ -73,9 +73,10 @@ void fault_sampler_add_range(struct fault_sampler *sampler, uint64_t start, uint
 }
 
 static bool spans_hold(const GArray *spans, uint64_t address) {
-    for (const struct span *span = (const struct span *)spans->data;
-         span < (const struct span *)spans->data + spans->len; span++)
+    for (guint i = 0; i < spans->len; i++) {
+        const struct span *span = &g_array_index(spans, struct span, i);
         if (span->start <= address && address < span->end) return true;
+    }
     return false;
 }
 

@@ -228,9 +228,10 @@ static void count_once(const GPtrArray *lists) {
     g_autoptr(GPtrArray) shared = g_ptr_array_new();
     for (guint i = 0; i < lists->len; i++) {
         const GArray *list = lists->pdata[i];
-        for (struct held_pages *held = (void *)list->data; held < (struct held_pages *)list->data + list->len;
-             held++)
+        for (guint n = 0; n < list->len; n++) {
+            struct held_pages *held = &g_array_index(list, struct held_pages, n);
             if (held->source) g_ptr_array_add(shared, held);
+        }
     }
     g_ptr_array_sort(shared, by_place_in_source); /* stable */
     uint64_t source = 0, counted_to = 0;

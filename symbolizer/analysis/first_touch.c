@@ -100,10 +100,11 @@ void first_touch_note(struct first_touch *touch, const struct profile_thread *th
     if (event->type == RECORD_WAIT_BEGUN) g_array_append_val(touch->waits, toucher);
     if (event->type == RECORD_WAIT_BEGUN || !code->libraries->len) return;
     /* A call through ctypes shows its library only once that allocates. */
-    for (struct toucher *wait = (struct toucher *)touch->waits->data;
-         wait < (struct toucher *)touch->waits->data + touch->waits->len; wait++)
+    for (guint i = 0; i < touch->waits->len; i++) {
+        struct toucher *wait = &g_array_index(touch->waits, struct toucher, i);
         if (wait->thread == thread && !running_code_of(touch->codes, wait->stack)->libraries->len)
             wait->stack = event->stack;
+    }
     if (event->ticks > span->from) add_call(span, toucher, 0);
 }
 

@@ -38,6 +38,13 @@ WRAP(g_cond_wait, void, (GCond * condition, GMutex *lock)) {
     __tsan_acquire(lock);
 }
 
+WRAP(g_cond_wait_until, gboolean, (GCond * condition, GMutex *lock, gint64 deadline)) {
+    __tsan_release(lock);
+    gboolean is_signalled = __real_g_cond_wait_until(condition, lock, deadline);
+    __tsan_acquire(lock);
+    return is_signalled;
+}
+
 WRAP(g_once_init_enter, gboolean, (void *place)) {
     gboolean is_first = __real_g_once_init_enter(place);
     __tsan_acquire(place);

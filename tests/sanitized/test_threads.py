@@ -13,8 +13,9 @@ BUILDS = {"address": BUILD, "thread": BUILD / "threads"}
 SANITIZER_ENV = {"G_SLICE": "always-malloc", "G_DEBUG": "fatal-criticals"}
 THREADS, BLOCKS, BLOCK_BYTES = 4, 20_000, 48
 
-# It says where its run is, and goes on once the collector has joined it.
-GATED = 'echo "$MEMTRACK_RUN" > run; read -r _ < go; "$@"; exit "$?"'
+# It says where its run is, and goes on once the collector has joined it. Its rest lets the folding
+# end, without which the collector leaves before the check for leaks.
+GATED = 'echo "$MEMTRACK_RUN" > run; read -r _ < go; "$@"; status=$?; sleep 2; exit "$status"'
 
 
 def sanitized(build, program, *arguments):
