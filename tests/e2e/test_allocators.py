@@ -97,7 +97,9 @@ def test_an_allocator_with_its_own_strdup():
 
 def test_every_listed_entry_point_has_a_case():
     listed = re.findall(
-        r"^ENTRY\(((?:tc|mi)_\w+|(?:je_)?[a-z]*allocx),", (ROOT / "preload/hooks/entry_list.h").read_text(), re.M
+        r"^ENTRY\(((?:tc|mi)_\w+|(?:je_)?[a-z]*allocx),",
+        (ROOT / "preload/hooks/entry_list.h").read_text(),
+        re.M,
     )
     tried = re.findall(r"^[A-Z]+\((\w+),", (PROGRAMS / "entries.cpp").read_text(), re.M)
 
