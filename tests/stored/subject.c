@@ -62,7 +62,14 @@ OWN_FRAME through_generated_code(void) {
     kept = ((void *(*)(size_t, void *(*)(size_t)))copy)(666, malloc);
 }
 
-int main(void) {
+/* Enough events to fill some segments, and time for the collector to fold them. */
+OWN_FRAME flood(void) {
+    for (int i = 0; i < 100000; i++) free(malloc(7));
+    sleep(1);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1 && !strcmp(argv[1], "flood")) flood();
     leak();
     churn();
     map_pages();

@@ -27,6 +27,12 @@ LEAKED = {
 }
 
 
+def extract(archive):
+    runtime("xz")
+    run(["tar", "--extract", "--no-same-owner", "--file", archive])
+    return Profile(Path("profile"), None)
+
+
 @pytest.mark.parametrize(("kind", "samples"), [("profile", PROFILES), ("results", RESULTS)])
 def test_every_version_has_a_sample(kind, samples):
     newest = re.search(rf"^{kind} format (\d+)", run([SYMBOLIZE, "--version"]).stdout, re.M)[1]
@@ -37,9 +43,7 @@ def test_every_version_has_a_sample(kind, samples):
 @pytest.mark.parametrize("run_id", ["1", "2"])
 @pytest.mark.parametrize("archive", PROFILES, ids=lambda path: path.name)
 def test_a_profile(archive, run_id):
-    runtime("xz")
-    run(["tar", "--extract", "--no-same-owner", "--file", archive])
-    profile, which = Profile(Path("profile"), None), ("--run", run_id)
+    profile, which = extract(archive), ("--run", run_id)
 
     leaked, summary = profile.stacks("leaked", *which), profile.json(*which)
 
@@ -55,6 +59,19 @@ def test_a_profile(archive, run_id):
     assert "use_pool (/tmp/subject.c:33)" in profile.symbolize(
         *which, "--format", "text", "--metric", "leaked"
     )
+
+
+@pytest.mark.parametrize(
+    "archive", [path for path in PROFILES if not path.match("profile-1-*")], ids=lambda path: path.name
+)
+def test_a_folded_run(archive):
+    profile = extract(archive)
+
+    leaked = profile.stacks("leaked", "--run", "3")
+
+    assert list(profile.folder.glob("runs/3/folded-*"))
+    assert {frames: leaked.total(*frames) for frames in LEAKED} == LEAKED
+    assert profile.stacks("allocated", "--run", "3").total("main", "flood") == 700_000
 
 
 @pytest.mark.parametrize("stored", RESULTS, ids=lambda path: path.name)
