@@ -21,15 +21,30 @@ static int by_falling_growth(const void *left, const void *right) {
     return a->growth != b->growth ? ORDER(b->growth, a->growth) : strcmp(a->frame->label, b->frame->label);
 }
 
+/* For each node, whether a runtime allocated there to manage its heap. A script above is not to blame. */
+static bool *find_bookkeeping(const struct result *result) {
+    g_autofree bool *is_bookkeeper = g_new0(bool, result->frames->len + 1);
+    for (guint i = 0; result->object_sample_bytes && i < result->frames->len; i++)
+        is_bookkeeper[i] = is_heap_bookkeeper(g_array_index(result->frames, struct frame, i).name);
+    bool *found = g_new0(bool, result->nodes->len);
+    for (guint i = 1; i < result->nodes->len; i++) {
+        const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
+        found[i] = g_array_index(result->frames, struct frame, node->frame).kind == FRAME_NATIVE &&
+                   (is_bookkeeper[node->frame] || found[node->parent]);
+    }
+    return found;
+}
+
 /* From a frame's index plus one to its cohorts. */
 static GHashTable *cohorts_by_place(const struct result *result) {
     g_autofree uint32_t *frames = charged_frames(result);
+    g_autofree bool *is_bookkeeping = find_bookkeeping(result);
     GHashTable *places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < result->history->cohorts->len; i++) {
         struct cohort *cohort = &g_array_index(result->history->cohorts, struct cohort, i);
         const struct site *site = &g_array_index(result->sites, struct site, cohort->site);
         void *frame = GUINT_TO_POINTER(frames[site->node]);
-        if (!frame || site->holds_objects) continue;
+        if (!frame || site->holds_objects || is_bookkeeping[site->node]) continue;
         GPtrArray *cohorts = g_hash_table_lookup(places, frame);
         if (!cohorts) g_hash_table_insert(places, frame, cohorts = g_ptr_array_new());
         g_ptr_array_add(cohorts, cohort);
@@ -75,7 +90,6 @@ static GArray *find(const struct result *result, bool steady, guint limit) {
     g_hash_table_iter_init(&each, places);
     for (void *frame, *value; g_hash_table_iter_next(&each, &frame, &value);) {
         const struct frame *place = &g_array_index(result->frames, struct frame, GPOINTER_TO_UINT(frame) - 1);
-        if (result->object_sample_bytes && is_heap_bookkeeper(place->name)) continue;
         bool is_estimate;
         struct growth growth = judge_place(result, value, &is_estimate);
         uint64_t peak = result->total[METRIC_PEAK];

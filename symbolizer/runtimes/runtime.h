@@ -37,8 +37,8 @@ struct deoptimizer {
 struct heap_pages {
     /* `callers` are the innermost frames of the call that mapped `size` bytes, and at least one. */
     bool (*recognise)(const struct frame *const *callers, size_t count, uint64_t size);
-    const char *const
-        *bookkeepers; /* patterns for functions whose blocks describe the pages, and so grow with them */
+    /* Patterns for functions whose blocks describe or collect the pages, and so grow with them. */
+    const char *const *bookkeepers;
     const char *json_key;
     const char *remainder; /* NULL if its objects are never sampled */
     const char *hint;      /* follows "N bytes of the peak is ", where they were not */

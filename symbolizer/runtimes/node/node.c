@@ -138,7 +138,8 @@ static bool is_heap_page(const struct frame *const *callers, size_t count, uint6
 static const struct heap_pages heap_pages = {
     .recognise = is_heap_page,
     .bookkeepers = STRINGS("v8::internal::MemoryAllocator::*", "v8::internal::MemoryChunk::*",
-                           "v8::internal::MutablePage*", "v8::internal::Page*"),
+                           "v8::internal::MutablePage*", "v8::internal::Page*",
+                           "v8::internal::Heap::CollectGarbage*", "v8::internal::IncrementalMarking::*"),
     .json_key = "v8_heap_bytes",
     .remainder = "[V8 heap: free]",
     .hint =
