@@ -84,3 +84,10 @@ bool file_replace_with(const char *path, const void *data, size_t size) {
     errno = EFBIG;
     return false;
 }
+
+void file_give_to_folders_owner(const char *path) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    struct stat status;
+    if (!stat(folder, &status) && status.st_uid != geteuid())
+        SYS_CALL(SYS_fchownat, AT_FDCWD, path, status.st_uid, status.st_gid, AT_SYMLINK_NOFOLLOW);
+}

@@ -18,6 +18,9 @@ bool file_replace(const char *path, mode_t mode, bool (*write)(int fd, const voi
 /* The same with given bytes, for the owner alone. Fails short of RLIMIT_FSIZE, and so raises no SIGXFSZ. */
 bool file_replace_with(const char *path, const void *data, size_t size);
 
+/* So that what root adds to a profile can be read by the user who recorded it. */
+void file_give_to_folders_owner(const char *path);
+
 void file_remove(const char *path);
 
 /* For a process that is about to exit: from its return on, a thread that would replace or remove a file

@@ -1,8 +1,8 @@
 #include "base/metric.h"
 
 const char *metric_name(enum metric metric) {
-    static const char *const names[METRIC_COUNT] = {"peak",        "leaked",    "allocated",
-                                                    "allocations", "temporary", "resident"};
+    static const char *const names[METRIC_COUNT] = {"peak",      "leaked",   "allocated", "allocations",
+                                                    "temporary", "resident", "lost"};
     return names[metric];
 }
 
@@ -18,6 +18,7 @@ const char *metric_title(enum metric metric) {
         [METRIC_ALLOCATIONS] = "Allocations",
         [METRIC_TEMPORARY] = "Temporary allocations",
         [METRIC_RESIDENT] = "Resident memory",
+        [METRIC_LOST] = "Lost memory",
     };
     return titles[metric];
 }

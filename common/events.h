@@ -46,6 +46,8 @@ enum record_type {
      */
     RECORD_OBJECT_BLOCK, /* address, size, n */
     RECORD_OBJECT_PAGES, /* no address, size or use; the thread's next mapping is for such objects */
+    /* A block that is left out of every figure. A scan must still follow the pointers in it. */
+    RECORD_UNCOUNTED, /* address, size, with no use */
     RECORD_TYPE_END,
     RECORD_FIRST_FRAMED = RECORD_SHARE,
 };

@@ -13,6 +13,7 @@ enum question_kind {
     ASK_FILTERS = 1, /* how many seccomp filters does this thread have? */
     ASK_TO_FINISH,   /* this process is ending: answer when the folder is final, or at once if others run */
     ASK_TO_SAMPLE,   /* answer when the resident pages have been sampled, and written */
+    ASK_TO_SCAN,     /* answer when this process has been scanned: 0, unless the scanner failed */
 };
 
 #define ANSWER_NONE UINT32_MAX

@@ -10,9 +10,10 @@
 
 const struct metadata_layout metadata_layouts[METADATA_KIND_COUNT] = {
     [METADATA_CLOCK] = {1, {NUMBER(clock.ns)}},
-    [METADATA_PROCESS] = {6,
+    [METADATA_PROCESS] = {7,
                           {BYTES(text), NUMBER(start.pid), NUMBER(start.pid_namespace),
-                           NUMBER(start.parent_pid), NUMBER(start.forked_from), NUMBER(start.forked_at)}},
+                           NUMBER(start.parent_pid), NUMBER(start.forked_from), NUMBER(start.forked_at),
+                           NUMBER(start.desk)}},
     [METADATA_THREAD] = {3, {BYTES(text), NUMBER(thread.serial), NUMBER(thread.tid)}},
     [METADATA_THREAD_NAME] = {2, {BYTES(text), NUMBER(thread.tid)}},
     [METADATA_PLACE] = {8,

@@ -69,6 +69,7 @@ struct metadata {
         struct {
             uint64_t pid, pid_namespace, parent_pid;
             uint64_t forked_from, forked_at; /* 0 after an exec */
+            uint64_t desk;                   /* the address of its struct scan_desk */
         } start;
         struct {
             uint64_t serial, tid;

@@ -11,6 +11,7 @@
 #include "common/clock.h"
 #include "common/mailbox.h"
 #include "common/metadata.h"
+#include "common/scan.h"
 #include "common/settings.h"
 #include "common/text.h"
 
@@ -68,7 +69,8 @@ struct run_control {
     _Atomic uint32_t own_metadata_drains; /* by the processes, so that the collector may not have seen them */
     uint32_t keeps_raw;
     struct mailbox mailbox;
-    uint8_t apart[64];            /* keeps the next out of the cache lines that are often written */
+    struct scan_board scan;
+    uint8_t apart[32];            /* keeps the next out of the cache lines that are often written */
     _Atomic uint64_t sole_thread; /* see preload/process/ticks.h; every event reads it */
 };
 

@@ -65,6 +65,10 @@ static bool parse_python_objects(const char *value, struct settings *settings) {
     return parse_switch(value, &settings->python_objects);
 }
 
+static bool parse_retainers(const char *value, struct settings *settings) {
+    return parse_switch(value, &settings->retainers);
+}
+
 static bool parse_keep_raw(const char *value, struct settings *settings) {
     return parse_switch(value, &settings->keep_raw);
 }
@@ -89,6 +93,9 @@ const struct setting setting_table[] = {
      "1", parse_runtimes},
     {"MEMTRACK_PYTHON_OBJECTS", "python-objects", "0|1", "1 also tracks each small Python object", "0 or 1",
      "0", parse_python_objects},
+    {"MEMTRACK_RETAINERS", "retainers", "0|1",
+     "1 finds what keeps memory alive, and what is lost, when the program begins to exit", "0 or 1", "0",
+     parse_retainers},
     {"MEMTRACK_KEEP_RAW", "keep-raw", "0|1", "1 also keeps the raw stacks that the collector has unwound",
      "0 or 1", "0", parse_keep_raw},
     {"MEMTRACK_V8_FLAGS", "v8-flags", "FLAGS",

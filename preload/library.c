@@ -7,12 +7,18 @@
 #include "preload/process/environment.h"
 #include "preload/process/sandbox.h"
 #include "preload/record/mappings.h"
+#include "preload/record/scanning.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
 
 static void on_loading(const struct link_map *object) {
     linked_allocators_add(object);
     runtimes_saw_loading(object);
+}
+
+static void after_fork(void) {
+    scanning_prepare();
+    runtimes_after_fork();
 }
 
 __attribute__((constructor)) static void library_start(void) {
@@ -22,11 +28,12 @@ __attribute__((constructor)) static void library_start(void) {
     current_thread.ignoring++;
     linked_allocators_start();
     blind_spots_record();
-    process_follow_forks(runtimes_after_fork);
+    process_follow_forks(after_fork);
     life_cycle_watch_end();
     life_cycle_watch_main();
     environment_publish();
     if (process.started_the_run) collector_start();
+    scanning_prepare();
     runtimes_start();
     mappings_on_loading = on_loading;
     sandbox_count_inherited();

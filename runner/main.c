@@ -17,10 +17,12 @@ static const struct command {
     int (*run)(char **arguments);
 } commands[] = {
     {"run", "Record a command, then report on it", command_run},
+    {"snapshot", "Find what keeps a running program's memory alive", command_snapshot},
     {"bench", "Measure the memory of benchmarks", command_bench},
     {"compare", "Compare two results or profiles, and fail on a regression", command_compare},
     {"inspect", "Explain a profile: runs, processes, placements, symbols and flaws", command_inspect},
     {"collect", NULL, command_collect},
+    {"scan", NULL, command_scan},
 };
 
 static void print_help(FILE *out) {

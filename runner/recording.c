@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "common/executable.h"
+#include "common/ring_file.h"
 #include "runner/collector/collector.h"
 #include "runner/own_files.h"
 
@@ -67,6 +68,9 @@ bool recording_start(const struct recording_request *request, struct recording *
     int problem = run_create(&settings, &run);
     if (problem)
         return fail(error, "cannot record into %s: %s", settings_output(&settings), g_strerror(-problem));
+    /* Until the collector names itself. It is a child of this process. */
+    run.control->scan.tracer_namespace = pid_namespace_id();
+    run.control->scan.tracer_pid = (uint32_t)getpid();
     out->control = request->census ? run.control : NULL;
     if (out->control)
         out->control->census = request->census;

@@ -53,7 +53,7 @@ static void report(const char *run_folder) {
     g_autofree char *runs = g_path_get_dirname(run_folder), *folder = g_path_get_dirname(runs);
     g_autofree char *id = g_path_get_basename(run_folder);
     g_autoptr(GError) error = NULL;
-    if (!symbolizer_report(folder, id, stderr, &error)) say("%s", error->message);
+    if (!symbolizer_report(folder, id, 0, stderr, &error)) say("%s", error->message);
 }
 
 static int end_as(int status) {

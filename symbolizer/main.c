@@ -38,7 +38,7 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &out->output,
          "Where to write it; its ending can stand for --format", "FILE|-"},
         {"metric", 0, 0, G_OPTION_ARG_FILENAME, &out->metric, "What to rank and draw (default: peak)",
-         "peak|leaked|allocated|allocations|temporary|resident"},
+         "peak|leaked|allocated|allocations|temporary|resident|lost"},
         {"memory", 0, 0, G_OPTION_ARG_FILENAME, &out->memory, "Which memory to count (default: all)",
          "all|heap|mapped|objects"},
         {"run", 0, 0, G_OPTION_ARG_FILENAME, &out->run, "Which run to read (default: the newest)", "ID"},
@@ -116,7 +116,7 @@ static bool make_request(const struct arguments *arguments, struct symbolize_req
 static bool choose_metric(const char *name, enum metric *out, GError **error) {
     for (*out = 0; *out < METRIC_COUNT; ++*out)
         if (!name || !strcmp(name, metric_name(*out))) return true;
-    return fail(error, "--metric %s is not peak, leaked, allocated, allocations, temporary or resident",
+    return fail(error, "--metric %s is not peak, leaked, allocated, allocations, temporary, resident or lost",
                 name);
 }
 
@@ -142,10 +142,16 @@ static bool run(const struct arguments *arguments, GError **error) {
     const struct report_format *format = choose_format(arguments, error);
     request.analysis.with_history = !format || format->needs_history;
     request.analysis.with_resident = request.analysis.with_history || options.metric == METRIC_RESIDENT;
+    request.analysis.with_retainers = request.analysis.with_history || options.metric == METRIC_LOST;
     options.may_switch = !arguments->metric;
     options.no_source = arguments->no_source;
     struct result *result = *error ? NULL : symbolize(&request, error);
     if (!result) return false;
+    if (options.metric == METRIC_LOST && !result->retention.has_lost) {
+        fail(error, "`lost` is not known, because %s", result->retention.why_no_lost);
+        result_free(result);
+        return false;
+    }
     if (options.metric == METRIC_RESIDENT && result->resident.why_absent)
         warn(result->warnings, "Resident memory was not measured, because %s.", result->resident.why_absent);
     report_warnings(result, stderr);

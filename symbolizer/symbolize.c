@@ -87,10 +87,12 @@ void symbolize_default_output(const struct result *result, const struct report_o
 
 void symbolizer_await_collector(const char *run_folder) { profile_await_collector(run_folder); }
 
-bool symbolizer_report(const char *folder, const char *run_id, FILE *out, GError **error) {
+bool symbolizer_report(const char *folder, const char *run_id, uint32_t pid, FILE *out, GError **error) {
     struct result *result = symbolize(
         &(struct symbolize_request){
-            .folder = folder, .run = run_id, .analysis = {.with_history = true, .with_resident = true}},
+            .folder = folder,
+            .run = run_id,
+            .analysis = {.pid = pid, .with_history = true, .with_resident = true, .with_retainers = true}},
         error);
     if (!result) return false;
     report_warnings(result, out);

@@ -7,6 +7,7 @@
 #include <glib.h>
 #include <stdio.h>
 
+#include "base/capture.h"
 #include "base/gated_figures.h"
 #include "common/chunk.h"
 #include "common/executable.h"
@@ -16,8 +17,21 @@
 /* Gives a collector that is finishing the run a few seconds to do so. */
 void symbolizer_await_collector(const char *run_folder);
 
-/* Writes the default reports into the profile, and the warnings and the summary to `out`. */
-bool symbolizer_report(const char *folder, const char *run_id, FILE *out, GError **error);
+/* Writes the default reports into the profile, and the warnings and the summary to `out`. `pid` may be 0. */
+bool symbolizer_report(const char *folder, const char *run_id, uint32_t pid, FILE *out, GError **error);
+
+struct running_process {
+    uint32_t id, pid, pid_namespace;
+    uint64_t desk; /* the address of its struct scan_desk */
+};
+
+/* The folder of the newest run that is still recording, or of the one called `run_id`. */
+char *symbolizer_find_running(const char *folder, const char *run_id, GError **error);
+GArray *symbolizer_running_processes(const char *run_folder, GError **error);
+/* Finds the paths in what was read of a process, and stores them; or else why the scan was skipped. */
+bool symbolizer_store_scan(const char *run_folder, struct capture *capture, GError **error);
+/* That reason, of the process's newest scan; or NULL. */
+char *symbolizer_why_not_scanned(const char *run_folder, uint32_t process);
 
 struct inspect_request {
     const char *folder;
@@ -90,7 +104,7 @@ GArray *heavy_lines_new(void);
 typedef struct run_summary {
     uint64_t total[FIGURE_COUNT], events_lost;
     bool has_objects; /* a runtime had its objects sampled */
-    bool has_resident;
+    bool has_resident, has_lost;
     bool hides_blocks;     /* much of the resident memory is not seen as blocks */
     uint64_t sample_bytes; /* not 0: the figures are estimates */
     GPtrArray *warnings;   /* sentences */

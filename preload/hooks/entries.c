@@ -141,7 +141,7 @@ static uint64_t call_resize(const struct call *call, struct request request, con
     if (action == DO_RESIZE_THROUGH) block = through && !(int)result ? *through : NULL;
     if (action == DO_TRY_SIZE) block = result >= request.size ? request.block : NULL;
     if (action == DO_RESIZE_OR_FREE && !block)
-        heap_resize_ended(resize, true);
+        heap_resize_ended(resize, true, NULL, 0, caller);
     else
         heap_resized(resize, block, request.size, caller);
     return result;

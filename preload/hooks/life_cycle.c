@@ -11,6 +11,7 @@
 #include "preload/process/symbols.h"
 #include "preload/record/ending.h"
 #include "preload/record/residency.h"
+#include "preload/record/scanning.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
 
@@ -22,6 +23,7 @@ static void record_exit_begun(void *unused) {
     uint64_t ticks = runtimes_torn_down_since();
     if (!ticks) residency_await_sample();
     record_metadata(&(struct metadata){.kind = METADATA_EXIT_BEGUN, .ticks = ticks});
+    scanning_at_exit(NULL);
 }
 
 BEFORE(exit);

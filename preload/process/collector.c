@@ -45,7 +45,11 @@ static int become_collector(void *data) {
 
 static int start_orphan(void *data) {
     const struct launch *launch = data;
-    return clone(become_collector, launch->stack_top, CLONE_VM | CLONE_VFORK | SIGCHLD, data) < 0;
+    int pid = clone(become_collector, launch->stack_top, CLONE_VM | CLONE_VFORK | SIGCHLD, data);
+    if (pid < 0) return 1;
+    process.run.control->scan.tracer_namespace = process.identity.pid_namespace;
+    process.run.control->scan.tracer_pid = (uint32_t)pid;
+    return 0;
 }
 
 /* An orphan is handed to the nearest subreaper, or to pid 1. */

@@ -59,7 +59,10 @@ static void publish(char *entry) {
         is_present = true;
     }
     char **longer = is_present ? NULL : sys_map_private((count + 2) * sizeof *longer);
-    if (longer) environ = copy_with(environ, entry, longer);
+    if (!longer) return;
+    environ = copy_with(environ, entry, longer);
+    process.desk.environment = (uint64_t)longer;
+    process.desk.environment_bytes = (count + 2) * sizeof *longer;
 }
 
 /* A relative path breaks at a chdir, and a bare name when a script replaces LD_LIBRARY_PATH. */

@@ -26,6 +26,7 @@ struct process {
     bool is_running; /* the start-up is over, so the program may have confined itself */
     bool started_the_run;
     struct run run;
+    struct scan_desk desk;
     char own_path[PATH_MAX]; /* this library's, or empty */
 };
 

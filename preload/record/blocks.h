@@ -20,20 +20,23 @@ INLINE bool heap_call_counts(uint64_t caller) {
     return counts && !current_thread.in_allocator;
 }
 
+void heap_left_out(const void *block, size_t size);
+
 INLINE void *heap_allocated(void *block, size_t size, const struct registers *caller) {
     uint64_t pc = caller->slot[REGISTER_PC];
-    bool counts = heap_call_counts(pc) && block && !current_thread.ignoring && !is_paused() &&
-                  !in_allocator_library(pc);
+    bool is_block = heap_call_counts(pc) && block && !in_allocator_library(pc);
+    bool counts = is_block && !current_thread.ignoring && !is_paused();
     if (unlikely(padded_request.padded)) {
         if (size == padded_request.padded) size = padded_request.requested;
         padded_request.padded = 0;
     }
-    current_thread.last_block = block;
+    current_thread.last_block = -(uint64_t)block;
     uint64_t mean = process.settings.sample_bytes;
     /* The entry stub counts down for every call, so even one that does not count can use a pick up. */
     bool is_picked = !mean || sampler_picks(size, mean);
     /* The loader begins each object with a calloc, which is always seen. */
     if (mean && unlikely(range_holds(&loader_code, pc))) sampler_watch(block);
+    if (unlikely(!counts) && is_block && !mean) heap_left_out(block, size);
     if (!is_picked || unlikely(!counts)) return block;
     /* A block that is not remembered would show as leaked. */
     if (mean && unlikely(!sampler_remember(block)))
@@ -59,14 +62,14 @@ struct malloc_trace {
 };
 
 INLINE struct malloc_trace malloc_trace_begin(void) {
-    current_thread.last_block = NULL;
+    current_thread.last_block = 0;
     return (struct malloc_trace){sampler_bytes_left};
 }
 
 INLINE bool malloc_trace_has(struct malloc_trace trace, const void *block) {
     /* A debugging allocator puts a header first. */
     enum { HEADER_BYTES_MAX = 16 };
-    return (uint64_t)block - (uint64_t)current_thread.last_block <= HEADER_BYTES_MAX ||
+    return (uint64_t)block + current_thread.last_block <= HEADER_BYTES_MAX ||
            (!current_thread.last_block && trace.bytes_left != sampler_bytes_left);
 }
 
@@ -80,15 +83,17 @@ struct resize {
 };
 
 INLINE struct resize heap_resizing(const void *block, const struct registers *caller) {
+    current_thread.is_resizing = true;
     return (struct resize){
         block, heap_free_counts(block, caller->slot[REGISTER_PC]) ? recorder_stamp_for_block() : 0};
 }
 
-void heap_resize_ended(struct resize resize, bool freed);
+/* `block` is the new one, or NULL. */
+void heap_resize_ended(struct resize resize, bool freed, void *block, size_t size,
+                       const struct registers *caller);
 
 /* Ends a resize by realloc's rules. For no bytes mimalloc returns a block, which does not count. */
 INLINE void *heap_resized(struct resize resize, void *block, size_t size, const struct registers *caller) {
-    heap_resize_ended(resize, block || !size);
-    heap_allocated(resize.old && !size ? NULL : block, size, caller);
+    heap_resize_ended(resize, block || !size, resize.old && !size ? NULL : block, size, caller);
     return block;
 }

@@ -9,6 +9,7 @@
 #include "preload/process/sandbox.h"
 #include "preload/record/residency.h"
 #include "preload/record/rings.h"
+#include "preload/record/scanning.h"
 #include "preload/record/start.h"
 
 enum {
@@ -31,6 +32,7 @@ static bool may_be_last(void) {
 
 static void end(bool flushes_streams) {
     if (!flushes_streams) residency_await_sample();
+    scanning_at_exit(NULL);
     bool waits = may_be_last();
     /* libc would do this next. It can free memory, and the program's output must not wait. */
     if (waits && flushes_streams) fcloseall();

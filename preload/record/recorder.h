@@ -21,11 +21,14 @@ struct thread {
     uint32_t in_allocator; /* not 0: calls come from an allocator whose own blocks are recorded */
     uint32_t serial;
     bool has_closed_the_run;
+    bool is_resizing; /* a block is recorded as freed, and the one that has its contents not yet */
     struct stack_bounds bounds;
     struct writer *writers[NESTING_MAX];
     uint64_t entered_at[NESTING_MAX]; /* stack addresses */
     uint64_t claim_again_ns;
-    const void *last_block; /* that reached `heap_allocated`, recorded or not */
+    /* That reached `heap_allocated`, recorded or not. It is negated, or a scan would take it for a pointer.
+     */
+    uint64_t last_block;
 };
 
 extern THREAD_LOCAL struct thread current_thread;

@@ -75,11 +75,12 @@ static void announce(uint32_t forked_from, uint64_t forked_at) {
         (struct process_identity){++process.run.control->processes,
                                   pid > 0 ? (uint32_t)pid : thread_id_of(pthread_self()), pid_namespace};
     *process.epoch = process.identity.id;
+    process.desk.identity = scan_identity(process.run.control->started_wall_ns, process.identity.id);
     record_metadata(&(struct metadata){
         .kind = METADATA_PROCESS,
         .text = metadata_string(command),
         .start = {process.identity.pid, process.identity.pid_namespace, (uint64_t)parent, forked_from,
-                  forked_at},
+                  forked_at, (uint64_t)&process.desk},
     });
     if (process.settings.debug) log_line("recording ", command, " into ", process.run.folder);
 }

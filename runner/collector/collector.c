@@ -271,9 +271,16 @@ static void answer(struct collector *collector, const struct askers *askers) {
             mailbox_answer(&collector->run.control->mailbox, slot, askers->questions[slot], 0);
 }
 
+/* What a process uses for a scan, and gives back soon after, is not the program's memory. */
+static bool is_scanning(const struct collector *collector) {
+    const struct scan_board *board = &collector->run.control->scan;
+    return board->room && scan_board_is_attended(board);
+}
+
 /* Call it after the ring files have been visited. Returns the milliseconds until it is due again. */
 static uint64_t sample_pages(struct collector *collector, const struct askers *askers) {
-    uint64_t rest_ns = page_sampler_poll(collector->pages, askers->any);
+    uint64_t rest_ns = is_scanning(collector) ? (uint64_t)TICK_MS * NS_PER_MS
+                                              : page_sampler_poll(collector->pages, askers->any);
     if (askers->any ||
         now_ms() >= collector->flushed_ms + (collector->holds_pages ? PAGES_FLUSH_MS : METADATA_FLUSH_MS))
         flush_metadata(collector, false);
@@ -308,7 +315,7 @@ static void collect_until_end(struct collector *collector) {
         uint64_t now = now_ms(), tick = CLAMP((now - started) / TICKS_FOR_A_RUN, TICK_MS, SLOWEST_TICK_MS);
         if (!drained || leavers.any || now >= next_tick) {
             if (folder_was_removed(collector)) return;
-            if (any_still_runs(collector, &leavers, now >= next_tick)) {
+            if (any_still_runs(collector, &leavers, now >= next_tick && !is_scanning(collector))) {
                 last_alive = now;
                 answer(collector, &leavers);
             } else if ((!control->forks_pending || now - last_alive > FORK_PATIENCE_MS) &&
@@ -366,6 +373,7 @@ static void prepare_process(void) {
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
     static const int limits[] = {RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS};
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
         struct rlimit limit;
@@ -397,6 +405,8 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
     collector->watch = watch_new(collector->pages, add_metadata, collector);
     collector->metadata_records = g_byte_array_new();
     collector->run.control->awaited_pid = awaited_pid;
+    collector->run.control->scan.tracer_namespace = pid_namespace_id();
+    collector->run.control->scan.tracer_pid = (uint32_t)getpid();
     if (awaited_pid)
         watch_add(collector->watch, (struct process_identity){0, awaited_pid, pid_namespace_id()});
 

@@ -12,10 +12,12 @@ enum {
     /* PAGEMAP_SCAN's categories */
     IS_FILE = 1 << 2,
     IS_PRESENT = 1 << 3,
+    IS_SWAPPED = 1 << 4,
     IS_ZERO_PAGE = 1 << 5,
     /* The bits of an entry */
     EXCLUSIVE_BIT = 56,
     FILE_BIT = 61,
+    SWAPPED_BIT = 62,
     PRESENT_BIT = 63,
 };
 
@@ -25,7 +27,7 @@ struct scan_request {
     uint64_t inverted, all_of, any_of, returned;
 };
 
-int pagemap_scan(int fd, uint64_t start, uint64_t end, GArray *out) {
+static int scan(int fd, uint64_t start, uint64_t end, bool with_swapped, GArray *out) {
     struct {
         uint64_t start, end, categories;
     } runs[RUNS_AT_ONCE] = {0};
@@ -37,7 +39,8 @@ int pagemap_scan(int fd, uint64_t start, uint64_t end, GArray *out) {
                                        .run_count = RUNS_AT_ONCE,
                                        .most_pages = PAGES_AT_ONCE,
                                        .inverted = IS_ZERO_PAGE,
-                                       .all_of = IS_PRESENT | IS_ZERO_PAGE,
+                                       .all_of = IS_ZERO_PAGE,
+                                       .any_of = IS_PRESENT | (with_swapped ? IS_SWAPPED : 0),
                                        .returned = IS_FILE};
         int count = ioctl(fd, _IOWR('f', 16, struct scan_request), &request);
         if (count < 0) return -errno;
@@ -50,7 +53,7 @@ int pagemap_scan(int fd, uint64_t start, uint64_t end, GArray *out) {
     return 0;
 }
 
-int pagemap_read(int fd, uint64_t start, uint64_t end, GArray *out) {
+static int read_entries(int fd, uint64_t start, uint64_t end, bool with_swapped, GArray *out) {
     uint64_t entries[ENTRIES_AT_ONCE], page = (uint64_t)getpagesize();
     while (start < end) {
         ssize_t size = pread(fd, entries, MIN((end - start) / page, ENTRIES_AT_ONCE) * sizeof *entries,
@@ -58,7 +61,7 @@ int pagemap_read(int fd, uint64_t start, uint64_t end, GArray *out) {
         if (size <= 0) return size ? -errno : -ESRCH;
         for (const uint64_t *entry = entries; entry < entries + size / sizeof *entries;
              entry++, start += page) {
-            if (!(*entry >> PRESENT_BIT)) continue;
+            if (!(*entry >> (with_swapped ? SWAPPED_BIT : PRESENT_BIT))) continue;
             enum page_sharing sharing = *entry >> FILE_BIT & 1        ? SHARING_FILE
                                         : *entry >> EXCLUSIVE_BIT & 1 ? SHARING_NONE
                                                                       : SHARING_FORK;
@@ -66,6 +69,18 @@ int pagemap_read(int fd, uint64_t start, uint64_t end, GArray *out) {
         }
     }
     return 0;
+}
+
+int pagemap_scan(int fd, uint64_t start, uint64_t end, GArray *out) {
+    return scan(fd, start, end, false, out);
+}
+
+int pagemap_read(int fd, uint64_t start, uint64_t end, GArray *out) {
+    return read_entries(fd, start, end, false, out);
+}
+
+int pagemap_list_used(int fd, uint64_t start, uint64_t end, GArray *out) {
+    return scan(fd, start, end, true, out) ? read_entries(fd, start, end, true, g_array_set_size(out, 0)) : 0;
 }
 
 bool pagemap_is_alive(int fd) { return pread(fd, &(uint64_t){0}, sizeof(uint64_t), 0) > 0; }

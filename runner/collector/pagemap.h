@@ -24,5 +24,8 @@ enum page_sharing {
 int pagemap_scan(int fd, uint64_t start, uint64_t end, GArray *out);
 int pagemap_read(int fd, uint64_t start, uint64_t end, GArray *out);
 
+/* Fills `out` in whichever way works, with the pages in swap too. */
+int pagemap_list_used(int fd, uint64_t start, uint64_t end, GArray *out);
+
 /* False once the process has exited or run another program. */
 bool pagemap_is_alive(int fd);

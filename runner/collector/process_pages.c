@@ -3,10 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/areas.h"
 #include "base/matching.h"
 #include "common/ring_file.h"
-
-enum { GUARD_BYTES_MAX = 64 << 10, ARENA_BYTES = 64 << 20 };
 
 #define FAMILY_SOURCE (UINT64_C(1) << 32)
 
@@ -15,16 +14,6 @@ struct page_reader {
     bool lacks_scan;
     void (*emit)(struct metadata *metadata, void *context);
     void *context;
-};
-
-/* A line of /proc/PID/maps. */
-struct area {
-    uint64_t start, end, offset;
-    const char *protection;
-    const char *identity; /* from the device on */
-    const char *name;
-    bool has_file;
-    uint32_t kind;
 };
 
 struct page_reader *page_reader_new(void (*emit)(struct metadata *metadata, void *context), void *context) {
@@ -36,22 +25,6 @@ struct page_reader *page_reader_new(void (*emit)(struct metadata *metadata, void
 void page_reader_free(struct page_reader *reader) {
     g_hash_table_unref(reader->files);
     g_free(reader);
-}
-
-static bool parse_area(char *line, struct area *out) {
-    char *at;
-    struct area area = {.start = g_ascii_strtoull(line, &at, 16)};
-    if (*at != '-') return false;
-    area.end = g_ascii_strtoull(at + 1, &at, 16);
-    if (strnlen(at, sizeof " rwxp ") < sizeof " rwxp ") return false;
-    area.protection = at + 1;
-    area.offset = g_ascii_strtoull(at + strlen(" rwxp "), &at, 16);
-    area.identity = at += *at == ' ';
-    area.has_file =
-        g_ascii_strtoull(at + strcspn(at, " "), &at, 10) || !g_str_has_prefix(area.identity, "00:00");
-    area.name = at + strspn(at, " ");
-    *out = area;
-    return true;
 }
 
 static bool is_own_file(const char *name) {
@@ -74,18 +47,6 @@ static uint32_t kind_of_file(struct page_reader *reader, const struct area *area
     return number << CLASS_BITS | CLASS_FILE;
 }
 
-static bool is_closed(const struct area *area) {
-    return area->protection && g_str_has_prefix(area->protection, "---");
-}
-
-/* What an arena of glibc's does not use yet is closed. Another mapping can start at such an address by
- * chance. */
-static bool is_arena(const struct area *area, const struct area *above) {
-    bool is_padded =
-        above->start == area->end && is_closed(above) && above->end / ARENA_BYTES > area->end / ARENA_BYTES;
-    return area->start % ARENA_BYTES == 0 && (area->end % ARENA_BYTES == 0 || is_padded);
-}
-
 /* The kernel joins like neighbours, so a class can reach too far. The symbolizer asks it last. */
 static uint32_t kind_of(struct page_reader *reader, const struct area *area) {
     const struct area *below = area - 1;
@@ -94,25 +55,16 @@ static uint32_t kind_of(struct page_reader *reader, const struct area *area) {
     if (!strcmp(area->name, "[heap]")) return CLASS_BREAK;
     if (!strcmp(area->name, "[stack]")) return CLASS_STACK;
     if (area->protection[2] == 'x') return CLASS_CODE;
-    if (is_arena(area, area + 1)) return CLASS_ARENA;
-    if (adjoins && is_closed(below) && below->end - below->start <= GUARD_BYTES_MAX) return CLASS_STACK;
+    if (area_is_arena(area)) return CLASS_ARENA;
+    if (area_is_above_guard(area)) return CLASS_STACK;
     bool is_zeroed_data = adjoins && below->has_file && g_str_has_prefix(below->protection, "rw-p");
     return is_zeroed_data && below->kind ? below->kind : CLASS_ANONYMOUS;
 }
 
 static GArray *read_areas(struct page_reader *reader, char *maps) {
-    /* An empty one stands at each end. */
-    g_autoptr(GArray) all = g_array_set_size(g_array_new(TRUE, TRUE, sizeof(struct area)), 1);
-    struct area area;
-    for (char *line; (line = strsep(&maps, "\n"));) {
-        /* The kernel's own page lies where the page map does not reach. The list can change while it is read.
-         */
-        if (parse_area(line, &area) && (int64_t)area.start >= 0 &&
-            area.start >= g_array_index(all, struct area, all->len - 1).end)
-            g_array_append_val(all, area);
-    }
+    g_autoptr(GArray) all = areas_parse(maps);
     GArray *areas = g_array_new(FALSE, FALSE, sizeof(struct area));
-    for (struct area *each = &g_array_index(all, struct area, 1); each->end; each++)
+    for (struct area *each = areas_first(all); each->end; each++)
         if ((each->kind = kind_of(reader, each))) g_array_append_val(areas, *each);
     return areas;
 }
@@ -145,7 +97,7 @@ static int find_resident(struct page_reader *reader, int pagemap, const GArray *
     /* This takes time for each address, and runtimes keep many gigabytes closed. */
     int error = 0;
     for (guint i = 0; !error && i < areas->len; i++)
-        if (!is_closed(&all[i])) error = pagemap_read(pagemap, all[i].start, all[i].end, out);
+        if (!area_is_closed(&all[i])) error = pagemap_read(pagemap, all[i].start, all[i].end, out);
     return error;
 }
 

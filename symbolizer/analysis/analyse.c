@@ -12,6 +12,7 @@
 #include "symbolizer/analysis/queued_work.h"
 #include "symbolizer/analysis/remainders.h"
 #include "symbolizer/analysis/resident.h"
+#include "symbolizer/analysis/retention.h"
 #include "symbolizer/analysis/rss.h"
 #include "symbolizer/unwind/code_survey.h"
 
@@ -162,6 +163,7 @@ struct analysis {
     struct selection selection;
     struct resident *resident; /* or NULL */
     struct queued_work *queued_work;
+    struct retention *retention; /* or NULL */
     struct batches *batches;
     struct replay *replay; /* NULL once the counting has stopped */
 };
@@ -178,12 +180,22 @@ static void find_windows(struct analysis *analysis) {
                                      g_array_index(windows, struct window, windows->len - 1).to};
 }
 
+/* A long scan near the end would leave few steps for the run itself. The last step takes in what is cut. */
+static uint64_t end_of_history(const struct profile *profile) {
+    /* The last events come soon after the last metadata, as the clock is noted while there are any. */
+    uint64_t end = MAX(profile->last_metadata_ticks, profile->control.origin.ticks);
+    for (guint i = profile->scans->len; i-- > 0;) {
+        const struct scan *scan = &g_array_index(profile->scans, struct scan, i);
+        uint64_t after = end - MIN(scan->ended, end);
+        if (scan->began < end && after < scan->ended - scan->began)
+            end = MAX(scan->began + after, profile->control.origin.ticks);
+    }
+    return end;
+}
+
 static struct history_builder *new_history(const struct profile *profile,
                                            const struct analysis_options *options) {
-    /* The last events come soon after the last metadata, as the clock is noted while there are any. */
-    uint64_t end_ns =
-        timebase_ns(&profile->timebase, MAX(profile->last_metadata_ticks, profile->control.origin.ticks)) -
-        profile->control.origin.ns;
+    uint64_t end_ns = timebase_ns(&profile->timebase, end_of_history(profile)) - profile->control.origin.ns;
     return history_builder_new(profile, options->from_ns,
                                options->to_ns ? MIN(options->to_ns, end_ns) : end_ns);
 }
@@ -245,8 +257,13 @@ static void start_counting(struct analysis *analysis) {
     walker.mode = profile->control.unwind;
     walker.sampled = profile->control.sample_bytes != 0;
     analysis->batches = batches_new(profile, analysis->code, analysis->stacks, walker);
-    analysis->replay =
-        replay_new(&analysis->roster, analysis->batches, queued_work_listener(analysis->queued_work));
+    listener = queued_work_listener(analysis->queued_work);
+    if (options->with_retainers)
+        listener = retention_listener(
+            analysis->retention =
+                retention_new(profile, options->pid, ticks_after_start(profile, options->to_ns, UINT64_MAX),
+                              analysis->live_memory, listener));
+    analysis->replay = replay_new(&analysis->roster, analysis->batches, listener);
 }
 
 static void stop_counting(struct analysis *analysis) {
@@ -286,6 +303,7 @@ struct analysis *analysis_new(const struct profile *profile, struct module_store
 
 void analysis_free(struct analysis *analysis) {
     if (analysis->replay) stop_counting(analysis);
+    g_clear_pointer(&analysis->retention, retention_free);
     stack_table_free(analysis->stacks);
     code_table_free(analysis->code);
     result_free(analysis->result);
@@ -310,13 +328,35 @@ static void advance_and_fix_peak(struct analysis *analysis, uint64_t until) {
     replay_advance(analysis->replay, MIN(until, analysis->span.to));
 }
 
-void analysis_advance(struct analysis *analysis, uint64_t until) {
+static void advance_and_join_pages(struct analysis *analysis, uint64_t until) {
     uint64_t sampled = analysis->resident ? resident_instant(analysis->resident) : UINT64_MAX;
     if (sampled != UINT64_MAX && sampled <= until) {
         advance_and_fix_peak(analysis, sampled);
         resident_join(analysis->resident);
     }
     advance_and_fix_peak(analysis, until);
+}
+
+static uint64_t next_scan(const struct analysis *analysis) {
+    return analysis->retention ? retention_instant(analysis->retention) : UINT64_MAX;
+}
+
+void analysis_advance(struct analysis *analysis, uint64_t until) {
+    for (uint64_t scanned; (scanned = next_scan(analysis)) < MIN(until, analysis->span.to);) {
+        advance_and_join_pages(analysis, scanned);
+        retention_join(analysis->retention);
+    }
+    advance_and_join_pages(analysis, until);
+}
+
+/* What a region has left behind is scanned after its end. */
+static void join_later_scans(struct analysis *analysis) {
+    if (!analysis->options.region || !analysis->retention || !analysis->profile->scans->len) return;
+    retention_look_beyond(analysis->retention);
+    for (uint64_t scanned; (scanned = next_scan(analysis)) != UINT64_MAX; retention_join(analysis->retention))
+        replay_advance(analysis->replay, scanned);
+    replay_advance(analysis->replay,
+                   ticks_after_start(analysis->profile, analysis->options.to_ns, UINT64_MAX));
 }
 
 /* The run, and the options that change what is counted. */
@@ -346,7 +386,7 @@ static void checkpoint_parts(struct analysis *analysis, struct checkpoint *check
 }
 
 GBytes *analysis_save(struct analysis *analysis) {
-    g_return_val_if_fail(!analysis->resident, NULL);
+    g_return_val_if_fail(!analysis->resident && !analysis->retention, NULL);
     g_autofree char *subject = subject_of(analysis);
     struct checkpoint checkpoint;
     checkpoint_begin_saving(&checkpoint, subject);
@@ -373,6 +413,7 @@ static void finish_counting(struct analysis *analysis) {
     const struct analysis_options *options = &analysis->options;
     struct result *result = analysis->result;
     struct replay_summary summary = *replay_summary(analysis->replay);
+    join_later_scans(analysis);
     /* The decoders' caches are large, and the result is about to grow. */
     g_clear_pointer(&analysis->batches, batches_free);
     live_memory_finish(analysis->live_memory);
@@ -402,8 +443,11 @@ static void finish_counting(struct analysis *analysis) {
         warn(result->warnings, "Nothing is counted, because --from is after the end of the run.");
 }
 
-static void name_stacks(struct result *result, const struct profile *profile, struct code_table *code,
-                        struct stack_table *stacks, const struct analysis_options *options) {
+static void name_stacks(const struct analysis *analysis, struct result *result) {
+    const struct profile *profile = analysis->profile;
+    const struct analysis_options *options = &analysis->options;
+    struct code_table *code = analysis->code;
+    struct stack_table *stacks = analysis->stacks;
     caveats_of_stacks(result, stacks);
 
     if (options->progress) options->progress("naming", -1);
@@ -413,6 +457,7 @@ static void name_stacks(struct result *result, const struct profile *profile, st
     module_gaps_find(result, stacks, bytes, code, namer);
     heap_pages_divide(result, namer);
     remainders_add_resident(result, namer);
+    if (analysis->retention) retention_finish(analysis->retention, result, namer);
     runtimes_add_caveats(profile, options->pid, result->warnings);
     caveats_of_allocators(result, profile);
     for (guint i = 0; i < result->omissions->len; i++)
@@ -423,7 +468,7 @@ static void name_stacks(struct result *result, const struct profile *profile, st
 struct result *analysis_finish(struct analysis *analysis) {
     finish_counting(analysis);
     struct result *result = g_steal_pointer(&analysis->result);
-    name_stacks(result, analysis->profile, analysis->code, analysis->stacks, &analysis->options);
+    name_stacks(analysis, result);
     analysis_free(analysis);
     return result;
 }

@@ -14,9 +14,9 @@ struct analysis_options {
     uint64_t from_ns, to_ns; /* since the start of the run */
     struct instant at;       /* that stands for the peak */
     bool all_frames, with_history;
-    bool with_resident;     /* such an analysis cannot be saved */
-    bool keeps_pages_whole; /* does not divide them among their objects */
-    char **search_paths;    /* for source maps */
+    bool with_resident, with_retainers; /* such an analysis cannot be saved */
+    bool keeps_pages_whole;             /* does not divide them among their objects */
+    char **search_paths;                /* for source maps */
     struct walker_options walker;
     void (*progress)(const char *stage, double fraction);
 };

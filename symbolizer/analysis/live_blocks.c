@@ -108,6 +108,13 @@ struct charge *live_blocks_place(struct live_blocks *blocks, uint64_t address, u
     return &entry->charge;
 }
 
+bool live_blocks_find(const struct live_blocks *blocks, uint64_t address, struct live_block *out) {
+    struct page_of_blocks *page = blocks->count ? slot_for(blocks, address) : NULL;
+    struct entry *entry = page ? find_entry(page, address) : NULL;
+    if (entry) *out = block_at(blocks, page, (size_t)(entry - page->entries));
+    return entry;
+}
+
 bool live_blocks_take(struct live_blocks *blocks, uint64_t address, struct live_block *out) {
     struct page_of_blocks *page = blocks->count ? slot_for(blocks, address) : NULL;
     struct entry *entry = page ? find_entry(page, address) : NULL;

@@ -34,6 +34,7 @@ void live_blocks_checkpoint(struct live_blocks *blocks, struct checkpoint *check
  */
 struct charge *live_blocks_place(struct live_blocks *blocks, uint64_t address, uint64_t size,
                                  struct live_block *replaced);
+bool live_blocks_find(const struct live_blocks *blocks, uint64_t address, struct live_block *out);
 bool live_blocks_take(struct live_blocks *blocks, uint64_t address, struct live_block *out);
 
 /* Appends the addresses in [start, start + size) to `out`, an array of uint64_t. */

@@ -383,7 +383,7 @@ static void on_events(void *context, const struct profile_thread *thread, const 
                              charge_for(live_memory, &actor, &events[i], MEMORY_OBJECTS));
         else if (events[i].type > RECORD_OBJECT && events[i].type <= RECORD_HEAP_GONE)
             live_objects_apply(live_memory->objects, thread, &events[i]);
-        else
+        else if (events[i].type != RECORD_UNCOUNTED)
             apply_page_event(live_memory, &actor, &events[i]);
     }
 }
@@ -426,6 +426,11 @@ struct replay_listener live_memory_listener(struct live_memory *live_memory) {
 
 const struct process_memory *live_memory_of(struct live_memory *live_memory, uint32_t process) {
     return memory_of(live_memory, process);
+}
+
+bool live_memory_find_object(const struct live_memory *live_memory, uint32_t process, uint64_t number,
+                             struct live_block *out) {
+    return live_objects_find(live_memory->objects, process, number, out);
 }
 
 uint32_t live_memory_mapper(const struct live_memory *live_memory, const struct page_range *range,

@@ -34,6 +34,9 @@ void live_memory_checkpoint(struct live_memory *live_memory, struct checkpoint *
 struct replay_listener live_memory_listener(struct live_memory *live_memory);
 /* It lasts until the next event, or the next call for another process. */
 const struct process_memory *live_memory_of(struct live_memory *live_memory, uint32_t process);
+/* A sampled object that has a number, and no address. */
+bool live_memory_find_object(const struct live_memory *live_memory, uint32_t process, uint64_t number,
+                             struct live_block *out);
 /* The site that mapped an address of the range, for shared memory in whichever process; or NO_SITE. */
 uint32_t live_memory_mapper(const struct live_memory *live_memory, const struct page_range *range,
                             uint64_t address);

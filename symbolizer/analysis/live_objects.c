@@ -168,6 +168,21 @@ void live_objects_apply(struct live_objects *objects, const struct profile_threa
     }
 }
 
+bool live_objects_find(const struct live_objects *objects, uint32_t process, uint64_t number,
+                       struct live_block *out) {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, objects->heaps);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        const struct heap *heap = value;
+        const struct object *object =
+            heap->process == process ? g_hash_table_lookup(heap->objects, &number) : NULL;
+        if (!object) continue;
+        *out = (struct live_block){number, object->bytes, object->charge};
+        return true;
+    }
+    return false;
+}
+
 void live_objects_end_process(struct live_objects *objects, uint32_t process, bool leaked) {
     GHashTableIter each;
     g_hash_table_iter_init(&each, objects->heaps);

@@ -4,6 +4,7 @@
 
 #include "symbolizer/analysis/accounts.h"
 #include "symbolizer/analysis/history_builder.h"
+#include "symbolizer/analysis/live_blocks.h"
 #include "symbolizer/unwind/decoder.h"
 
 struct live_objects;
@@ -18,4 +19,7 @@ void live_objects_add(struct live_objects *objects, const struct profile_thread 
 /* For the other events of objects. */
 void live_objects_apply(struct live_objects *objects, const struct profile_thread *thread,
                         const struct decoded_event *event);
+/* In any heap of the process. The block's address is the number. */
+bool live_objects_find(const struct live_objects *objects, uint32_t process, uint64_t number,
+                       struct live_block *out);
 void live_objects_end_process(struct live_objects *objects, uint32_t process, bool leaked);

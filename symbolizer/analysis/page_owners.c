@@ -276,33 +276,16 @@ static void find_holders(struct division *division) {
     }
 }
 
-/* Where two ranges overlap, the later one holds. */
-static void add_known_ranges(GTree *known, const struct profile_process *process) {
-    g_autoptr(GPtrArray) line = g_ptr_array_new();
-    g_autoptr(GArray) replaced = g_array_new(FALSE, FALSE, sizeof(struct page_range));
-    for (; process; process = process->forked_from) g_ptr_array_add(line, process->known_ranges);
-    for (guint p = line->len; p-- > 0;) {
-        const GArray *ranges = line->pdata[p];
-        for (guint i = 0; i < ranges->len; i++) {
-            const struct known_range *range = &g_array_index(ranges, struct known_range, i);
-            page_ranges_take(known, range->start, range->end, g_array_set_size(replaced, 0));
-            page_ranges_add(
-                known, (struct page_range){.start = range->start, .end = range->end, .kind = range->kind});
-        }
-    }
-}
-
 void page_owners_divide(const struct resident_request *request, struct resident_process *process,
                         uint64_t parts[RESIDENT_PARTS]) {
     if (!process->pages.count) return;
     const struct process_memory *memory = live_memory_of(request->live_memory, process->process->index);
-    g_autoptr(GTree) known = page_ranges_new();
+    g_autoptr(GTree) known = page_ranges_known(process->process);
     g_autoptr(GArray) estimates = g_array_new(FALSE, FALSE, sizeof(struct estimate_of_site));
     g_autofree struct page_load *loads = g_new0(struct page_load, process->pages.count);
     struct division division = {
         request, process,   parts, UINT64_C(1) << process->pages.page_bits, memory->pages, known,
         loads,   estimates, 0};
-    add_known_ranges(known, process->process);
 
     page_visitor *const passes[] = {add_load, take_share};
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {

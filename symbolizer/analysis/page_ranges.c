@@ -69,3 +69,24 @@ void page_ranges_checkpoint(GTree *ranges, struct checkpoint *checkpoint) {
             page_ranges_add(ranges, range);
     }
 }
+
+void page_ranges_put(GTree *ranges, struct page_range range) {
+    g_autoptr(GArray) replaced = g_array_new(FALSE, FALSE, sizeof(struct page_range));
+    page_ranges_take(ranges, range.start, range.end, replaced);
+    page_ranges_add(ranges, range);
+}
+
+GTree *page_ranges_known(const struct profile_process *process) {
+    GTree *known = page_ranges_new();
+    g_autoptr(GPtrArray) line = g_ptr_array_new();
+    for (; process; process = process->forked_from) g_ptr_array_add(line, process->known_ranges);
+    for (guint p = line->len; p-- > 0;) {
+        const GArray *ranges = line->pdata[p];
+        for (guint i = 0; i < ranges->len; i++) {
+            const struct known_range *range = &g_array_index(ranges, struct known_range, i);
+            page_ranges_put(
+                known, (struct page_range){.start = range->start, .end = range->end, .kind = range->kind});
+        }
+    }
+    return known;
+}

@@ -24,10 +24,14 @@ struct page_range {
 GTree *page_ranges_new(void);
 /* A forked child has its parent's ranges, but they count only in the parent. */
 GTree *page_ranges_inherit(GTree *parent);
+/* The `known_ranges` of a process and its ancestors. Where two overlap, the later one holds. */
+GTree *page_ranges_known(const struct profile_process *process);
 void page_ranges_checkpoint(GTree *ranges, struct checkpoint *checkpoint);
 
 /* The range must be free. */
 void page_ranges_add(GTree *ranges, struct page_range range);
+/* It replaces what it overlaps. */
+void page_ranges_put(GTree *ranges, struct page_range range);
 /* Removes what lies in [start, end), and appends those pieces to `out`. */
 void page_ranges_take(GTree *ranges, uint64_t start, uint64_t end, GArray *out);
 /* The next address above this one at which a range begins or ends, or UINT64_MAX. */

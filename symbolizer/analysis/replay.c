@@ -236,6 +236,16 @@ static void skip_to(struct replay *replay, struct stream *stream, uint64_t seque
     }
 }
 
+void replay_skip_before(struct replay *replay, uint64_t ticks) {
+    for (struct stream *stream = replay->heap; stream < replay->heap + replay->stream_count; stream++) {
+        const struct job *job = stream->job;
+        while (job->next_in_stream && job->next_in_stream->first->header.label.first_ticks < ticks)
+            job = job->next_in_stream;
+        skip_to(replay, stream, job->first->header.sequence);
+    }
+    make_heap(replay);
+}
+
 static void checkpoint_position(struct position *position, struct checkpoint *checkpoint) {
     CHECKPOINT_FIELD(checkpoint, position->stream);
     CHECKPOINT_FIELD(checkpoint, position->sequence);

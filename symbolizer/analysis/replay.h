@@ -29,6 +29,8 @@ struct replay;
 struct replay *replay_new(struct roster *roster, struct batches *batches, struct replay_listener listener);
 void replay_free(struct replay *replay);
 
+/* Call first. Leaves out the chunks that hold only events from before then. */
+void replay_skip_before(struct replay *replay, uint64_t ticks);
 /* Passes on what is left up to and including `until`, and then pauses the batches. */
 void replay_advance(struct replay *replay, uint64_t until);
 const struct replay_summary *replay_summary(const struct replay *replay);

@@ -10,6 +10,8 @@ struct result *result_new(void) {
     result->processes = g_array_new(FALSE, TRUE, sizeof(struct result_process));
     result->bare_modules = g_array_new(FALSE, TRUE, sizeof(struct bare_module));
     result->resident.remainders = g_array_new(FALSE, FALSE, sizeof(struct page_remainder));
+    result->retention.steps = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct path_step)), 1);
+    result->retention.holdings = g_array_new(FALSE, FALSE, sizeof(struct holding));
     result->warnings = g_ptr_array_new_with_free_func(g_free);
     result->omissions = g_ptr_array_new_with_free_func(g_free);
     result->strings = g_string_chunk_new(1 << 16);
@@ -35,6 +37,8 @@ void result_free(struct result *result) {
     g_array_unref(result->processes);
     g_array_unref(result->bare_modules);
     g_array_unref(result->resident.remainders);
+    g_array_unref(result->retention.steps);
+    g_array_unref(result->retention.holdings);
     g_ptr_array_unref(result->warnings);
     g_ptr_array_unref(result->omissions);
     g_string_chunk_free(result->strings);

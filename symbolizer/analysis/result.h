@@ -37,6 +37,7 @@ struct site {
     bool stands_for_pages; /* objects that count as mapped memory themselves, while their pages do not */
     bool is_rest_of_heap;  /* that remainder */
     bool is_first_touch;   /* resident pages whose blocks are not seen */
+    bool is_below_lost;    /* it has only `lost`, in blocks that hang on another lost block */
     uint64_t holds;        /* resident bytes that its blocks do not use, but keep from being given back */
     uint64_t value[METRIC_COUNT];
 };
@@ -45,6 +46,9 @@ struct site {
 #define OBJECTS_MARKER "[objects, estimated]"
 /* The whole stack of those that a runtime made with no script running. */
 #define RUNTIMES_OBJECTS_MARKER "[the runtime's own objects, estimated]"
+
+/* The last frame of a site that `is_below_lost`. */
+#define BELOW_LOST_MARKER "[hangs on a lost block]"
 
 enum { HISTORY_STEPS = 100 };
 
@@ -162,6 +166,30 @@ struct resident_summary {
     GArray *remainders;         /* struct page_remainder; naming makes sites of them */
 };
 
+/* A path from a root is known by its last step. Step 0 is the empty path, and a parent comes before its
+ * children. */
+struct path_step {
+    uint32_t parent;
+    const char *label;
+};
+
+/* What one place had at the end of one path, when its process was scanned. */
+struct holding {
+    uint32_t place; /* as `charged_frames` numbers it */
+    uint32_t path;
+    uint64_t bytes;
+    bool is_lost, is_estimate;
+};
+
+struct retention_summary {
+    bool is_scanned, is_at_exit;
+    bool has_lost;
+    const char *why_no_lost; /* follows "because"; NULL if it is measured, or was not asked for */
+    uint64_t ns, pause_ns;   /* of the last scan; the first counts from the start of the run */
+    uint64_t lost_below;     /* the part of `lost` that hangs on other lost blocks */
+    GArray *steps, *holdings;
+};
+
 struct result {
     const char *run_id;
     const char *command;
@@ -179,6 +207,7 @@ struct result {
     bool has_divided_pages[RUNTIME_COUNT];
     uint64_t peak_rss; /* 0 if it was not sampled */
     struct resident_summary resident;
+    struct retention_summary retention;
     struct quality quality;
     uint64_t truncated_by[TRUNCATION_CAUSES]; /* counted in allocations */
 

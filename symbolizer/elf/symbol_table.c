@@ -33,14 +33,18 @@ static uint8_t alias_rank(const Elf64_Sym *symbol, const char *name, bool retire
                      retired << 3 | underscores << 1 | (binding == STB_WEAK));
 }
 
-/* Returns the symbol's section if the symbol names code. Assembly often leaves the type out. */
-static const Elf64_Shdr *code_section(const struct elf_file *file, const Elf64_Sym *symbol) {
+/* Returns the symbol's section if the symbol is of that kind. Assembly often leaves the type of code out. */
+static const Elf64_Shdr *section_of(const struct elf_file *file, const Elf64_Sym *symbol,
+                                    enum symbol_kind kind) {
     unsigned type = ELF64_ST_TYPE(symbol->st_info);
-    if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE) return NULL;
+    if (kind == SYMBOLS_OF_CODE
+            ? type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE
+            : type != (kind == SYMBOLS_OF_DATA ? STT_OBJECT : STT_TLS) || !symbol->st_size)
+        return NULL;
     if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= MIN(file->section_count, SHN_LORESERVE))
         return NULL;
     const Elf64_Shdr *section = &file->sections[symbol->st_shndx];
-    return section->sh_flags & SHF_EXECINSTR ? section : NULL;
+    return kind != SYMBOLS_OF_CODE || section->sh_flags & SHF_EXECINSTR ? section : NULL;
 }
 
 /* Arm's mapping symbols, assembler labels and annobin's markers. */
@@ -49,7 +53,8 @@ static bool is_marker(const Elf64_Sym *symbol, const char *name) {
 }
 
 /* The names point into string tables, which are added to `keep`. */
-static void collect(const struct elf_file *file, uint32_t type, GArray *candidates, GPtrArray *keep) {
+static void collect(const struct elf_file *file, uint32_t type, enum symbol_kind kind, GArray *candidates,
+                    GPtrArray *keep) {
     const Elf64_Shdr *table = elf_file_section_of_type(file, type);
     if (!table || table->sh_link >= file->section_count) return;
     g_autoptr(GBytes) entries = elf_file_read(file, table);
@@ -63,7 +68,7 @@ static void collect(const struct elf_file *file, uint32_t type, GArray *candidat
     struct cursor c = cursor_of_bytes(entries);
     for (Elf64_Sym symbol; cursor_copy(&c, sizeof symbol, &symbol);) {
         bool retired = cursor_u16(&versions) & VERSION_HIDDEN;
-        const Elf64_Shdr *section = code_section(file, &symbol);
+        const Elf64_Shdr *section = section_of(file, &symbol, kind);
         const char *name = section ? elf_string_at(strings, symbol.st_name) : NULL;
         if (!name || is_marker(&symbol, name)) continue;
         size_t length = strnlen(name, NAME_LENGTH_MAX);
@@ -146,14 +151,14 @@ static GBytes *encode(const struct candidate *symbols, size_t count, const GByte
 }
 
 GBytes *symbol_table_encode(const struct elf_file *file, const struct elf_file *debug_file,
-                            const GByteArray *external_dwarf) {
+                            enum symbol_kind kind, const GByteArray *external_dwarf) {
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(struct candidate));
     g_autoptr(GPtrArray) keep = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    collect(file, SHT_SYMTAB, candidates, keep);
-    collect(file, SHT_DYNSYM, candidates, keep);
-    if (debug_file) collect(debug_file, SHT_SYMTAB, candidates, keep);
+    collect(file, SHT_SYMTAB, kind, candidates, keep);
+    collect(file, SHT_DYNSYM, kind, candidates, keep);
+    if (debug_file) collect(debug_file, SHT_SYMTAB, kind, candidates, keep);
     g_autoptr(ElfFile) mini = mini_debug_open(file);
-    if (mini) collect(mini, SHT_SYMTAB, candidates, keep);
+    if (mini) collect(mini, SHT_SYMTAB, kind, candidates, keep);
     if (!candidates->len && !external_dwarf->len) return NULL;
     g_array_sort(candidates, by_start_then_merit);
     struct candidate *symbols = (struct candidate *)candidates->data;

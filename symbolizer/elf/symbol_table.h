@@ -13,12 +13,16 @@
 
 struct symbol_table;
 
+/* A module stores only the first. The address of a thread's variable is its offset in the file's block of
+ * them. */
+enum symbol_kind { SYMBOLS_OF_CODE, SYMBOLS_OF_DATA, SYMBOLS_OF_THREADS };
+
 /*
  * Merges the .symtab, .dynsym and MiniDebugInfo of a file and the .symtab of its debug file, which may be
  * NULL. Returns NULL if there are neither symbols nor external DWARF.
  */
 GBytes *symbol_table_encode(const struct elf_file *file, const struct elf_file *debug_file,
-                            const GByteArray *external_dwarf);
+                            enum symbol_kind kind, const GByteArray *external_dwarf);
 
 /* Takes its own reference. Any bytes may be given; returns NULL if they are no table. */
 struct symbol_table *symbol_table_parse(GBytes *encoded);

@@ -93,6 +93,17 @@ static void load_metadata(struct profile *profile) {
     }
 }
 
+/* A runtime has its process scanned before anything else tells that it exits. */
+static void load_scans(struct profile *profile) {
+    profile->scans = scans_list(profile->folder, profile->warnings);
+    for (guint i = 0; i < profile->scans->len; i++) {
+        const struct scan *scan = &g_array_index(profile->scans, struct scan, i);
+        struct profile_process *process = scan->is_at_exit ? profile_process(profile, scan->process) : NULL;
+        if (process && (!process->exit_began_at || process->exit_began_at > scan->began))
+            process->exit_began_at = scan->began;
+    }
+}
+
 struct profile *profile_open(const char *run_folder, GError **error) {
     struct run_control control;
     if (!run_control_read(run_folder, &control, error)) return NULL;
@@ -104,11 +115,13 @@ struct profile *profile_open(const char *run_folder, GError **error) {
     profile->strings = g_string_chunk_new(1 << 16);
     chunk_index_init(&profile->index, run_folder, &control, profile->warnings);
     load_metadata(profile);
+    load_scans(profile);
     return profile;
 }
 
 void profile_free(struct profile *profile) {
     if (!profile) return;
+    g_array_unref(profile->scans);
     process_tree_free(profile);
     timebase_deinit(&profile->timebase);
     chunk_index_deinit(&profile->index);

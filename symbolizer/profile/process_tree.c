@@ -111,6 +111,7 @@ static void start_process(struct builder *builder, struct profile_process *proce
     process->parent_pid = (uint32_t)metadata->start.parent_pid;
     process->command = metadata->text.data;
     process->started_at = metadata->ticks;
+    process->desk = metadata->start.desk;
     struct profile_process *parent = profile_process(builder->profile, (uint32_t)metadata->start.forked_from);
     if (metadata->start.forked_from && parent && parent->index < process->index) {
         process->forked_from = parent;

@@ -8,6 +8,7 @@
 #include "common/metadata.h"
 #include "symbolizer/profile/chunks.h"
 #include "symbolizer/profile/placements.h"
+#include "symbolizer/profile/scans.h"
 #include "symbolizer/profile/timebase.h"
 
 /* Of a process whose metadata is lost. */
@@ -80,6 +81,7 @@ struct profile_process {
     uint64_t ended_at;      /* events can follow, from destructors and other threads */
     uint64_t unplaced_at;   /* the last time that code was unmapped, or 0 */
     uint64_t exit_began_at; /* or 0 */
+    uint64_t desk;          /* the address of its struct scan_desk, or 0 */
     enum process_end end;
     const char *fatal_error;      /* or NULL */
     uint64_t object_sample_bytes; /* 0 if it sampled none */
@@ -126,6 +128,7 @@ struct profile {
     GPtrArray *threads;
     GArray *unfollowed;
     GArray *regions;
+    GArray *scans;               /* struct scan, in order of time */
     GPtrArray *runtimes;         /* each name and version once */
     GPtrArray *known_allocators; /* the names of files whose allocator the preload hooked, or warned of */
     GHashTable *page_files;      /* names, by number */

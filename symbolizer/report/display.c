@@ -2,9 +2,6 @@
 
 #include "symbolizer/symbols/native.h"
 
-const struct frame no_stack_frame = {
-    .label = "[no stack]", .name = "[no stack]", .kind = FRAME_MARKER, .owner = OWNER_RUNTIME};
-
 char *display_name(const struct frame *frame) {
     return frame->kind == FRAME_NATIVE ? native_name_shorten(frame->name) : g_strdup(frame->name);
 }

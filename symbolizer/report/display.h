@@ -2,10 +2,7 @@
 #pragma once
 
 #include "base/figures.h"
-#include "symbolizer/analysis/result.h"
-
-/* Stands in for the stack of an allocation that has none. */
-extern const struct frame no_stack_frame;
+#include "symbolizer/analysis/blame.h"
 
 /* The function's name, shortened if it is native. Not escaped; the caller frees it. */
 char *display_name(const struct frame *frame);

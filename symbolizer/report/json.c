@@ -5,6 +5,7 @@
 #include "base/version.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/resident_notes.h"
+#include "symbolizer/report/retainers.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 
@@ -22,14 +23,15 @@ static void set_string(json_t *object, const char *key, const char *bytes) {
     json_object_set_new(object, key, text_json(bytes));
 }
 
-static json_t *totals_json(const uint64_t total[METRIC_COUNT], bool has_resident) {
+static json_t *totals_json(const struct result *result, const uint64_t total[METRIC_COUNT]) {
     json_t *object = json_object();
     set_integer(object, "allocations", total[METRIC_ALLOCATIONS]);
     set_integer(object, "allocated_bytes", total[METRIC_ALLOCATED]);
     set_integer(object, "peak_bytes", total[METRIC_PEAK]);
     set_integer(object, "leaked_bytes", total[METRIC_LEAKED]);
     set_integer(object, "temporary_allocations", total[METRIC_TEMPORARY]);
-    set_measured(object, "resident_bytes", total[METRIC_RESIDENT], has_resident);
+    set_measured(object, "resident_bytes", total[METRIC_RESIDENT], result->resident.is_measured);
+    set_measured(object, "lost_bytes", total[METRIC_LOST], result->retention.has_lost);
     return object;
 }
 
@@ -67,14 +69,15 @@ static json_t *quality_json(const struct quality *quality) {
     return object;
 }
 
-static json_t *processes_json(const GArray *processes, bool has_resident) {
+static json_t *processes_json(const struct result *result) {
+    const GArray *processes = result->processes;
     json_t *array = json_array();
     for (guint i = 0; i < processes->len; i++) {
         const struct result_process *process = &g_array_index(processes, struct result_process, i);
         json_t *object = json_object();
         set_integer(object, "pid", process->pid);
         set_string(object, "command", process->command);
-        json_object_set_new(object, "totals", totals_json(process->total, has_resident));
+        json_object_set_new(object, "totals", totals_json(result, process->total));
         json_array_append_new(array, object);
     }
     return array;
@@ -91,8 +94,36 @@ static json_t *site_json(const struct frame *frame, uint64_t value) {
     return object;
 }
 
+static void set_retainer(json_t *object, const struct result *result, const struct frame *place,
+                         enum metric metric) {
+    g_autoptr(KeptBy) kept = kept_by_find(result, place, metric);
+    json_object_set_new(object, "retained_by", kept ? texts_json(kept->steps) : json_null());
+    json_object_set_new(object, "retained_share",
+                        kept ? json_real((double)kept->bytes / (double)kept->of) : json_null());
+}
+
+static json_t *scan_json(const struct result *result) {
+    if (!result->retention.is_scanned) return json_null();
+    json_t *object = json_object(), *array = json_array();
+    set_integer(object, "at_ns", result->retention.ns);
+    set_integer(object, "pause_ns", result->retention.pause_ns);
+    json_object_set_new(object, "at_exit", json_boolean(result->retention.is_at_exit));
+    g_autoptr(GArray) roots = heavy_roots(result, SITES_LISTED);
+    for (guint i = 0; i < roots->len; i++) {
+        const struct heavy_root *root = &g_array_index(roots, struct heavy_root, i);
+        json_t *sites = json_array();
+        for (guint s = 0; s < root->site_count; s++)
+            json_array_append_new(sites, site_json(root->sites[s].frame, root->sites[s].bytes));
+        json_array_append_new(
+            array, json_pack("{sososbso}", "name", text_json(root->label), "value", count_json(root->bytes),
+                             "estimated", root->is_estimate, "sites", sites));
+    }
+    json_object_set_new(object, "roots", array);
+    return object;
+}
+
 /* Takes the sites. */
-static json_t *top_sites_json(GArray *taken) {
+static json_t *top_sites_json(const struct result *result, enum metric metric, GArray *taken) {
     g_autoptr(GArray) sites = taken;
     json_t *array = json_array();
     for (guint i = 0; i < sites->len; i++) {
@@ -102,6 +133,8 @@ static json_t *top_sites_json(GArray *taken) {
         json_object_set_new(
             object, "allocator",
             site->allocator ? site_json(site->allocator, site->allocator_value) : json_null());
+        if (metric == METRIC_LOST) set_integer(object, "head_bytes", site->value - site->below_lost);
+        set_retainer(object, result, site->frame, metric);
         json_array_append_new(array, object);
     }
     return array;
@@ -115,6 +148,7 @@ static json_t *suspects_json(const struct result *result) {
         json_t *object = site_json(suspect->frame, suspect->growth);
         json_object_set_new(object, "estimated", json_boolean(suspect->is_estimate));
         set_integer(object, "bytes_per_second", suspect->bytes_per_second);
+        set_retainer(object, result, suspect->frame, METRIC_PEAK);
         json_array_append_new(array, object);
     }
     return array;
@@ -143,21 +177,26 @@ void report_json(const struct result *result, const struct report_options *optio
     set_integer(root, "sample_bytes", result->sample_bytes);
     set_measured(root, "object_sample_bytes", result->object_sample_bytes, result->object_sample_bytes);
     set_string(root, "fatal_error", result->fatal_error);
-    json_object_set_new(root, "totals", totals_json(result->total, result->resident.is_measured));
+    json_object_set_new(root, "totals", totals_json(result, result->total));
     json_object_set_new(root, "peak", peak_json(result));
     json_object_set_new(root, "resident", resident_json(result));
     set_string(root, "why_no_resident", result->resident.why_absent);
+    json_object_set_new(root, "scan", scan_json(result));
+    set_string(root, "why_no_lost", result->retention.why_no_lost);
     json_object_set_new(root, "quality", quality_json(&result->quality));
-    json_object_set_new(root, "processes", processes_json(result->processes, result->resident.is_measured));
+    json_object_set_new(root, "processes", processes_json(result));
     set_string(root, "metric", metric_name(options->metric));
-    json_object_set_new(root, "top_sites", top_sites_json(top_sites(result, options->metric, SITES_LISTED)));
-    json_object_set_new(root, "remainders", top_sites_json(top_remainders(result, options->metric)));
+    json_object_set_new(
+        root, "top_sites",
+        top_sites_json(result, options->metric, top_sites(result, options->metric, SITES_LISTED)));
+    json_object_set_new(root, "remainders",
+                        top_sites_json(result, options->metric, top_remainders(result, options->metric)));
     json_object_set_new(root, "leak_suspects", suspects_json(result));
     g_autofree char *doubt = leak_doubt(result);
     set_string(root, "leak_doubt", doubt);
     json_object_set_new(root, "modules_without_debug_data", bare_modules_json(result->bare_modules));
     json_object_set_new(root, "warnings", texts_json(result->warnings));
     /* ASCII, because a terminal obeys some control characters that JSON lets through. */
-    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(3) | JSON_ENSURE_ASCII);
     fputc('\n', out);
 }

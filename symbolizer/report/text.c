@@ -6,6 +6,7 @@
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/resident_notes.h"
+#include "symbolizer/report/retainers.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 
@@ -15,6 +16,10 @@ enum {
     REMAINDERS_SHOWN = 5,
     SMALLEST_PART = 1000, /* of the resident memory, that is listed */
     PROCESSES_SHOWN = 5,
+    ROOTS_SHOWN = 5,
+    NOTABLE_PART = 10, /* of a root, for a site that is listed */
+    SITE_DETAIL_INDENT = 25,
+    SUSPECT_DETAIL_INDENT = 31,
     MODULES_SHOWN = 8,
     MAX_NAME = 120,
     MAX_PATH = 300,
@@ -66,6 +71,22 @@ static void write_resident(const struct result *result, FILE *out) {
                     display_percent(resident->parts[part], total).text, resident_part_title(part));
     g_autofree char *advice = resident_advice(result);
     if (advice) fprintf(out, "\n%s\n", advice);
+}
+
+static void write_scan(const struct result *result, FILE *out) {
+    const struct retention_summary *scan = &result->retention;
+    if (!scan->is_scanned) return;
+    fprintf(out, "Scanned      at %s, with a pause of %s\n",
+            scan->is_at_exit ? "exit" : display_duration(scan->ns).text,
+            display_duration(scan->pause_ns).text);
+    g_autofree char *why = scan->has_lost ? NULL : escape_terminal(scan->why_no_lost, MAX_PATH);
+    if (why)
+        fprintf(out, "Lost         not known, because %s\n", why);
+    else if (scan->lost_below)
+        fprintf(out, "Lost         %s, of which %s hangs on other lost blocks\n",
+                display_bytes(result->total[METRIC_LOST]).text, display_bytes(scan->lost_below).text);
+    else
+        fprintf(out, "Lost         %s\n", display_bytes(result->total[METRIC_LOST]).text);
 }
 
 static int compare_processes(gconstpointer left, gconstpointer right, gpointer metric) {
@@ -125,19 +146,65 @@ static void write_row(const struct result *result, enum metric metric, const str
     fputc('\n', out);
 }
 
+static void write_kept_by(const struct result *result, const struct frame *place, enum metric metric,
+                          int indent, FILE *out) {
+    g_autoptr(KeptBy) kept = kept_by_find(result, place, metric);
+    g_autofree char *text = kept ? kept_by_text(kept) : NULL,
+                    *shown = text ? escape_terminal(text, MAX_PATH) : NULL;
+    if (shown) fprintf(out, "%*skept by  %s\n", indent, "", shown);
+}
+
+static void write_allocator(enum metric metric, const struct top_site *site, FILE *out) {
+    fprintf(out, "%*s", SITE_DETAIL_INDENT, "");
+    if (site->allocator_value < site->value)
+        fprintf(out, "%s ", display_value(metric, site->allocator_value).text);
+    fputs("via ", out);
+    write_name(site->allocator, out);
+    fputc('\n', out);
+}
+
+/* The heads are what to free, and the rest goes with them. */
+static void write_lost(const struct result *result, guint limit, FILE *out) {
+    g_autoptr(GArray) sites = top_sites(result, METRIC_LOST, limit);
+    if (!sites->len) fputs("\nLost memory: none\n", out);
+    for (int below = 0; below <= 1; below++) {
+        const char *heading = below ? "Lost with them: blocks that hang on those"
+                                    : "Lost memory: blocks that nothing points to";
+        for (guint i = 0; i < sites->len; i++) {
+            struct top_site site = g_array_index(sites, struct top_site, i);
+            if (!(site.value = below ? site.below_lost : site.value - site.below_lost)) continue;
+            if (heading) fprintf(out, "\n%s\n", g_steal_pointer(&heading));
+            write_row(result, METRIC_LOST, &site, out);
+            if (below) write_kept_by(result, site.frame, METRIC_LOST, SITE_DETAIL_INDENT, out);
+        }
+    }
+}
+
+static void write_roots(const struct result *result, FILE *out) {
+    g_autoptr(GArray) roots = heavy_roots(result, ROOTS_SHOWN);
+    if (roots->len) fputs("\nRoots that keep most alive, and the sites that made it\n", out);
+    for (guint i = 0; i < roots->len; i++) {
+        const struct heavy_root *root = &g_array_index(roots, struct heavy_root, i);
+        g_autofree char *label = escape_terminal(root->label, MAX_PATH);
+        fprintf(out, "  %11s  %s\n", marked(display_bytes(root->bytes), root->is_estimate).text, label);
+        for (guint s = 0; s < root->site_count && (!s || root->sites[s].bytes > root->bytes / NOTABLE_PART);
+             s++) {
+            fprintf(out, "%21s  ", display_percent(root->sites[s].bytes, root->bytes).text);
+            write_place(root->sites[s].frame, out);
+            fputc('\n', out);
+        }
+    }
+}
+
 static void write_sites(const struct result *result, enum metric metric, guint limit, FILE *out) {
+    if (metric == METRIC_LOST) return write_lost(result, limit, out);
     g_autoptr(GArray) sites = top_sites(result, metric, limit);
     fprintf(out, "\n%s: %s\n", metric_title(metric), sites->len ? "top sites" : "none");
     for (guint i = 0; i < sites->len; i++) {
         const struct top_site *site = &g_array_index(sites, struct top_site, i);
         write_row(result, metric, site, out);
-        if (!site->allocator) continue;
-        fprintf(out, "%25s", "");
-        if (site->allocator_value < site->value)
-            fprintf(out, "%s ", display_value(metric, site->allocator_value).text);
-        fputs("via ", out);
-        write_name(site->allocator, out);
-        fputc('\n', out);
+        if (site->allocator) write_allocator(metric, site, out);
+        write_kept_by(result, site->frame, metric, SITE_DETAIL_INDENT, out);
     }
     g_autoptr(GArray) remainders = top_remainders(result, metric);
     if (remainders->len) fputs("At no site:\n", out);
@@ -154,6 +221,7 @@ static void write_suspects(const struct result *result, FILE *out) {
                 display_bytes(suspect->bytes_per_second).text);
         write_place(suspect->frame, out);
         fputc('\n', out);
+        write_kept_by(result, suspect->frame, METRIC_PEAK, SUSPECT_DETAIL_INDENT, out);
     }
     g_autofree char *doubt = leak_doubt(result);
     if (doubt) fprintf(out, "\n%s\n", doubt);
@@ -201,6 +269,7 @@ static void write_bare_modules(const struct result *result, FILE *out) {
 void report_text(const struct result *result, const struct report_options *options, FILE *out) {
     write_heading(result, out);
     write_totals(result, out);
+    write_scan(result, out);
     write_resident(result, out);
     g_autofree char *reason = NULL;
     enum metric metric = leading_metric(result, options, &reason);
@@ -211,6 +280,9 @@ void report_text(const struct result *result, const struct report_options *optio
     if (reason) write_sites(result, options->metric, EXTRA_LEAKS_SHOWN, out);
     if (options->metric == METRIC_PEAK && result->total[METRIC_LEAKED])
         write_sites(result, METRIC_LEAKED, EXTRA_LEAKS_SHOWN, out);
+    if (options->metric == METRIC_PEAK && result->total[METRIC_LOST])
+        write_lost(result, EXTRA_LEAKS_SHOWN, out);
+    write_roots(result, out);
     for (int i = 0; i < RUNTIME_COUNT; i++)
         if (result->peak_in_heap_pages[i] && !result->has_divided_pages[i])
             fprintf(out, "\n%s of the peak is %s\n", display_bytes(result->peak_in_heap_pages[i]).text,

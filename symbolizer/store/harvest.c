@@ -54,7 +54,7 @@ static void add_symbols(struct contents *contents, const struct elf_file *file, 
     const struct elf_file *dwarf = debug ? debug : file;
     g_autoptr(GByteArray) external_dwarf = g_byte_array_new();
     if (origin && elf_has_dwarf(dwarf)) external_dwarf_encode(dwarf, places, external_dwarf);
-    g_autoptr(GBytes) symbols = symbol_table_encode(file, debug, external_dwarf);
+    g_autoptr(GBytes) symbols = symbol_table_encode(file, debug, SYMBOLS_OF_CODE, external_dwarf);
     if (!symbols) return;
     g_autoptr(Source) source = source_of_bytes(symbols);
     set_part(&contents->parts[PART_SYMBOLS], plain_part(source, 0, source->size, 0), origin);

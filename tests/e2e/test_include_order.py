@@ -16,10 +16,11 @@ SYMBOLIZER = [
     "runtimes",
     "unwind",
     "analysis",
+    "scan",
     "report",
     "",
 ]
-RUNNER = ["collector", "results", "", "bench", "compare"]
+RUNNER = ["collector", "scan", "results", "", "bench", "compare"]
 # A folder may include itself and those before it in its list.
 ORDERS = [
     ["common", *(str(PurePath("preload", name)) for name in PRELOAD)],

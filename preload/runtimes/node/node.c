@@ -8,6 +8,7 @@
 #include "preload/record/start.h"
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/node/node_exit.h"
+#include "preload/runtimes/node/node_scan.h"
 #include "preload/runtimes/node/uv_pool.h"
 #include "preload/runtimes/node/v8_cached_code.h"
 #include "preload/runtimes/node/v8_flags.h"
@@ -130,7 +131,9 @@ static void saw_readlink(const char *path) {
         census_begin_program();
     sample_objects(isolate);
     static atomic_bool has_main;
-    if (is_known_version && !atomic_exchange(&has_main, true)) node_exit_watch(isolate);
+    bool is_main = !atomic_exchange(&has_main, true);
+    if (is_known_version && is_main) node_exit_watch(isolate);
+    if (is_known_version) node_scan_watch(isolate, is_main);
 }
 
 /* `process.exit()` exits at once. Otherwise Node has disposed of the isolate by now. */
@@ -162,6 +165,7 @@ static void start(void) {
     has_lines = has_api && v8_lines_find(v8_object, version());
     maglev_hides_lines = has_lines && v8_lines_lack_middle_tier(version());
     has_objects_api = is_known_version && v8_objects_find(v8_major);
+    node_scan_find(has_api);
     current_isolate = symbol_find("_ZN2v87Isolate13TryGetCurrentEv");
     stage = AWAITING_FLAGS;
     if (!current_isolate) give_up(UNKNOWN_INSIDE);

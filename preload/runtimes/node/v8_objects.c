@@ -6,9 +6,11 @@
 #include "preload/process/symbols.h"
 #include "preload/record/census.h"
 #include "preload/record/sampler.h"
+#include "preload/record/scanning.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/node/v8_flags.h"
 #include "preload/runtimes/node/v8_interpreter.h"
+#include "preload/runtimes/node/v8_recent_functions.h"
 #include "preload/stack/code_map.h"
 
 enum {
@@ -77,8 +79,9 @@ struct counted_object {
 static pthread_key_t thread_end;
 static bool takes_censuses;
 
+/* The collections of the scan at exit count as little as the tear-down does. */
 static void record_without_stack(enum record_type type, const void *handle, uint64_t use) {
-    if (recording())
+    if (recording() && (type == RECORD_HEAP_GONE || !scanning_is_at_exit()))
         record_event((struct event){.type = type, .address = (uint64_t)handle, .use = use}, NULL);
 }
 
@@ -124,20 +127,24 @@ static void on_collection(void *isolate, int type) {
                                               : COLLECTION_YOUNG);
 }
 
+static void *make_handle(void *isolate, uint64_t value) {
+    return api.handle_from_value ? api.handle_from_value(isolate, value)
+                                 : api.handle_from_slot(isolate, &value);
+}
+
 HIDDEN void v8_observer_step(const struct observer *observer, int allocated, uint64_t object, size_t size);
 CALLBACK(v8_observer_step, 4);
 /* `object` is a filler that is about to become the object. Pages of code are not counted as mapped memory. */
 void hook_v8_observer_step(const struct observer *observer, int allocated, uint64_t object, size_t size,
                            struct registers caller) {
     (void)allocated;
-    if (!object || !recording() || is_paused() || code_map_holds(object)) return;
+    if (!object || !recording() || is_paused() || current_thread.ignoring || code_map_holds(object)) return;
     struct census_entry entry = takes_censuses ? census_add(size) : (struct census_entry){.bytes = size};
     if (!entry.bytes) return;
     void *isolate = observer->profiler->isolate;
-    uint64_t value = object | HEAP_OBJECT_TAG;
     current_thread.ignoring++;
-    void *handle =
-        api.handle_from_value ? api.handle_from_value(isolate, value) : api.handle_from_slot(isolate, &value);
+    if (process.settings.retainers) v8_recent_functions_note(isolate, &caller, make_handle);
+    void *handle = make_handle(isolate, object | HEAP_OBJECT_TAG);
     if (takes_censuses)
         count_until_death(isolate, handle, entry);
     else

@@ -8,12 +8,14 @@
 #include "preload/runtimes/python/python_exit.h"
 #include "preload/runtimes/python/python_frames.h"
 #include "preload/runtimes/python/python_objects.h"
+#include "preload/runtimes/python/python_scan.h"
 #include "preload/runtimes/python/python_waits.h"
 #include "preload/runtimes/runtime.h"
 
 #define VERSION_SYMBOL "Py_GetVersion"
 
-static bool is_known, has_wrapped;
+static bool is_known;
+static enum { AWAITING_FIRST_EVENT, AWAITING_MAIN, SET_UP } stage;
 static struct range own_code;
 
 struct audit_hook {
@@ -32,8 +34,17 @@ static int on_audit_event(const char *event, void *arguments, void *data);
 /* From 3.12 on, a second Py_Initialize begins with the original allocators. */
 static void await_next_start(void) {
     current_thread.ignoring++;
-    has_wrapped = false;
+    stage = AWAITING_FIRST_EVENT;
     python.add_audit_hook(on_audit_event, NULL);
+    current_thread.ignoring--;
+}
+
+static void wrap_allocators(void) {
+    stage = AWAITING_MAIN;
+    if (!recording()) return;
+    current_thread.ignoring++;
+    python_allocators_wrap();
+    if (python.minor >= 12) python.at_exit(await_next_start);
     current_thread.ignoring--;
 }
 
@@ -41,22 +52,18 @@ static void await_next_start(void) {
  * anything. */
 static int on_audit_event(const char *event, void *arguments, void *data) {
     (void)event, (void)arguments, (void)data;
-    if (has_wrapped) return 0;
-    has_wrapped = true;
+    if (stage == AWAITING_FIRST_EVENT) wrap_allocators();
+    if (stage == SET_UP || !python_scan_watch_exit()) return 0;
+    stage = SET_UP;
     if (audit_list && *audit_list && (*audit_list)->function == on_audit_event)
         *audit_list = (*audit_list)->next;
-    if (!recording()) return 0;
-    current_thread.ignoring++;
-    python_allocators_wrap();
-    if (python.minor >= 12) python.at_exit(await_next_start);
-    current_thread.ignoring--;
     return 0;
 }
 
 static void await_interpreter(void) {
     struct symbol state = symbol_from(loaded_objects(), "_PyRuntime");
     audit_list = NULL;
-    has_wrapped = false;
+    stage = AWAITING_FIRST_EVENT;
     size_t words = state.object ? state.entry->st_size / sizeof(void *) : 0;
     struct audit_hook **runtime = symbol_address(state),
                       **before = words ? sys_map_private(words * sizeof(void *)) : NULL;
@@ -87,7 +94,10 @@ static void start(void) {
     own_code = object_range(python.object);
     record_runtime(python.is_free_threaded ? "free-threaded Python" : "Python", version(), NULL);
     is_known = is_loaded && (process.settings.runtimes || process.settings.python_objects);
-    if (is_known) await_interpreter();
+    if (is_known) {
+        await_interpreter();
+        python_scan_start();
+    }
     if (!process.settings.runtimes) return;
     if (is_known && python_frames_start()) {
         python_waits_start();
@@ -105,6 +115,11 @@ static bool explains_reservation(uint64_t caller) {
     return true;
 }
 
+static void stop(void) {
+    python_scan_stop();
+    python_frames_stop();
+}
+
 static void before_unmap(void) {
     if (is_known) python_exit_notice();
 }
@@ -114,7 +129,7 @@ const struct runtime python_runtime = {
     .start = start,
     .library_symbol = VERSION_SYMBOL,
     .hooks_allocator = true,
-    .stop = python_frames_stop,
+    .stop = stop,
     .after_fork = python_frames_after_fork,
     .torn_down_since = python_exit_began,
     .before_unmap = before_unmap,

@@ -44,8 +44,8 @@ CALLBACK(exact_realloc, 3);
 void *hook_exact_realloc(struct python_allocator *next, void *old, size_t size, struct registers caller) {
     struct resize resize = heap_resizing(old, &caller);
     void *block = INSIDE(next->realloc(next->context, old, size));
-    heap_resize_ended(resize, block != NULL);
-    return heap_allocated(block, size, &caller);
+    heap_resize_ended(resize, block != NULL, block, size, &caller);
+    return block;
 }
 
 static void exact_free(void *context, void *block) {

@@ -10,14 +10,15 @@ struct python_api python;
 
 /* clang-format off */
 static const struct python_layout layouts[NEWEST_MINOR + 1] = {
-    [9]  = {.frame = 24, .thread_id = 176, .caller = 24, .code = 32, .position = 104},
-    [10] = {.frame = 24, .c_frame = 48, .outer_c_frame = 8, .caller = 24, .code = 32, .position = 96},
+    [9]  = {.frame = 24, .thread_id = 176, .caller = 24, .code = 32, .position = 104, .locals = 360},
+    [10] = {.frame = 24, .c_frame = 48, .outer_c_frame = 8, .caller = 24, .code = 32, .position = 96,
+            .locals = 352},
     [11] = {.c_frame = 56, .outer_c_frame = 16, .frame_of_c_frame = 8,
-            .caller = 48, .code = 32, .position = 56, .owner = 69, .is_entry = 68},
-    [12] = {.c_frame = 56, .caller = 8, .position = 56, .owner = 70},
-    [13] = {.frame = 72, .thread_id = 152, .caller = 8, .position = 56, .owner = 70},
-    [14] = {.frame = 72, .thread_id = 152, .caller = 8, .position = 56, .owner = 74},
-    [15] = {.frame = 72, .thread_id = 176, .caller = 8, .position = 56, .owner = 74},
+            .caller = 48, .code = 32, .position = 56, .owner = 69, .is_entry = 68, .locals = 72},
+    [12] = {.c_frame = 56, .caller = 8, .position = 56, .owner = 70, .locals = 72},
+    [13] = {.frame = 72, .thread_id = 152, .caller = 8, .position = 56, .owner = 70, .locals = 72},
+    [14] = {.frame = 72, .thread_id = 152, .caller = 8, .position = 56, .owner = 74, .locals = 80},
+    [15] = {.frame = 72, .thread_id = 176, .caller = 8, .position = 56, .owner = 74, .locals = 80},
 };
 /* clang-format on */
 

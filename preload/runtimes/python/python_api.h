@@ -16,6 +16,7 @@ struct python_layout {
     uint8_t outer_c_frame, frame_of_c_frame;
     /* In a frame. `code` can be 0. */
     uint8_t caller, code, position, owner, is_entry;
+    uint16_t locals;
 };
 
 /* `PyMemAllocatorEx` */

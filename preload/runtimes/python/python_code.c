@@ -58,9 +58,8 @@ bool python_code_start(void) {
     return true;
 }
 
-/* Python's own encoder allocates, and needs the GIL. The bytes of a file name that were no UTF-8 come back.
- */
-static void add_string(struct text *text, void *string) {
+/* Python's own encoder allocates, and needs the GIL. */
+void python_add_string(struct text *text, void *string) {
     enum { ESCAPED_BYTES = 0xdc80 };
     for (ssize_t i = 0, length = python.string_length(string); i < length && !text->cut; i++) {
         uint32_t point = python.string_character(string, i);
@@ -105,9 +104,9 @@ static uint64_t name_of(struct writer *writer, void *code) {
     char buffer[NAME_BYTES];
     struct text text = text_over(buffer, sizeof buffer);
     text_add(&text, "py::");
-    add_string(&text, FIELD(void *, code, offsets.function));
+    python_add_string(&text, FIELD(void *, code, offsets.function));
     text_add(&text, ":");
-    add_string(&text, FIELD(void *, code, offsets.file));
+    python_add_string(&text, FIELD(void *, code, offsets.file));
     return keep(key, (struct place){script_frames_name(writer, buffer), 0}).name;
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/text.h"
 #include "preload/record/script_frames.h"
 #include "preload/runtimes/python/python_api.h"
 
@@ -15,3 +16,6 @@ bool python_code_start(void);
  * that is the interpreter's own: Python's tracebacks leave those out too.
  */
 bool python_code_describe(struct writer *writer, void *frame, void *code, struct script_frame *out);
+
+/* Adds a string object as UTF-8. The bytes of a file name that were no UTF-8 come back. */
+void python_add_string(struct text *text, void *string);

@@ -41,8 +41,22 @@ INLINE void anchor_at(struct walk *walk, uint64_t address) {
     while (walk->anchored < walk->count) walk->out[walk->anchored++].anchor = address & ENTRY_VALUE_MAX;
 }
 
+INLINE void *code_of(const void *frame) {
+    return (void *)(FIELD(uintptr_t, frame, python.layout.code) & ~(uintptr_t)CODE_TAG_BITS);
+}
+
+INLINE void *innermost_frame(const void *state) {
+    return python.layout.frame
+               ? FIELD(void *, state, python.layout.frame)
+               : FIELD(void *, FIELD(void *, state, python.layout.c_frame), python.layout.frame_of_c_frame);
+}
+
+INLINE bool marks_entry(const void *frame) {
+    return python.layout.owner && FIELD(uint8_t, frame, python.layout.owner) >= OWNED_BY_INTERPRETER;
+}
+
 INLINE void add_frame(struct walk *walk, void *frame) {
-    void *code = (void *)(FIELD(uintptr_t, frame, python.layout.code) & ~(uintptr_t)CODE_TAG_BITS);
+    void *code = code_of(frame);
     if (code && can_read(walk, code, python.header_bytes) && python_type_of(code) == python.code_type)
         walk->count += python_code_describe(walk->writer, frame, code, &walk->out[walk->count]);
     else
@@ -67,11 +81,10 @@ static void search_for_anchors(struct walk *walk, uint64_t sp) {
 INLINE void walk_frames(struct walk *walk, void *state, uint64_t sp) {
     const struct python_layout layout = python.layout;
     void *c_frame = layout.c_frame ? FIELD(void *, state, layout.c_frame) : NULL;
-    void *frame =
-        layout.frame ? FIELD(void *, state, layout.frame) : FIELD(void *, c_frame, layout.frame_of_c_frame);
+    void *frame = innermost_frame(state);
     for (; frame && walk->count < SCRIPT_DEPTH_MAX - 1; frame = FIELD(void *, frame, layout.caller)) {
         if (!can_read(walk, frame, layout.owner ? layout.owner : layout.position)) return;
-        if (layout.owner && FIELD(uint8_t, frame, layout.owner) >= OWNED_BY_INTERPRETER) {
+        if (marks_entry(frame)) {
             anchor_at(walk, (uint64_t)frame);
             continue;
         }
@@ -162,6 +175,13 @@ bool python_frames_start(void) {
     has_dynamic_variables = python.minor >= 12 && python.object != loaded_objects();
     script_frames_source = read_frames;
     return true;
+}
+
+void python_frames_visit(void *state, void (*visit)(void *frame, void *code, void *context), void *context) {
+    if (!script_frames_source || !is_trusted) return;
+    for (void *frame = innermost_frame(state); frame; frame = FIELD(void *, frame, python.layout.caller))
+        if (!marks_entry(frame) && code_of(frame) && python_type_of(code_of(frame)) == python.code_type)
+            visit(frame, code_of(frame), context);
 }
 
 void python_frames_stop(void) {

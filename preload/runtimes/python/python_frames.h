@@ -15,3 +15,6 @@ void python_frames_stop(void);
 /* Call once Python is finalizing, before it frees the frames of threads that are still running. */
 void python_frames_await_readers(void);
 void python_frames_after_fork(void);
+
+/* Goes through the frames of a thread that cannot run meanwhile, unless their layout is in doubt. */
+void python_frames_visit(void *state, void (*visit)(void *frame, void *code, void *context), void *context);
