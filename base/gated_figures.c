@@ -10,4 +10,5 @@ const struct figure_description gated_figures[FIGURE_COUNT] = {
     [FIGURE_OBJECTS] = {"objects", "object_bytes", "Live objects", METRIC_PEAK, "8 KiB", "object_stacks"},
     [FIGURE_RESIDENT] = {"resident", "resident_bytes", "Resident memory", METRIC_RESIDENT, "8 MiB",
                          "resident_stacks"},
+    [FIGURE_LOST] = {"lost", "lost_bytes", "Lost memory", METRIC_LOST, "1 KiB", "lost_stacks"},
 };

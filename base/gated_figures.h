@@ -10,6 +10,7 @@ enum gated_figure {
     FIGURE_ALLOCATIONS,
     FIGURE_OBJECTS,
     FIGURE_RESIDENT,
+    FIGURE_LOST,
     FIGURE_COUNT
 };
 

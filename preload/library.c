@@ -8,6 +8,7 @@
 #include "preload/process/sandbox.h"
 #include "preload/record/mappings.h"
 #include "preload/record/scanning.h"
+#include "preload/record/stale_words.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
 
@@ -34,6 +35,7 @@ __attribute__((constructor)) static void library_start(void) {
     environment_publish();
     if (process.started_the_run) collector_start();
     scanning_prepare();
+    if (process.settings.retainers) stale_words_prepare();
     runtimes_start();
     mappings_on_loading = on_loading;
     sandbox_count_inherited();

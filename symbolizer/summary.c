@@ -101,7 +101,9 @@ static GArray *sum_paths(struct reducer *reducer) {
         const struct site *site = &g_array_index(reducer->result->sites, struct site, i);
         /* A stack of objects ends in a marker, which would stand for every function that makes any. */
         uint32_t caller = g_array_index(reducer->result->nodes, struct call_node, site->node).parent;
-        uint32_t node = site->memory == MEMORY_OBJECTS && caller ? caller : site->node, path = path_of[node];
+        uint32_t node =
+                     (site->memory == MEMORY_OBJECTS || site->is_below_lost) && caller ? caller : site->node,
+                 path = path_of[node];
         if (!path && node)
             path = extend(reducer, STACK_ROOT,
                           g_array_index(reducer->result->nodes, struct call_node, node).frame);
@@ -151,7 +153,8 @@ static void add_paths(struct run_summary *summary, const struct result *result) 
         for (int figure = 0; !sum->kept && figure < FIGURE_COUNT; figure++)
             rest.value[figure] += sum->value[figure];
     }
-    if (rest.value[FIGURE_ALLOCATIONS] || rest.value[FIGURE_OBJECTS] || rest.value[FIGURE_RESIDENT])
+    if (rest.value[FIGURE_ALLOCATIONS] || rest.value[FIGURE_OBJECTS] || rest.value[FIGURE_RESIDENT] ||
+        rest.value[FIGURE_LOST])
         add_path(summary, &reducer, &rest);
     stack_table_free(reducer.paths);
 }
@@ -197,6 +200,7 @@ struct run_summary *run_summary_new(struct recorded_run *run, const char *region
     struct analysis_options options = {.region = region,
                                        .memory = kind == SUMMARY_OF_CENSUS ? COUNT_OBJECTS : COUNT_ALL,
                                        .with_resident = kind != SUMMARY_OF_CENSUS,
+                                       .with_retainers = kind != SUMMARY_OF_CENSUS,
                                        .keeps_pages_whole = kind == SUMMARY_WITHOUT_OBJECTS};
     struct result *result = analyse(run->profile, run->store, &options, error);
     if (!result) return NULL;
@@ -205,6 +209,8 @@ struct run_summary *run_summary_new(struct recorded_run *run, const char *region
         .events_lost = result->quality.events_lost,
         .has_objects = result->object_sample_bytes != 0,
         .has_resident = result->resident.is_measured,
+        .why_no_lost = g_strdup(result->retention.why_no_lost),
+        .has_lost = result->retention.has_lost,
         .hides_blocks = hides_blocks(result),
         .lines = heavy_lines_new(),
         .sample_bytes = result->sample_bytes,
@@ -229,5 +235,6 @@ void run_summary_free(struct run_summary *summary) {
     g_ptr_array_unref(summary->runtimes);
     g_ptr_array_unref(summary->paths);
     g_array_unref(summary->lines);
+    g_free(summary->why_no_lost);
     g_free(summary);
 }

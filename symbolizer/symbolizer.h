@@ -105,6 +105,7 @@ typedef struct run_summary {
     uint64_t total[FIGURE_COUNT], events_lost;
     bool has_objects; /* a runtime had its objects sampled */
     bool has_resident, has_lost;
+    char *why_no_lost;     /* follows "because"; or NULL */
     bool hides_blocks;     /* much of the resident memory is not seen as blocks */
     uint64_t sample_bytes; /* not 0: the figures are estimates */
     GPtrArray *warnings;   /* sentences */

@@ -6,10 +6,15 @@
 #include "preload/arch/stubs.h"
 #include "preload/hooks/next.h"
 #include "preload/record/blocks.h"
+#include "preload/record/stale_words.h"
+
+INLINE void *fresh_block(void *block, size_t size, const struct registers *caller) {
+    return heap_allocated(without_stale_words(block, size), size, caller);
+}
 
 SAMPLING(malloc, sampler_bytes_left, next_functions);
 void *hook_malloc(size_t size, struct registers caller) {
-    return heap_allocated(NEXT(malloc)(size), size, &caller);
+    return fresh_block(NEXT(malloc)(size), size, &caller);
 }
 
 static __attribute__((noinline)) void *calloc_and_record(size_t count, size_t size,
@@ -28,7 +33,11 @@ void *hook_calloc(size_t count, size_t size, struct registers caller) {
 static __attribute__((noinline)) void *realloc_and_record(void *block, size_t size,
                                                           const struct registers *caller) {
     struct resize resize = heap_resizing(block, caller);
-    return heap_resized(resize, NEXT(realloc)(block, size), size, caller);
+    __typeof__(&realloc) next = NEXT(realloc);
+    size_t kept = unlikely(process.settings.retainers) ? stale_words_kept_by_resize(block) : SIZE_MAX;
+    char *resized = next(block, size);
+    if (resized && kept < size) stale_words_clear(resized + kept, size - kept);
+    return heap_resized(resize, resized, size, caller);
 }
 
 CAPTURING(realloc, 2);
@@ -53,28 +62,28 @@ void *hook_reallocarray(void *block, size_t count, size_t size, struct registers
 CAPTURING(posix_memalign, 3);
 int hook_posix_memalign(void **out, size_t alignment, size_t size, struct registers caller) {
     int error = NEXT(posix_memalign)(out, alignment, size);
-    if (!error) heap_allocated(*out, size, &caller);
+    if (!error) fresh_block(*out, size, &caller);
     return error;
 }
 
 CAPTURING(aligned_alloc, 2);
 void *hook_aligned_alloc(size_t alignment, size_t size, struct registers caller) {
-    return heap_allocated(NEXT(aligned_alloc)(alignment, size), size, &caller);
+    return fresh_block(NEXT(aligned_alloc)(alignment, size), size, &caller);
 }
 
 CAPTURING(memalign, 2);
 void *hook_memalign(size_t alignment, size_t size, struct registers caller) {
-    return heap_allocated(NEXT(memalign)(alignment, size), size, &caller);
+    return fresh_block(NEXT(memalign)(alignment, size), size, &caller);
 }
 
 CAPTURING(valloc, 1);
 void *hook_valloc(size_t size, struct registers caller) {
-    return heap_allocated(NEXT(valloc)(size), size, &caller);
+    return fresh_block(NEXT(valloc)(size), size, &caller);
 }
 
 CAPTURING(pvalloc, 1);
 void *hook_pvalloc(size_t size, struct registers caller) {
-    return heap_allocated(NEXT(pvalloc)(size), size, &caller);
+    return fresh_block(NEXT(pvalloc)(size), size, &caller);
 }
 
 static __attribute__((noinline)) void record_and_free(void *block, uint64_t caller) {

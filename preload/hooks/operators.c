@@ -11,6 +11,7 @@
 #include "preload/hooks/next.h"
 #include "preload/process/symbols.h"
 #include "preload/record/blocks.h"
+#include "preload/record/stale_words.h"
 
 enum { CACHE_BITS = 10, ADDRESS_BITS = 48 };
 
@@ -69,7 +70,8 @@ INLINE void *call_new(enum hook hook, bool is_aligned, size_t size, size_t secon
     /* A program can link against these operators without any C++ library. */
     if (unlikely(!next))
         return heap_allocated(is_aligned ? NEXT(memalign)(second, size) : NEXT(malloc)(size), size, caller);
-    if (in_allocator_library((uint64_t)next)) return heap_allocated(next(size, second, third), size, caller);
+    if (in_allocator_library((uint64_t)next))
+        return heap_allocated(without_stale_words(next(size, second, third), size), size, caller);
 
     size_t padded = size ? size : 1;
     if (is_aligned) padded = (padded + second - 1) & -second;

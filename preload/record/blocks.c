@@ -3,7 +3,7 @@
 THREAD_LOCAL struct padded_request padded_request;
 
 void heap_left_out(const void *block, size_t size) {
-    if (process.is_running && !current_thread.depth)
+    if (process.is_running && !current_thread.depth && !scratch_blocks_add(block, size))
         record_event((struct event){.type = RECORD_UNCOUNTED, .address = (uint64_t)block, .size = size},
                      NULL);
 }

@@ -4,6 +4,7 @@
 #include "preload/process/allocator_libraries.h"
 #include "preload/record/mappings.h"
 #include "preload/record/sampler.h"
+#include "preload/record/scratch_blocks.h"
 #include "preload/record/start.h"
 
 /* C++ asks malloc for more than the program asked for, when that was 0 or no multiple of the alignment. */
@@ -47,6 +48,7 @@ INLINE void *heap_allocated(void *block, size_t size, const struct registers *ca
 }
 
 INLINE bool heap_free_counts(const void *block, uint64_t caller) {
+    if (unlikely(current_thread.ignoring) && scratch_blocks_take(block)) return false;
     return block && heap_call_counts(caller) && (!process.settings.sample_bytes || sampler_releases(block));
 }
 

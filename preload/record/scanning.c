@@ -5,9 +5,10 @@
 
 #include "preload/process/sandbox.h"
 #include "preload/record/residency.h"
+#include "preload/record/scratch_blocks.h"
 #include "preload/record/start.h"
 
-enum { LOOK_AGAIN_MS = 20, SIGNAL_SET_BYTES = 8 };
+enum { LOOK_AGAIN_MS = 20, LOOK_AGAIN_US = 500, COLLECTOR_PATIENCE_MS = 2000, SIGNAL_SET_BYTES = 8 };
 
 static atomic_bool holders_lock;
 
@@ -54,13 +55,16 @@ static void show(struct scan_holder *shown, const struct object_graph *graph) {
 }
 
 void scanning_hold(struct holder *holder) {
-    uint32_t turn = process_records() ? standing_turn() : 0;
+    uint32_t turn = recording() ? standing_turn() : 0;
     if (!turn || atomic_exchange(&holder->shown.begun_turn, turn) == turn) return;
     int saved_errno = errno;
     struct object_graph graph;
     graph_init(&graph, board()->room);
     current_thread.ignoring++;
+    struct word_map notes = {.slots = {.budget = &graph.budget}};
+    scratch_blocks_begin(&notes);
     holder->build(holder, &graph);
+    scratch_blocks_end();
     current_thread.ignoring--;
     graph_settle(&graph);
     show(&holder->shown, &graph);
@@ -126,6 +130,15 @@ void scanning_prepare(void) {
     allow_tracer();
 }
 
+/* One that `memtrack run` has started can still be on its way. */
+static bool await_collector(void) {
+    const struct run_control *control = process.run.control;
+    for (uint64_t deadline = sys_deadline(COLLECTOR_PATIENCE_MS);
+         board()->tracer_pid && !control->collector_beat_ns && sys_coarse_ns() < deadline;)
+        sys_sleep_us(LOOK_AGAIN_US);
+    return run_has_collector(control);
+}
+
 static uint32_t await_scan(struct holder *own) {
     struct run_control *control = process.run.control;
     struct question question = {ASK_TO_SCAN, process.identity.pid, process.identity.pid_namespace};
@@ -133,7 +146,7 @@ static uint32_t await_scan(struct holder *own) {
     while (run_has_collector(control) && (slot = mailbox_post(&control->mailbox, question)) < 0)
         await_next_turn(board()->turn);
     if (slot < 0) return ANSWER_NONE;
-    while (run_has_collector(control) &&
+    while ((run_has_collector(control) || scan_board_is_attended(board())) &&
            !mailbox_await(&control->mailbox, slot, question, own ? NS_PER_MS : LOOK_AGAIN_MS * NS_PER_MS)) {
         if (!own || !standing_turn() || own->shown.begun_turn == standing_turn()) continue;
         if (own->shown.next || process.desk.holders != (uint64_t)own) start_asking(own);
@@ -149,7 +162,7 @@ void scanning_at_exit(struct holder *own) {
     process.desk.is_confined = sys_gate != NULL;
     process.desk.skips_holders = !own;
     if (atomic_exchange(&process.desk.exiting_tid, thread_id_of(pthread_self()))) return;
-    if (!run_has_collector(process.run.control))
+    if (!await_collector())
         return record_warning(
             "A process was not scanned at its exit, because the run had no collector. `memtrack run` starts "
             "one.");
@@ -158,7 +171,9 @@ void scanning_at_exit(struct holder *own) {
     /* The scanner needs to know of all of memtrack's own memory. */
     record_clock();
     if (await_scan(own))
-        record_warning("The scan of a process at its exit did not finish, because its scanner was killed.");
+        record_warning(
+            "The scan of a process at its exit did not finish, because its scanner or the collector was "
+            "killed.");
 }
 
 bool scanning_is_at_exit(void) { return process.desk.exiting_tid; }

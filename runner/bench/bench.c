@@ -42,9 +42,9 @@ static char **environment_for(const struct target *target, char **settings) {
 /* Only variables that are known to matter: the others may hold secrets. */
 static void add_conditions(struct benchmark *benchmark, char **environment) {
     static const char *const prefixes[] = {
-        "MEMTRACK_UNWIND=",   "MEMTRACK_RUNTIMES=", "MEMTRACK_PYTHON_OBJECTS=",
-        "MEMTRACK_V8_FLAGS=", "PYTHONHASHSEED=",    "PYTHONMALLOC=",
-        "NODE_OPTIONS="};
+        "MEMTRACK_UNWIND=",   "MEMTRACK_RUNTIMES=",  "MEMTRACK_PYTHON_OBJECTS=",
+        "MEMTRACK_V8_FLAGS=", "MEMTRACK_RETAINERS=", "PYTHONHASHSEED=",
+        "PYTHONMALLOC=",      "NODE_OPTIONS="};
     for (char **entry = environment; *entry; entry++)
         for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
             if (text_after(*entry, prefixes[i])) benchmark_add_condition(benchmark, *entry);
@@ -71,13 +71,18 @@ static struct benchmark *take_median(struct benchmark *median, GPtrArray *measur
     return typical;
 }
 
-static void take_resident(struct benchmark *median, GPtrArray *measured) {
-    for (guint i = 0; i < measured->len; i++)
-        if (((struct benchmark *)measured->pdata[i])->lacks[FIGURE_RESIDENT]) return;
-    const struct benchmark *typical = take_median(median, measured, FIGURE_RESIDENT);
-    median->lacks[FIGURE_RESIDENT] = false;
-    median->hides_blocks = typical->hides_blocks;
-    benchmark_copy_places(median, typical, FIGURE_RESIDENT, FIGURE_RESIDENT + 1);
+/* For a figure that a round can lack. Returns the round that has the median, or NULL. */
+static const struct benchmark *take_if_measured(struct benchmark *median, GPtrArray *measured, int figure) {
+    for (guint i = 0; i < measured->len; i++) {
+        const struct benchmark *round = measured->pdata[i];
+        if (!round->lacks[figure]) continue;
+        if (figure == FIGURE_LOST) median->why_no_lost = g_strdup(round->why_no_lost);
+        return NULL;
+    }
+    const struct benchmark *typical = take_median(median, measured, figure);
+    median->lacks[figure] = false;
+    benchmark_copy_places(median, typical, figure, figure + 1);
+    return typical;
 }
 
 /* Each figure is its own median. The call paths are those of the round with the median peak. */
@@ -94,7 +99,9 @@ static struct benchmark *median_of(const GPtrArray *rounds, const char *name) {
     }
     for (int figure = BASIC_FIGURES; figure-- > 0;) typical = take_median(median, measured, figure);
     benchmark_copy_places(median, typical, 0, BASIC_FIGURES);
-    take_resident(median, measured);
+    const struct benchmark *resident = take_if_measured(median, measured, FIGURE_RESIDENT);
+    median->hides_blocks = resident && resident->hides_blocks;
+    take_if_measured(median, measured, FIGURE_LOST);
     median->rounds = rounds->len;
     median->has_objects = typical->has_objects;
     median->has_random_addresses = !round_can_fix_addresses();
@@ -115,8 +122,20 @@ static void warn_of_operators(const struct target *target, GPtrArray *warnings) 
                  target->name, *word);
 }
 
+/* A budget that could not be checked must not pass. */
+static void check_lost(struct benchmark *benchmark, bool has_budget, GPtrArray *warnings) {
+    if (benchmark->error || !benchmark->lacks[FIGURE_LOST]) return;
+    if (has_budget)
+        benchmark->error =
+            g_strconcat("its budget for `lost` cannot be checked, because ", benchmark->why_no_lost, NULL);
+    else
+        warn(warnings, "%s: `lost` is not known, because %s.", benchmark->name, benchmark->why_no_lost);
+}
+
 static void run_target(const struct target *target, char **settings, GPtrArray *results) {
     g_auto(GStrv) environment = environment_for(target, settings);
+    bool gates_lost = target->gate.limits[LIMIT_BUDGET][FIGURE_LOST].is_set;
+    if (gates_lost) environment = g_environ_setenv(environment, "MEMTRACK_RETAINERS", "1", FALSE);
     g_autoptr(GPtrArray) rounds = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) of_rounds = objects_round_environment_of_others(environment);
@@ -141,6 +160,8 @@ static void run_target(const struct target *target, char **settings, GPtrArray *
             if (earlier && !earlier->error) earlier->error = g_strdup("two benchmarks have this name");
             if (earlier) continue;
             benchmark->gate = target->gate;
+            if (settings_read(environment, NULL).retainers || gates_lost)
+                check_lost(benchmark, gates_lost, warnings);
             add_conditions(benchmark, environment);
             g_ptr_array_add(results, benchmark);
         }

@@ -83,9 +83,11 @@ static bool set_limit(struct yaml_file *file, struct reading *reading, int figur
 
 static bool read_limit(struct yaml_file *file, const yaml_node_t *key, const char *name,
                        const yaml_node_t *value, void *context) {
-    static const char *const known[] = {
-        "peak",         "leaked",          "allocated", "allocations",  "peak_bytes",
-        "leaked_bytes", "allocated_bytes", "objects",   "object_bytes", NULL};
+    const char *known[2 * FIGURE_COUNT + 1] = {NULL};
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        known[figure] = gated_figures[figure].name;
+        known[FIGURE_COUNT + figure] = gated_figures[figure].key;
+    }
     return gate_figure(name) < 0 ? yaml_fail_unknown(file, key, known)
                                  : yaml_is_null(value) || set_limit(file, context, gate_figure(name), value);
 }

@@ -46,6 +46,7 @@ void objects_round_run(const struct target *target, char **environment, GPtrArra
     g_auto(GStrv) settings =
         g_environ_setenv(g_strdupv(environment), OBJECTS_VARIABLE, WIDEST_INTERVAL, !given || !*given);
     settings = g_environ_setenv(settings, "MEMTRACK_SAMPLE", HARDLY_EVER, TRUE);
+    settings = g_environ_unsetenv(settings, "MEMTRACK_RETAINERS");
     /* Only a suite has no result of its own name, and what it does between its benchmarks needs no census. */
     struct target known = *target;
     if (!has_whole) known.harness = HARNESS_CODSPEED;

@@ -44,8 +44,10 @@ static bool read_overrides(const struct arguments *arguments, struct gate *gate,
                 g_auto(GStrv) parts = g_strsplit(*text, "=", 2);
                 if ((parts[0] && parts[1]) != named) continue;
                 if (named && gate_figure(parts[0]) < 0)
-                    return fail(error, "--%s: %s is not peak, leaked, allocated, allocations or objects",
-                                limit_names[kind], parts[0]);
+                    return fail(
+                        error,
+                        "--%s: %s is not peak, leaked, allocated, allocations, objects, resident or lost",
+                        limit_names[kind], parts[0]);
                 if (gate_set(gate, kind, named ? gate_figure(parts[0]) : -1, named ? parts[1] : *text, error))
                     continue;
                 g_prefix_error(error, "--%s: ", limit_names[kind]);

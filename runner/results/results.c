@@ -23,6 +23,7 @@ struct benchmark *benchmark_new(const char *name) {
 static void benchmark_free(struct benchmark *benchmark) {
     g_free(benchmark->name);
     g_free(benchmark->error);
+    g_free(benchmark->why_no_lost);
     for (int figure = 0; figure < FIGURE_COUNT; figure++) g_free(benchmark->methods[figure]);
     g_ptr_array_unref(benchmark->conditions);
     g_ptr_array_unref(benchmark->warnings);

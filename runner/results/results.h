@@ -13,6 +13,7 @@ struct benchmark {
     bool lacks[FIGURE_COUNT];    /* it was not measured, and its value is 0 */
     char *methods[FIGURE_COUNT]; /* how it was measured, where that can differ; or NULL */
     bool has_objects;            /* that a census could count; not stored */
+    char *why_no_lost;           /* follows "because"; not stored */
     bool hides_blocks;           /* much of its memory is not seen as blocks, so `resident` is gated */
     struct gate gate;
     GPtrArray *conditions; /* sorted strings: the settings and runtime versions that the figures depend on */

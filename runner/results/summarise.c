@@ -22,6 +22,8 @@ struct benchmark *benchmark_from_run(const char *name, struct recorded_run *run,
         warn(benchmark->warnings, "%s", (char *)summary->omissions->pdata[i]);
     benchmark->rounds = 1;
     benchmark->lacks[FIGURE_RESIDENT] = !summary->has_resident;
+    benchmark->lacks[FIGURE_LOST] = !summary->has_lost;
+    benchmark->why_no_lost = g_strdup(summary->why_no_lost);
     benchmark->hides_blocks = summary->hides_blocks;
     g_array_unref(benchmark->lines);
     benchmark->lines = g_array_ref(summary->lines);

@@ -9,7 +9,9 @@
 #include "symbolizer/report/html_digest.h"
 #include "symbolizer/report/html_source.h"
 #include "symbolizer/report/resident_notes.h"
+#include "symbolizer/report/retainers.h"
 #include "symbolizer/report/suspects.h"
+#include "symbolizer/report/top_sites.h"
 
 EMBED_ASSET(report_body, "symbolizer/report/assets/report.html");
 EMBED_ASSET(report_style, "symbolizer/report/assets/report.css");
@@ -19,7 +21,15 @@ EMBED_ASSET(report_timeline_script, "symbolizer/report/assets/report_timeline.mj
 EMBED_ASSET(report_sites_script, "symbolizer/report/assets/report_sites.mjs");
 EMBED_ASSET(report_main_script, "symbolizer/report/assets/report_main.mjs");
 
-enum { MAX_DATA_BYTES = 3200000, MAX_TEXT = 400, MAX_SOURCE = 160, MAX_SUSPECTS = 10, MAX_WARNINGS = 50 };
+enum {
+    MAX_DATA_BYTES = 3200000,
+    MAX_TEXT = 400,
+    MAX_SOURCE = 160,
+    MAX_SUSPECTS = 10,
+    MAX_WARNINGS = 50,
+    MAX_KEPT = 50,
+    MAX_ROOTS = 5
+};
 
 static const struct frame merged_frame = {.label = "[merged]", .name = "[merged]", .kind = FRAME_MARKER};
 
@@ -145,6 +155,49 @@ static json_t *suspects_json(const GArray *suspects, struct frame_table *frames)
     return array;
 }
 
+static void add_kept_by(json_t *object, const struct result *result, const struct frame *place,
+                        enum metric metric, uint64_t value, struct frame_table *frames) {
+    g_autoptr(KeptBy) kept = kept_by_find(result, place, metric, value);
+    g_autofree char *text = kept ? kept_by_text(kept) : NULL;
+    g_autofree char *key = kept ? g_strdup_printf("%u", list_frame(frames, place)) : NULL;
+    if (kept) json_object_set_new(object, key, line_json(text, MAX_TEXT));
+}
+
+static json_t *roots_json(const struct result *result, struct frame_table *frames) {
+    json_t *array = json_array();
+    g_autoptr(GArray) roots = heavy_roots(result, MAX_ROOTS);
+    for (guint i = 0; i < roots->len; i++) {
+        const struct heavy_root *root = &g_array_index(roots, struct heavy_root, i);
+        json_t *sites = json_array();
+        for (guint s = 0; s < root->site_count; s++)
+            json_array_append_new(
+                sites, APPEND(json_array(), list_frame(frames, root->sites[s].frame), root->sites[s].bytes));
+        json_array_append_new(
+            array, json_pack("{sososbso}", "name", line_json(root->label, MAX_TEXT), "bytes",
+                             count_json(root->bytes), "estimated", root->is_estimate, "sites", sites));
+    }
+    return array;
+}
+
+static json_t *scan_json(const struct result *result, const GArray *suspects, struct frame_table *frames) {
+    if (!result->retention.is_scanned) return json_null();
+    json_t *kept = json_object(), *lost = json_object();
+    for (guint i = 0; i < suspects->len; i++) {
+        const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
+        add_kept_by(kept, result, suspect->frame, METRIC_PEAK, suspect->growth, frames);
+    }
+    static const enum metric live[] = {METRIC_PEAK, METRIC_LEAKED, METRIC_RESIDENT, METRIC_LOST};
+    for (size_t m = 0; m < G_N_ELEMENTS(live); m++) {
+        g_autoptr(GArray) sites = top_sites(result, live[m], MAX_KEPT);
+        for (guint i = 0; i < sites->len; i++) {
+            const struct top_site *site = &g_array_index(sites, struct top_site, i);
+            add_kept_by(live[m] == METRIC_LOST ? lost : kept, result, site->frame, live[m], site->value,
+                        frames);
+        }
+    }
+    return json_pack("{sososo}", "kept", kept, "lost", lost, "roots", roots_json(result, frames));
+}
+
 static json_t *warnings_json(const struct result *result, const char *reason) {
     json_t *array = json_array();
     g_autofree char *estimate = display_estimate(result), *ending = display_ending(result);
@@ -169,6 +222,8 @@ static GString *encode(const struct result *result, const struct report_options 
     g_autofree char *reason = NULL;
     json_object_set_new(root, "metric", json_string(metric_name(leading_metric(result, options, &reason))));
     json_object_set_new(root, "hasResident", json_boolean(result->resident.is_measured));
+    json_object_set_new(root, "hasLost", json_boolean(result->retention.has_lost));
+    json_object_set_new(root, "scan", scan_json(result, suspects, &frames));
     json_object_set_new(root, "totals", append_numbers(json_array(), result->total, METRIC_COUNT));
     json_object_set_new(root, "cutStacks", count_json(result->quality.stacks_truncated));
     json_object_set_new(root, "warnings", warnings_json(result, reason));

@@ -95,8 +95,8 @@ static json_t *site_json(const struct frame *frame, uint64_t value) {
 }
 
 static void set_retainer(json_t *object, const struct result *result, const struct frame *place,
-                         enum metric metric) {
-    g_autoptr(KeptBy) kept = kept_by_find(result, place, metric);
+                         enum metric metric, uint64_t value) {
+    g_autoptr(KeptBy) kept = kept_by_find(result, place, metric, value);
     json_object_set_new(object, "retained_by", kept ? texts_json(kept->steps) : json_null());
     json_object_set_new(object, "retained_share",
                         kept ? json_real((double)kept->bytes / (double)kept->of) : json_null());
@@ -134,7 +134,7 @@ static json_t *top_sites_json(const struct result *result, enum metric metric, G
             object, "allocator",
             site->allocator ? site_json(site->allocator, site->allocator_value) : json_null());
         if (metric == METRIC_LOST) set_integer(object, "head_bytes", site->value - site->below_lost);
-        set_retainer(object, result, site->frame, metric);
+        set_retainer(object, result, site->frame, metric, site->value);
         json_array_append_new(array, object);
     }
     return array;
@@ -148,7 +148,7 @@ static json_t *suspects_json(const struct result *result) {
         json_t *object = site_json(suspect->frame, suspect->growth);
         json_object_set_new(object, "estimated", json_boolean(suspect->is_estimate));
         set_integer(object, "bytes_per_second", suspect->bytes_per_second);
-        set_retainer(object, result, suspect->frame, METRIC_PEAK);
+        set_retainer(object, result, suspect->frame, METRIC_PEAK, suspect->growth);
         json_array_append_new(array, object);
     }
     return array;

@@ -224,6 +224,7 @@ static void write_comments(struct writer *writer) {
     write_comment(writer, command);
     write_comment(writer, writer->in_use == METRIC_LEAKED     ? "In use: leaked"
                           : writer->in_use == METRIC_RESIDENT ? "In use: resident"
+                          : writer->in_use == METRIC_LOST     ? "In use: lost"
                                                               : "In use: at the peak");
     write_comment(writer, estimate);
     for (guint i = 0; i < result->warnings->len; i++) write_comment(writer, result->warnings->pdata[i]);
@@ -266,7 +267,7 @@ static void write_header(struct writer *writer, enum metric metric) {
 void report_pprof(const struct result *result, const struct report_options *options, FILE *out) {
     struct writer writer = {
         .result = result,
-        .in_use = options->metric == METRIC_LEAKED || options->metric == METRIC_RESIDENT ? options->metric
+        .in_use = options->metric == METRIC_LEAKED || options->metric >= METRIC_RESIDENT ? options->metric
                                                                                          : METRIC_PEAK,
         .out = out,
         .packed = g_byte_array_new(),

@@ -28,7 +28,9 @@ static uint32_t heaviest_below(const struct result *result, GHashTable *sums, ui
     return best;
 }
 
-struct kept_by *kept_by_find(const struct result *result, const struct frame *place, enum metric metric) {
+struct kept_by *kept_by_find(const struct result *result, const struct frame *place, enum metric metric,
+                             uint64_t value) {
+    enum { TELLING_PART = 10 };
     g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
     struct kept_by kept = {0};
     for (guint i = 0; i < result->retention.holdings->len; i++) {
@@ -40,7 +42,7 @@ struct kept_by *kept_by_find(const struct result *result, const struct frame *pl
             g_hash_table_insert(sums, GUINT_TO_POINTER(path),
                                 GSIZE_TO_POINTER(bytes_of(sums, path) + holding->bytes));
     }
-    if (!kept.of) return NULL;
+    if (!kept.of || (metric != METRIC_ALLOCATED && kept.of < value / TELLING_PART)) return NULL;
     kept.steps = g_ptr_array_new();
     uint32_t root = heaviest_below(result, sums, 0);
     for (uint32_t path = root; path && bytes_of(sums, path) > bytes_of(sums, root) / 2;

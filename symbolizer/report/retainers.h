@@ -12,10 +12,12 @@ typedef struct kept_by {
 } KeptBy;
 
 /*
- * The path that holds most of a place's bytes, as far as most of those go the same way. NULL if the place had
- * none when its process was scanned. For METRIC_LOST, only lost bytes count.
+ * The path that holds most of a place's bytes, as far as most of those go the same way. For METRIC_LOST, only
+ * lost bytes count. NULL if too little of the place's `value` was left when its process was scanned to speak
+ * for it.
  */
-struct kept_by *kept_by_find(const struct result *result, const struct frame *place, enum metric metric);
+struct kept_by *kept_by_find(const struct result *result, const struct frame *place, enum metric metric,
+                             uint64_t value);
 void kept_by_free(struct kept_by *kept);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(KeptBy, kept_by_free)
 

@@ -147,8 +147,8 @@ static void write_row(const struct result *result, enum metric metric, const str
 }
 
 static void write_kept_by(const struct result *result, const struct frame *place, enum metric metric,
-                          int indent, FILE *out) {
-    g_autoptr(KeptBy) kept = kept_by_find(result, place, metric);
+                          uint64_t value, int indent, FILE *out) {
+    g_autoptr(KeptBy) kept = kept_by_find(result, place, metric, value);
     g_autofree char *text = kept ? kept_by_text(kept) : NULL,
                     *shown = text ? escape_terminal(text, MAX_PATH) : NULL;
     if (shown) fprintf(out, "%*skept by  %s\n", indent, "", shown);
@@ -175,7 +175,7 @@ static void write_lost(const struct result *result, guint limit, FILE *out) {
             if (!(site.value = below ? site.below_lost : site.value - site.below_lost)) continue;
             if (heading) fprintf(out, "\n%s\n", g_steal_pointer(&heading));
             write_row(result, METRIC_LOST, &site, out);
-            if (below) write_kept_by(result, site.frame, METRIC_LOST, SITE_DETAIL_INDENT, out);
+            if (below) write_kept_by(result, site.frame, METRIC_LOST, site.value, SITE_DETAIL_INDENT, out);
         }
     }
 }
@@ -204,7 +204,7 @@ static void write_sites(const struct result *result, enum metric metric, guint l
         const struct top_site *site = &g_array_index(sites, struct top_site, i);
         write_row(result, metric, site, out);
         if (site->allocator) write_allocator(metric, site, out);
-        write_kept_by(result, site->frame, metric, SITE_DETAIL_INDENT, out);
+        write_kept_by(result, site->frame, metric, site->value, SITE_DETAIL_INDENT, out);
     }
     g_autoptr(GArray) remainders = top_remainders(result, metric);
     if (remainders->len) fputs("At no site:\n", out);
@@ -221,7 +221,7 @@ static void write_suspects(const struct result *result, FILE *out) {
                 display_bytes(suspect->bytes_per_second).text);
         write_place(suspect->frame, out);
         fputc('\n', out);
-        write_kept_by(result, suspect->frame, METRIC_PEAK, SUSPECT_DETAIL_INDENT, out);
+        write_kept_by(result, suspect->frame, METRIC_PEAK, suspect->growth, SUSPECT_DETAIL_INDENT, out);
     }
     g_autofree char *doubt = leak_doubt(result);
     if (doubt) fprintf(out, "\n%s\n", doubt);

@@ -66,7 +66,10 @@ void graphs_join(struct reach *reach) {
     for (guint i = 0; i < reach->heap->handles->len; i++) {
         uint64_t handle = g_array_index(reach->heap->handles, struct span, i).key;
         uint64_t object = pointers_word(&reach->capture->pointers, handle) & ~(uint64_t)TAG_MASK;
-        if (object) g_hash_table_insert(handles, (void *)object, (void *)handle);
+        if (object)
+            g_hash_table_insert(handles, (void *)object, (void *)handle);
+        else
+            add_sampled(reach, handle, reach_root(reach, NO_REFERENCE));
     }
     for (guint i = 0; i < reach->capture->graphs->len; i++)
         join(reach, &g_array_index(reach->capture->graphs, struct captured_graph, i), handles);

@@ -9,7 +9,7 @@
 enum { BYTES_FOR_A_BLOCK = 56 };
 
 /* In a block's `site`. A handle has its thread's index there. */
-enum { IS_BLOCK, IS_OBJECT };
+enum { IS_BLOCK, IS_OBJECT, IS_UNCOUNTED };
 
 struct gathering {
     const struct profile_process *process;
@@ -54,8 +54,11 @@ static void map(struct gathering *gathering, const struct decoded_event *event, 
 static void apply(struct gathering *gathering, const struct decoded_event *event, uint32_t thread) {
     switch (event->type) {
     case RECORD_ALLOCATE:
-    case RECORD_UNCOUNTED:
         return put(&gathering->blocks, event, IS_BLOCK);
+    case RECORD_UNCOUNTED:
+        if (!live_blocks_find(&gathering->blocks, event->address, &(struct live_block){0}))
+            put(&gathering->blocks, event, IS_UNCOUNTED);
+        return;
     case RECORD_OBJECT_BLOCK:
         return put(&gathering->blocks, event, IS_OBJECT);
     case RECORD_OBJECT:
@@ -124,21 +127,28 @@ static void take_spans(struct live_blocks *blocks, GArray *spans, GArray *object
     struct block_walk walk = block_walk_begin(blocks);
     for (struct live_block block; block_walk_next(&walk, &block);)
         g_array_append_vals(objects && block.charge.site == IS_OBJECT ? objects : spans,
-                            &(struct span){block.address, MIN(block.size, POOL_ADDRESS_BIT)}, 1);
+                            &(struct span){block.address, MIN(block.size, POOL_ADDRESS_BIT),
+                                           objects && block.charge.site == IS_UNCOUNTED},
+                            1);
     block_walk_end(&walk);
     live_blocks_deinit(blocks);
     g_array_sort(spans, by_start);
     if (objects) g_array_sort(objects, by_start);
 }
 
+/* An uncounted block can be recorded after its free, or with its size rounded up. So it gives way to any
+ * other. */
 static void set_inner_apart(struct heap_at *heap) {
     struct span *all = (struct span *)heap->blocks->data;
     guint kept = 0;
     for (guint i = 0; i < heap->blocks->len; i++) {
-        if (kept && span_start(&all[i]) < span_start(&all[kept - 1]) + all[kept - 1].size)
-            g_array_append_val(heap->inner, all[i]);
-        else
+        struct span *last = kept ? &all[kept - 1] : NULL;
+        if (last && last->is_uncounted)
+            last->size = MIN((uint64_t)last->size, span_start(&all[i]) - span_start(last));
+        if (!last || span_start(&all[i]) >= span_start(last) + last->size)
             all[kept++] = all[i];
+        else if (!all[i].is_uncounted)
+            g_array_append_val(heap->inner, all[i]);
     }
     g_array_set_size(heap->blocks, kept);
 }

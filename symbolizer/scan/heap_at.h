@@ -7,7 +7,8 @@
 
 struct span {
     uint64_t key; /* the address as the events have it */
-    uint64_t size;
+    uint64_t size : 63;
+    uint64_t is_uncounted : 1;
 };
 
 static inline uint64_t span_start(const struct span *span) { return span->key & (POOL_ADDRESS_BIT - 1); }

@@ -12,6 +12,7 @@ from workloads import EXPRESS, MORE_WORKLOADS, PYTHON_OBJECTS, SERVER, WORKLOADS
 from .measure import MODES, Measurement, adopt_orphans, count_instructions, measure, measure_together
 from .memory import SOAK_MINUTES, soak, with_functions, with_live_blocks
 from .pages import measure_pages
+from .retainers import measure_lost, measure_scans
 
 MB = 1e6
 CHURN_ALLOCATIONS = 3_200_000
@@ -239,6 +240,12 @@ def print_pages(rounds: int) -> None:
     table("Sampling pages", header, [["steady, 4 GiB", f"{median(shares):.1%}", f"{median(added):+.1%}"]])
 
 
+def print_retainers() -> None:
+    header = ["Heap", "Pause, s", "Scan, s", "Program, extra MB", "Scanner, MB", "Peer", "Pause over the peer's"]
+    table("A scan of a running program", header, measure_scans())
+    table("Lost blocks", ["Program", "memtrack, s", "memcheck, s", "Ratio"], measure_lost(), (3,))
+
+
 def compare_builds(other: Path, workloads: list[Workload], rounds: int) -> None:
     r, library, rows = Results(), str(other.resolve() / LIBRARY.name), []
     for w in workloads:
@@ -257,6 +264,7 @@ def main() -> None:
         "js-objects",
         "python-objects",
         "pages",
+        "retainers",
         "memory",
     ]
     parser.add_argument("--only", nargs="+", choices=[*names, "soak"], default=names)
@@ -308,6 +316,8 @@ def main() -> None:
         compare_python_objects(options.rounds)
     if "pages" in options.only:
         print_pages(options.slow_rounds)
+    if "retainers" in options.only:
+        print_retainers()
     if "memory" in options.only:
         print_memory(
             {f"{count:,} live blocks": with_live_blocks(count) for count in (1_000_000, 10_000_000)}

@@ -22,19 +22,22 @@ class Process:
     stderr: str
 
 
+def environment(added):
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(UNSET_PREFIXES)}
+    return variables | {name: str(value) for name, value in (added or {}).items()}
+
+
 def run(command, *, env=None, stdin=None, cwd=None, status=0):
     """Runs until every descendant has closed its output.
 
     `env` adds variables, `stdin` names a file, and `status` is the one to expect, or None for any.
     """
     command = [str(word) for word in command]
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(UNSET_PREFIXES)}
-    variables.update({name: str(value) for name, value in (env or {}).items()})
     with open(stdin or os.devnull) as source:
         child = subprocess.Popen(
             command,
             cwd=cwd,
-            env=variables,
+            env=environment(env),
             stdin=source,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -27,9 +27,14 @@ class Profile:
     def json(self, *options):
         return json.loads(self.symbolize("--format", "json", "-o", "-", *options))
 
+    def paths(self, *options):
+        """From the name of each top site to what keeps it, or None."""
+        return {site["name"]: site["retained_by"] for site in reversed(self.json(*options)["top_sites"])}
+
     def exact_totals(self, *options):
         """Those that are the same in every run of a program."""
-        return {key: value for key, value in self.json(*options)["totals"].items() if key != "resident_bytes"}
+        totals = self.json(*options)["totals"]
+        return {key: value for key, value in totals.items() if key not in ("resident_bytes", "lost_bytes")}
 
 
 def record(command, *, env=None, stdin=None, status=0):

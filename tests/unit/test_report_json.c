@@ -28,7 +28,7 @@ START_TEST(has_the_promised_keys) {
     assert_member(root, "totals",
                   "{'allocations':9007199254740995,'allocated_bytes':9007199254740994,"
                   "'peak_bytes':9007199254740992,'leaked_bytes':9007199254740993,"
-                  "'temporary_allocations':9007199254740996,'resident_bytes':null}");
+                  "'temporary_allocations':9007199254740996,'resident_bytes':null,'lost_bytes':null}");
     assert_member(root, "peak",
                   "{'heap_bytes':6,'mapped_bytes':7,'v8_heap_bytes':0,'python_arena_bytes':0,'rss_bytes':"
                   "null,'at_ns':null}");
@@ -38,7 +38,7 @@ START_TEST(has_the_promised_keys) {
         "'events_lost':5}");
     assert_member(root, "processes",
                   "[{'pid':42,'command':'a','totals':{'allocations':0,'allocated_bytes':0,'peak_bytes':9,"
-                  "'leaked_bytes':0,'temporary_allocations':0,'resident_bytes':null}}]");
+                  "'leaked_bytes':0,'temporary_allocations':0,'resident_bytes':null,'lost_bytes':null}}]");
 }
 END_TEST
 

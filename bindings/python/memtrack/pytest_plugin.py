@@ -1,6 +1,7 @@
 """`@pytest.mark.memory_limit("10 MB")` fails a test whose own peak is higher.
 
 With `resident="10 MB"`, beside that or alone, it limits what the test's own memory takes in RAM.
+With `lost=0`, it fails a test that leaves native blocks which nothing points to.
 """
 
 import itertools
@@ -27,7 +28,7 @@ _measured: set[str] = set()
 def pytest_configure(config: Any) -> None:
     config.addinivalue_line(
         "markers",
-        "memory_limit(size, resident=size): under memtrack, fail if the test's memory is above a size",
+        "memory_limit(size, resident=size, lost=size): under memtrack, fail a test whose memory is above these",
     )
 
 
@@ -42,24 +43,35 @@ def _limit_in_bytes(arguments: tuple[object, ...]) -> int:
 
 def _limits(marker: Any) -> dict[str, int]:
     """By the name of the metric."""
-    if unknown := marker.kwargs.keys() - {"resident"}:
-        raise pytest.UsageError(f"memory_limit takes a size and resident=size, and got {sorted(unknown)}")
+    if unknown := marker.kwargs.keys() - {"resident", "lost"}:
+        raise pytest.UsageError(
+            f"memory_limit takes a size, resident=size and lost=size, and got {sorted(unknown)}"
+        )
     limits = {name: _limit_in_bytes((size,)) for name, size in marker.kwargs.items()}
     return limits if limits and not marker.args else {"peak": _limit_in_bytes(marker.args), **limits}
 
 
-def _measure(region: str, metric: str) -> Any:
+def _call(program: list[str], *options: str) -> str:
+    """Runs one of memtrack's commands on this run."""
     prefix = Path(__file__).resolve().parents[4]
     places = os.pathsep.join([str(prefix), str(prefix / "bin"), os.environ.get("PATH", "")])
     run = Path(os.environ["MEMTRACK_RUN"])
-    command = [shutil.which("memtrack-symbolize", path=places) or "memtrack-symbolize", str(run.parents[1])]
-    command += ["--run", run.name, f"--region={region}", "--metric", metric, "--format", "json"]
+    path = shutil.which(program[0], path=places) or program[0]
+    command = [path, *program[1:], str(run.parents[1]), "--run", run.name, *options]
     with memtrack.paused():
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
         process = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-        if process.returncode:
-            pytest.fail(f"the test's memory could not be measured: {process.stderr}", pytrace=False)
-        return json.loads(process.stdout)
+    if process.returncode:
+        pytest.fail(f"the test's memory could not be measured: {process.stderr}", pytrace=False)
+    return process.stdout
+
+
+def _measure(region: str, metric: str) -> Any:
+    if metric == "lost":
+        _call(["memtrack", "snapshot"], "--pid", str(os.getpid()), "--no-report")
+    text = _call(["memtrack-symbolize"], f"--region={region}", "--metric", metric, "--format", "json")
+    with memtrack.paused():
+        return json.loads(text)
 
 
 def _check(region: str, metric: str, limit: int) -> None:
@@ -73,7 +85,7 @@ def _check(region: str, metric: str, limit: int) -> None:
             f"  {site['value']:,} bytes in {site['name']} ({site['file'] or site['module']}:{site['line']})"
             for site in report["top_sites"][:_SITES_SHOWN]
         ]
-        what = "resident memory" if metric == "resident" else metric
+        what = metric if metric == "peak" else f"{metric} memory"
         pytest.fail(
             "\n".join([f"{what} of {size:,} bytes is over the limit of {limit:,}", *sites]), pytrace=False
         )

@@ -119,8 +119,11 @@ static void count_until_death(void *isolate, void *handle, struct census_entry e
     if (census_falls_due()) api.interrupt(isolate, take_census, NULL);
 }
 
-static void on_collection(void *isolate, int type) {
+HIDDEN void v8_on_collection(void *isolate, int type);
+CALLBACK(v8_on_collection, 2);
+void hook_v8_on_collection(void *isolate, int type, struct registers caller) {
     (void)isolate;
+    if (type == GC_FULL) v8_recent_functions_before_collection(&caller);
     record_without_stack(RECORD_COLLECTION, NULL,
                          type == GC_FULL      ? COLLECTION_FULL
                          : type == GC_MARKING ? COLLECTION_MARKING
@@ -240,7 +243,7 @@ bool v8_objects_sample(void *isolate) {
         v8_flag_set("expose_gc", true);
     current_thread.ignoring++;
     bool is_sampled = take_over_profiler(isolate);
-    if (is_sampled) api.before_collection(isolate, on_collection, GC_YOUNG | GC_FULL | GC_MARKING);
+    if (is_sampled) api.before_collection(isolate, v8_on_collection, GC_YOUNG | GC_FULL | GC_MARKING);
     current_thread.ignoring--;
     if (is_sampled && recording())
         record_metadata(&(struct metadata){

@@ -5,7 +5,7 @@
 
 enum {
     REMEMBERED = 256,
-    FRAMES_SEARCHED = 32,
+    FRAMES_SEARCHED = 48,
     HEAP_OBJECT_TAG = 1,
     /* V8's own frames have their type where a function's has its context. */
     ENTRY_FRAME = 2,
@@ -17,6 +17,8 @@ static struct {
     void (*make_weak)(uint64_t **handle); /* V8 clears it when the object dies */
     void (*make_strong)(uint64_t *handle);
     void (*dispose)(uint64_t *handle);
+    void *(*main_loop)(void);
+    int (*has_work)(void *loop);
 } api;
 
 /* It stays mapped, as V8 writes to it until the isolate has gone. */
@@ -28,7 +30,8 @@ static THREAD_LOCAL struct recent {
 void v8_recent_functions_find(void) {
     api = (__typeof__(api)){symbol_find("_ZN2v812api_internal8MakeWeakEPPm"),
                             symbol_find("_ZN2v812api_internal9ClearWeakEPm"),
-                            symbol_find("_ZN2v812api_internal13DisposeGlobalEPm")};
+                            symbol_find("_ZN2v812api_internal13DisposeGlobalEPm"),
+                            symbol_find("uv_default_loop"), symbol_find("uv_loop_alive")};
 }
 
 static uint64_t shape_of(uint64_t value) {
@@ -48,13 +51,11 @@ static bool is_remembered(uint64_t function) {
     return false;
 }
 
-void v8_recent_functions_note(void *isolate, const struct registers *caller,
-                              void *(*make_handle)(void *isolate, uint64_t value)) {
+/* The functions of the innermost run of JS frames. Returns how many. */
+static size_t find_running(const struct registers *caller, uint64_t functions[FRAMES_SEARCHED]) {
     uint64_t sp = caller->slot[REGISTER_SP], top = current_thread.bounds.top;
-    if (!api.make_weak || !api.make_strong || !api.dispose ||
-        !stack_bounds_hold(&current_thread.bounds, sp) ||
-        !(recent || (recent = sys_map_private(sizeof *recent))))
-        return;
+    if (!stack_bounds_hold(&current_thread.bounds, sp)) return 0;
+    size_t count = 0;
     bool is_generated = false;
     const uint64_t *frame = (uint64_t *)caller->slot[REGISTER_FP];
     for (int i = 0; i < FRAMES_SEARCHED; i++, frame = (uint64_t *)*frame) {
@@ -62,14 +63,31 @@ void v8_recent_functions_note(void *isolate, const struct registers *caller,
         sp = (uint64_t)frame;
         if (is_generated && (frame[-1] == ENTRY_FRAME || frame[-1] == CONSTRUCT_ENTRY_FRAME)) break;
         is_generated |= frame[-1] == EXIT_FRAME;
-        if (!is_generated || frame[-1] % 8 != HEAP_OBJECT_TAG || is_remembered(frame[-2]) ||
-            !is_object(frame[-1]) || !is_object(frame[-2]))
-            continue;
+        if (is_generated && frame[-1] % 8 == HEAP_OBJECT_TAG) functions[count++] = frame[-2];
+    }
+    return count;
+}
+
+void v8_recent_functions_note(void *isolate, const struct registers *caller,
+                              void *(*make_handle)(void *isolate, uint64_t value)) {
+    if (!api.make_weak || !api.make_strong || !api.dispose ||
+        !(recent || (recent = sys_map_private(sizeof *recent))))
+        return;
+    uint64_t functions[FRAMES_SEARCHED];
+    for (size_t i = find_running(caller, functions); i-- > 0;) {
+        if (is_remembered(functions[i]) || !is_object(functions[i])) continue;
         uint64_t **handle = &recent->handles[recent->next++ % REMEMBERED];
         if (*handle) api.dispose(*handle);
-        *handle = make_handle(isolate, frame[-2]);
+        *handle = make_handle(isolate, functions[i]);
         api.make_weak(handle);
     }
+}
+
+void v8_recent_functions_before_collection(const struct registers *caller) {
+    uint64_t functions[FRAMES_SEARCHED];
+    if (recent && api.main_loop && api.has_work && thread_id_of(pthread_self()) == process.identity.pid &&
+        !api.has_work(api.main_loop()) && !find_running(caller, functions))
+        v8_recent_functions_hold();
 }
 
 void v8_recent_functions_hold(void) {

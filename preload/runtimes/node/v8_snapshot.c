@@ -7,7 +7,7 @@
 
 enum {
     /* What a snapshot of small objects takes while it is built, for each byte of the heap. */
-    SNAPSHOT_BYTES_PER_BYTE = 8,
+    SNAPSHOT_BYTES_PER_BYTE = 10,
     USED_HEAP_SIZE = 4, /* in `v8::HeapStatistics` */
     STATISTICS_WORDS_MAX = 32,
     MAP_WORDS_SEARCHED = 10,
@@ -117,7 +117,7 @@ bool v8_snapshot_take(struct v8_snapshot *snapshot, void *isolate, struct object
     if (statistics[USED_HEAP_SIZE] > graph->budget.bytes_left / SNAPSHOT_BYTES_PER_BYTE) {
         graph->problem =
             "JS objects have no paths, because the memory limit leaves no room for a heap snapshot, "
-            "which can take 8 times the heap.";
+            "which can take 10 times the heap.";
         return false;
     }
     const struct id_entries *ids = find_ids(snapshot->profiler);

@@ -11,12 +11,15 @@
  * @typedef {{entry: Entry, value: number}} Share An entry's part of what the view shows.
  * @typedef {{start: number, step: number, peak: number, moments: number[][],
  *     regions: {name: string, from: number, to: number}[]}} Steps A moment is heap, mapped and RSS.
+ * @typedef {{kept: Record<number, string>, lost: Record<number, string>, roots: {name: string, bytes: number,
+ *     estimated: boolean, sites: number[][]}[]}} Scan The paths are by frame. A root's site is a frame and its bytes.
  */
 
 export const Profile = (() => {
     /**
      * `nodes`, `entries` and `cohorts` are rows of numbers, laid end to end. Times are in nanoseconds.
      * @type {{command: string, duration: number, metric: string, totals: number[], cutStacks: number, hasResident: boolean,
+     *     hasLost: boolean, scan: Scan | null,
      *     warnings: string[], history: Steps | null, threads: {name: string, process: number, command: string}[],
      *     suspects: {frame: number, estimated: boolean, growth: number, rate: number}[], doubt: string,
      *     nodes: number[], entries: number[],
@@ -31,13 +34,26 @@ export const Profile = (() => {
         owner: ["user", "library", "runtime"][owner],
     }));
 
+    const everyMetric = [
+        { name: "peak", title: "Peak memory", meaning: "the most live at once", bytes: true },
+        { name: "leaked", title: "Leaked memory", meaning: "never freed", bytes: true },
+        { name: "allocated", title: "Allocated memory", meaning: "in all, freed or not", bytes: true },
+        { name: "allocations", title: "Allocations", meaning: "calls to the allocator", bytes: false },
+        { name: "temporary", title: "Temporary allocations", meaning: "freed straight away", bytes: false },
+        { name: "resident", title: "Resident memory", meaning: "in RAM at one moment", bytes: true },
+        { name: "lost", title: "Lost memory", meaning: "nothing points to it", bytes: true },
+    ];
+    const absent = [data.hasResident ? "" : "resident", data.hasLost ? "" : "lost"];
+    /** @template T @param {T[]} row with one item for each of `everyMetric` */
+    const measured = (row) => row.filter((_, metric) => !absent.includes(everyMetric[metric].name));
+
+    const ENTRY_NUMBERS = 8 + everyMetric.length;
     /** @type {Entry[]} */
     const entries = [];
-    for (let i = 0; i < data.entries.length; i += 14) {
-        const [node, thread, place, number, smallest, largest, freed, lifetime, ...values] = data.entries.slice(i, i + 14);
-        if (!data.hasResident) values.pop();
+    for (let i = 0; i < data.entries.length; i += ENTRY_NUMBERS) {
+        const [node, thread, place, number, smallest, largest, freed, lifetime, ...values] = data.entries.slice(i, i + ENTRY_NUMBERS);
         const part = ["own", "pages", "objects", "remainder"][number];
-        entries.push({ node, thread, place, part, smallest, largest, freed, lifetime, values, cohorts: [] });
+        entries.push({ node, thread, place, part, smallest, largest, freed, lifetime, values: measured(values), cohorts: [] });
     }
     for (let i = 0; i < data.cohorts.length; i += 5) {
         const [entry, born, died, leaked, bytes] = data.cohorts.slice(i, i + 5);
@@ -80,15 +96,7 @@ export const Profile = (() => {
         return [...byProcess.values()].flat();
     }
 
-    const metrics = [
-        { name: "peak", title: "Peak memory", meaning: "the most live at once", bytes: true },
-        { name: "leaked", title: "Leaked memory", meaning: "never freed", bytes: true },
-        { name: "allocated", title: "Allocated memory", meaning: "in all, freed or not", bytes: true },
-        { name: "allocations", title: "Allocations", meaning: "calls to the allocator", bytes: false },
-        { name: "temporary", title: "Temporary allocations", meaning: "freed straight away", bytes: false },
-    ];
-    if (data.hasResident) metrics.push({ name: "resident", title: "Resident memory", meaning: "in RAM at one moment", bytes: true });
-    return { ...data, frames, entries, metrics, parentOf, frameOf, stackTest, keptIn };
+    return { ...data, frames, entries, metrics: measured(everyMetric), totals: measured(data.totals), parentOf, frameOf, stackTest, keptIn };
 })();
 
 export const View = {

@@ -48,6 +48,27 @@ export const Sites = (() => {
         return element;
     }
 
+    /** A line that says what keeps a site's memory alive, if a scan has found that. @param {Frame} frame */
+    function keptBy(frame) {
+        const paths = Profile.metrics[View.metric()].name === "lost" ? Profile.scan?.lost : Profile.scan?.kept;
+        const path = paths?.[Profile.frames.indexOf(frame)];
+        if (!path) return [];
+        const line = make("div", make("small", "kept by "), path);
+        line.className = "kept";
+        return [line];
+    }
+
+    function showRoots() {
+        const roots = (Profile.scan?.roots ?? []).map(({ name, bytes, estimated, sites }) => {
+            const makers = sites.flatMap(([frame, part]) => [` ${Page.percent(part, bytes)} `, link(Profile.frames[frame])]);
+            const line = make("div", make("small", "made by"), ...makers);
+            line.className = "kept";
+            return make("li", make("b", estimated ? "~" : "", Page.bytes(bytes)), name, line);
+        });
+        byId("roots").replaceChildren(...roots);
+        byId("retainers").hidden = !roots.length;
+    }
+
     /** @param {Site} site */
     function chart({ live }) {
         const most = Math.max(1, ...live);
@@ -127,14 +148,15 @@ export const Sites = (() => {
     /** @param {Share[]} shares */
     function show(shares) {
         const suspects = Profile.suspects.map(({ frame, estimated, growth, rate }) =>
-            make("li", make("b", `+${Page.bytes(rate)}/s`), link(Profile.frames[frame]), make("small", ` · grew by ${estimated ? "~" : ""}${Page.bytes(growth)}`)),
+            make("li", make("b", `+${Page.bytes(rate)}/s`), link(Profile.frames[frame]), make("small", ` · grew by ${estimated ? "~" : ""}${Page.bytes(growth)}`), ...keptBy(Profile.frames[frame])),
         );
         fill("suspects", suspects, Profile.history ? Profile.doubt || "None: no site grows steadily." : "Not known.");
         const sites = gather(shares);
         const heaviest = sites.filter(({ value, frame, parts }) => value > 0 && frame.name !== "[merged]" && !parts.has("remainder"));
         const row = (/** @type {Site} */ { value, frame, parts }) =>
-            make("li", make("b", parts.has("objects") ? "~" : "", Page.short(value)), link(frame));
+            make("li", make("b", parts.has("objects") ? "~" : "", Page.short(value)), link(frame), ...keptBy(frame));
         fill("top", heaviest.slice(0, 5).map(row), "None.");
+        showRoots();
         showTable(sites);
     }
     return { show };

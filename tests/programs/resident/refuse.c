@@ -1,4 +1,4 @@
-/* Runs a command on what looks like an older or stricter kernel: argv[1] is `scan` or `faults`. */
+/* Runs a command on what looks like an older or stricter kernel: argv[1] is `scan`, `faults` or `reading`. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -12,9 +12,10 @@
 
 int main(int argc, char **argv) {
     int scan = argc > 1 && !strcmp(argv[1], "scan");
+    unsigned other = argc > 1 && !strcmp(argv[1], "reading") ? SYS_process_vm_readv : SYS_perf_event_open;
     struct sock_filter filter[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, scan ? SYS_ioctl : SYS_perf_event_open, scan ? 0 : 2, 3),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, scan ? SYS_ioctl : other, scan ? 0 : 2, 3),
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, PAGEMAP_SCAN_REQUEST, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (scan ? ENOTTY : EPERM)),

@@ -1,0 +1,49 @@
+"""A program that runs until its input ends, for the tests that look at it meanwhile."""
+
+import contextlib
+import os
+import signal
+import subprocess
+
+from .commands import HANG_SECONDS, environment
+
+
+class Service:
+    """It prints one line when it is ready, which is `greeting`. The rest of its output becomes `output`."""
+
+    def __init__(self, command, *, env=None, status=0):
+        self._child = subprocess.Popen(
+            [str(word) for word in command],
+            env=environment(env),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        self._status = status
+        self.pid = self._child.pid
+        self.greeting = self._child.stdout.readline().strip()
+        self.output = None
+
+    def ask(self, line):
+        print(line, file=self._child.stdin, flush=True)
+        return self._child.stdout.readline().strip()
+
+    def end_input(self):
+        self._child.stdin.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, error, *_):
+        with self._child:
+            try:
+                if not error:
+                    self.end_input()
+                    self._child.wait(HANG_SECONDS)
+                    self.output = self._child.stdout.read()
+                    assert self._child.returncode == self._status, self.output
+            finally:
+                if self._child.poll() is None:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(self.pid, signal.SIGKILL)
