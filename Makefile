@@ -98,6 +98,8 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBSYMBOLIZER)
 
 $(BUILD)/tests/test_sampler $(BUILD)/tests/test_writer: $(BUILD)/tests/test_%: $(BUILD)/obj/preload/record/%.o
 
+$(BUILD)/tests/test_inject: $(call objects,$(addprefix runner/scan/,inject.c tracee.c remote.c) $(call sources,runner/scan/arch))
+
 samples: $(SAMPLES)
 
 $(BUILD)/samples/%: samples/%.c $(BUILD)/include/memtrack.h

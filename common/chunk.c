@@ -50,7 +50,7 @@ struct drain *drain_new(size_t segment_bytes_max, int level) {
 }
 
 void drain_free(struct drain *drain) {
-    if (drain) sys_munmap(drain, drain->mapped_size);
+    if (drain) sys_unmap_private(drain, drain->mapped_size);
 }
 
 size_t drain_capacity(const struct drain *drain) { return drain->capacity; }

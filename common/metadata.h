@@ -48,7 +48,12 @@ enum metadata_kind {
 
 enum { METADATA_TEXT_MAX = 4096, METADATA_BYTES_MAX = METADATA_TEXT_MAX + 256, METADATA_FIELDS_MAX = 8 };
 
-enum range_kind { RANGE_OWN, RANGE_STACK, RANGE_UNSEEN /* only the collector needs this */ };
+enum range_kind {
+    RANGE_OWN,
+    RANGE_STACK,
+    RANGE_UNSEEN /* only the collector needs this */,
+    RANGE_OWN_NO_MORE
+};
 
 enum jit_file_kind { JIT_FILE_PERF_MAP, JIT_FILE_JITDUMP };
 

@@ -13,13 +13,18 @@ long sys_call(long number, long a, long b, long c, long d, long e, long f) {
     return arch_syscall(number, a, b, c, d, e, f);
 }
 
-void (*sys_on_private_map)(uint64_t start, uint64_t end);
+void (*sys_on_private_map)(uint64_t start, uint64_t end, bool is_mapped);
 
 void *sys_map_private(size_t size) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     void *memory = sys_mapping(SYS_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, flags, -1, 0));
-    if (memory && sys_on_private_map) sys_on_private_map((uint64_t)memory, (uint64_t)memory + size);
+    if (memory && sys_on_private_map) sys_on_private_map((uint64_t)memory, (uint64_t)memory + size, true);
     return memory;
+}
+
+void sys_unmap_private(void *memory, size_t size) {
+    if (sys_on_private_map) sys_on_private_map((uint64_t)memory, (uint64_t)memory + size, false);
+    sys_munmap(memory, size);
 }
 
 static struct timespec timespec_of(uint64_t ns) {

@@ -65,8 +65,9 @@ static inline int sys_stat(const char *path, struct stat *out) {
 static inline void *sys_mapping(long result) { return result < 0 && result > -4096 ? NULL : (void *)result; }
 
 void *sys_map_private(size_t size);
-/* If set, it is told of each of those mappings. */
-extern void (*sys_on_private_map)(uint64_t start, uint64_t end);
+void sys_unmap_private(void *memory, size_t size);
+/* If set, it is told of each call of those two. */
+extern void (*sys_on_private_map)(uint64_t start, uint64_t end, bool is_mapped);
 
 static inline void *sys_map_shared(int fd, size_t size, uint64_t offset) {
     return sys_mapping(SYS_CALL(SYS_mmap, 0, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset));

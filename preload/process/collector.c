@@ -80,7 +80,7 @@ void collector_start(void) {
     int pid = clone(start_orphan, stacks + 2L * STACK_BYTES, CLONE_VM | CLONE_VFORK, &launch), status = 1;
     if (pid > 0) SYS_CALL(SYS_wait4, pid, &status, __WCLONE);
     SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, SIGNAL_SET_BYTES);
-    sys_munmap(stacks, 2L * STACK_BYTES);
+    sys_unmap_private(stacks, 2L * STACK_BYTES);
     if (status == 0) process.run.control->collector_beat_ns = sys_clock_ns(CLOCK_MONOTONIC);
     if (process.settings.debug)
         log_line(status ? "could not start " : "started ", launch.program, " as the collector");

@@ -85,6 +85,6 @@ int isolated_call(int (*work)(void *), void *argument) {
     if (is_masked) SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, SIGNAL_SET_BYTES);
     errno = saved_errno;
 
-    if ((stack = atomic_exchange(&spare_stack, stack))) sys_munmap(stack, STACK_BYTES);
+    if ((stack = atomic_exchange(&spare_stack, stack))) sys_unmap_private(stack, STACK_BYTES);
     return job.result;
 }

@@ -7,30 +7,47 @@
 enum { PENDING_MAX = 64 };
 
 /* One that finds no room shows as `[unknown]`. */
-static struct { _Atomic uint64_t start, end; } pending[PENDING_MAX];
+static struct pending { _Atomic uint64_t start, end; } mapped[PENDING_MAX], unmapped[PENDING_MAX];
 
-static void note_own_range(uint64_t start, uint64_t end) {
+static void note(struct pending *list, uint64_t start, uint64_t end) {
     for (size_t i = 0; i < PENDING_MAX; i++) {
         uint64_t none = 0;
-        if (!atomic_compare_exchange_strong(&pending[i].start, &none, start)) continue;
-        pending[i].end = end;
+        if (!atomic_compare_exchange_strong(&list[i].start, &none, start)) continue;
+        list[i].end = end;
         return;
     }
 }
 
-void own_ranges_init(void) {
-    extern HIDDEN const char __bss_start[], _end[]; /* NOLINT(bugprone-reserved-identifier): the linker's */
-    note_own_range((uint64_t)__bss_start, (uint64_t)_end);
-    sys_on_private_map = note_own_range;
+/* A mapping that nobody has been told of yet is only forgotten. */
+static void note_change(uint64_t start, uint64_t end, bool is_mapped) {
+    for (size_t i = 0; !is_mapped && i < PENDING_MAX; i++) {
+        uint64_t expected = end;
+        if (mapped[i].start != start || !atomic_compare_exchange_strong(&mapped[i].end, &expected, 0))
+            continue;
+        mapped[i].start = 0;
+        return;
+    }
+    note(is_mapped ? mapped : unmapped, start, end);
 }
 
-bool own_ranges_take(struct range *out) {
+void own_ranges_init(void) {
+    extern HIDDEN const char __bss_start[], _end[]; /* NOLINT(bugprone-reserved-identifier): the linker's */
+    note(mapped, (uint64_t)__bss_start, (uint64_t)_end);
+    sys_on_private_map = note_change;
+}
+
+static bool take(struct pending *list, struct range *out) {
     for (size_t i = 0; i < PENDING_MAX; i++) {
-        uint64_t end = pending[i].end ? atomic_exchange(&pending[i].end, 0) : 0;
+        uint64_t end = list[i].end ? atomic_exchange(&list[i].end, 0) : 0;
         if (!end) continue;
-        out->start = atomic_exchange(&pending[i].start, 0);
+        out->start = atomic_exchange(&list[i].start, 0);
         out->size = end - out->start;
         return true;
     }
     return false;
+}
+
+bool own_ranges_take(struct range *out, bool *is_mapped) {
+    *is_mapped = !take(unmapped, out);
+    return !*is_mapped || take(mapped, out);
 }

@@ -6,5 +6,5 @@
 
 /* Call before memtrack maps anything. */
 void own_ranges_init(void);
-/* Gives each mapping once. */
-bool own_ranges_take(struct range *out);
+/* Gives each mapping once, and once more when it has been unmapped. Those come first. */
+bool own_ranges_take(struct range *out, bool *is_mapped);

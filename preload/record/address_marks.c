@@ -21,7 +21,7 @@ bool address_mark(const void *block) {
     if (!*leaf) {
         _Atomic uint8_t *bits = map_sparse(LEAF_BYTES), *none = NULL;
         if (!bits) return false;
-        if (!atomic_compare_exchange_strong(leaf, &none, bits)) sys_munmap((void *)bits, LEAF_BYTES);
+        if (!atomic_compare_exchange_strong(leaf, &none, bits)) sys_unmap_private((void *)bits, LEAF_BYTES);
     }
     uint32_t index = address_mark_index((uint64_t)block);
     (*leaf)[index / 8] |= (uint8_t)(1U << index % 8);

@@ -140,10 +140,11 @@ INLINE void leave(struct thread *thread) {
 
 /* Often at first, since the rate of the ticks is not known yet. */
 static COLD void put_clock(struct writer *writer) {
-    for (struct range own; writer && own_ranges_take(&own);)
-        recorder_put_metadata(writer,
-                              &(struct metadata){.kind = METADATA_RANGE,
-                                                 .range = {RANGE_OWN, own.start, own.start + own.size}});
+    bool is_mapped;
+    for (struct range own; writer && own_ranges_take(&own, &is_mapped);)
+        recorder_put_metadata(writer, &(struct metadata){.kind = METADATA_RANGE,
+                                                         .range = {is_mapped ? RANGE_OWN : RANGE_OWN_NO_MORE,
+                                                                   own.start, own.start + own.size}});
     struct clock_point now;
     if (!ticks_clock_point(&now)) {
         if (writer) writer->next_clock_ticks = UINT64_MAX;

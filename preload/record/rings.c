@@ -54,7 +54,7 @@ static int attach_ring_file(uint32_t number) {
     int error = isolated_call(open_ring_file, &(struct request){attached, number});
     if (!error && atomic_compare_exchange_strong(&ring_files[number], &none, attached)) return 0;
     if (!error) ring_file_close(&attached->ring_file);
-    sys_munmap(attached, sizeof *attached);
+    sys_unmap_private(attached, sizeof *attached);
     return error;
 }
 

@@ -63,7 +63,7 @@ bool sampler_remember(const void *block) {
             size_t size = sizeof(struct bucket) << level_bits(level);
             struct bucket *table = sys_map_private(size), *none = NULL;
             if (table && !atomic_compare_exchange_strong(&levels[level], &none, table))
-                sys_munmap(table, size);
+                sys_unmap_private(table, size);
         }
         struct bucket *bucket = bucket_for(level, block);
         for (size_t i = 0; bucket && i < BUCKET_SLOTS; i++) {

@@ -17,7 +17,7 @@ bool shadow_reserve(struct shadow *shadow, size_t bytes) {
     while (capacity * STACK_BLOCK_BYTES < bytes) capacity *= 2;
     struct stack_block *blocks = sys_map_private(mapped_bytes(capacity));
     if (!blocks) return false;
-    if (shadow->blocks) sys_munmap(shadow->blocks, mapped_bytes(shadow->capacity));
+    if (shadow->blocks) sys_unmap_private(shadow->blocks, mapped_bytes(shadow->capacity));
     shadow->blocks = blocks;
     shadow->prints = (struct fingerprint *)(blocks + capacity);
     shadow->recorded = (uint8_t *)(shadow->prints + capacity);

@@ -76,6 +76,15 @@ void page_ranges_put(GTree *ranges, struct page_range range) {
     page_ranges_add(ranges, range);
 }
 
+/* The news that memtrack has unmapped something can come after a thread's stack has taken its place. */
+static void remove_own(GTree *known, const struct known_range *range) {
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct page_range));
+    page_ranges_take(known, range->start, range->end, pieces);
+    for (guint i = 0; i < pieces->len; i++)
+        if (g_array_index(pieces, struct page_range, i).kind != RANGE_OWN)
+            page_ranges_add(known, g_array_index(pieces, struct page_range, i));
+}
+
 GTree *page_ranges_known(const struct profile_process *process) {
     GTree *known = page_ranges_new();
     g_autoptr(GPtrArray) line = g_ptr_array_new();
@@ -84,8 +93,11 @@ GTree *page_ranges_known(const struct profile_process *process) {
         const GArray *ranges = line->pdata[p];
         for (guint i = 0; i < ranges->len; i++) {
             const struct known_range *range = &g_array_index(ranges, struct known_range, i);
-            page_ranges_put(
-                known, (struct page_range){.start = range->start, .end = range->end, .kind = range->kind});
+            if (range->kind == RANGE_OWN_NO_MORE)
+                remove_own(known, range);
+            else
+                page_ranges_put(known, (struct page_range){
+                                           .start = range->start, .end = range->end, .kind = range->kind});
         }
     }
     return known;

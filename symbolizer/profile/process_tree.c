@@ -307,9 +307,10 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         process->objects_lack_pages = metadata->objects.lack_pages;
         break;
     case METADATA_RANGE: {
-        struct known_range range = {metadata->range.kind ? RANGE_STACK : RANGE_OWN, metadata->range.start,
+        struct known_range range = {(enum range_kind)metadata->range.kind, metadata->range.start,
                                     metadata->range.end};
-        if (metadata->range.kind <= RANGE_STACK) g_array_append_val(process->known_ranges, range);
+        if (metadata->range.kind <= RANGE_STACK || metadata->range.kind == RANGE_OWN_NO_MORE)
+            g_array_append_val(process->known_ranges, range);
         break;
     }
     case METADATA_REGION_BEGIN:

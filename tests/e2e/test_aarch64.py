@@ -1,12 +1,13 @@
 """Records aarch64 programs under qemu, and symbolizes their profiles here. See docs/aarch64.md."""
 
 import re
+import shutil
 import struct
 from pathlib import Path
 
 import pytest
 
-from support import ROOT, SYMBOLIZE, Stacks, record, run
+from support import ROOT, SYMBOLIZE, Profile, Stacks, record, run
 from support.aarch64 import (
     OLDEST_CPU,
     PROTECTED,
@@ -83,6 +84,8 @@ def on_kernel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernel")
     builders = {case.name: lambda case=case: case.build(compile_protected) for case in KERNEL_CASES}
     builders["frames"] = lambda: compile_protected(PROGRAMS / "frames.c")
+    builders["yama"] = lambda: compile_protected(PROGRAMS / "yama.c")
+    builders["test_inject"] = lambda: shutil.copy(cross_built("tests/test_inject"), ".")
     with pytest.MonkeyPatch.context() as patch:
         for name, build in builders.items():
             (folder / "jobs" / name).mkdir(parents=True)
@@ -106,6 +109,25 @@ def test_special_frames_on_a_kernel(on_kernel):
     (use_counter,) = struct.unpack_from("?", (profile.folder / "runs/1/run").read_bytes(), 14)
     assert use_counter
     assert list(profile.folder.glob("modules/libc.so.6-*")), "the collector harvested nothing"
+
+
+def test_a_thread_is_made_to_call_a_function_on_a_kernel(on_kernel):
+    process = on_kernel["test_inject"].process
+    assert (process.status, "Checks: 4, Failures: 0" in process.stdout) == (0, True), process.stdout
+
+
+def test_under_yama_only_a_program_with_retainers_is_scanned(on_kernel):
+    job = on_kernel["yama"]
+    assert re.fullmatch(
+        r"snapshot 0\n.* not scanned, because Yama's ptrace_scope is 1\. Start the program with --retainers.*"
+        r"snapshot 2\n",
+        job.process.stderr,
+        re.DOTALL,
+    )
+    allowed = Profile(job.folder.with_name("allowed"), None)
+    assert len(list(allowed.folder.glob("runs/1/scan-*"))) == 2
+    assert allowed.paths()["keep"] == ["table (yama)", "block from keep"]
+    assert allowed.json()["totals"]["lost_bytes"] == 5000
 
 
 @pytest.mark.parametrize(

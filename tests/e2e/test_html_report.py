@@ -156,3 +156,14 @@ def test_it_is_written_by_default():
     profile = record([sample("leak")])
     profile.symbolize()
     assert (profile.folder / "report.html").read_text().startswith("<!doctype html>")
+
+
+def test_retainers_and_lost_memory():
+    program = compile_program(ROOT / "tests/programs/retainers/lost.c", f"-I{ROOT}", "-pthread")
+    profile = record([program, "fork"], env={"MEMTRACK_RETAINERS": "1"})
+    seen = open_report(profile, "drive_retainers.js")
+
+    assert seen["top"][1].endswith("kept by kept (lost) → block → block from forked")
+    assert re.match(r"5\.9 KiBkept \(lost\)made by 9\d\.\d% forked", seen["roots"][0])
+    assert figure(seen["lost"]) == profile.json()["totals"]["lost_bytes"] == 40_064
+    assert seen["topLost"][0].endswith("kept by [lost] → block from lose_owner → block from make_list")

@@ -62,7 +62,7 @@ static void finish(void) {
         if (text.length + LINE_BYTES_MAX > sizeof buffer) record_corrections(&text);
     }
     if (text.length) record_corrections(&text);
-    if (waiting.others) sys_munmap(waiting.others, ENTRIES_MAX * sizeof *waiting.others);
+    if (waiting.others) sys_unmap_private(waiting.others, ENTRIES_MAX * sizeof *waiting.others);
     memset(&waiting, 0, sizeof waiting);
 }
 

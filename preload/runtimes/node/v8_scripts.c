@@ -105,5 +105,5 @@ void v8_scripts_see(const struct v8_code_event *event) {
     }
     if (length) v8.write_utf8(url, event->isolate, link, size - 1, 0, 0);
     record_script(event, link);
-    if (link != short_link) sys_munmap(link, size);
+    if (link != short_link) sys_unmap_private(link, size);
 }

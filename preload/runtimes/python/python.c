@@ -73,7 +73,7 @@ static void await_interpreter(void) {
         if (!before[i] && address_is_readable((uint64_t)runtime[i]) &&
             address_is_readable((uint64_t)&runtime[i]->function) && runtime[i]->function == on_audit_event)
             audit_list = &runtime[i];
-    if (before) sys_munmap(before, words * sizeof(void *));
+    if (before) sys_unmap_private(before, words * sizeof(void *));
 }
 
 /* Versions from 3.12 on have trampolines of their own, which need no knowledge of their insides. */

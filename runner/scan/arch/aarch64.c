@@ -87,7 +87,8 @@ bool thread_divert(struct thread_state *state, uint32_t instruction, uint64_t di
                    uint64_t argument, uint64_t frame[DIVERSION_WORDS], uint64_t *place) {
     struct user_regs_struct *all = &state->registers;
     long call = thread_broken_call(state);
-    if (call < 0 && !is_call_or_return(instruction)) return false;
+    bool has_just_returned = plain_pointer(all->regs[LINK_REGISTER]) == all->pc;
+    if (call < 0 && !has_just_returned && !is_call_or_return(instruction)) return false;
     /* The kernel would do this if the thread went on at its `svc`. It keeps the time that is left. */
     if (call == SYS_nanosleep || (call == SYS_clock_nanosleep && !(all->regs[1] & TIME_IS_ABSOLUTE)))
         all->regs[CALL_NUMBER] = SYS_restart_syscall;
