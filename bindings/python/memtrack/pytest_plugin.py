@@ -78,7 +78,7 @@ def _check(region: str, metric: str, limit: int) -> None:
     report = _measure(region, metric)
     size = report["totals"][f"{metric}_bytes"]
     if report["quality"]["events_lost"] or size is None:
-        reason = "events were lost" if report["quality"]["events_lost"] else report["why_no_resident"]
+        reason = "events were lost" if report["quality"]["events_lost"] else report[f"why_no_{metric}"]
         pytest.fail(f"the test's memory could not be measured: {reason}", pytrace=False)
     if size > limit:
         sites = [
