@@ -36,6 +36,7 @@ uint64_t pointers_bytes(const struct pointers *pointers) {
 }
 
 /* The index of the last element that is not above `key`, or else 0. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define LAST_UP_TO(array, type, member, key)                                \
     ({                                                                      \
         const type *all = (const type *)(array)->data;                      \
@@ -44,6 +45,7 @@ uint64_t pointers_bytes(const struct pointers *pointers) {
             if (all[found + count / 2] member <= (key)) found += count / 2; \
         found;                                                              \
     })
+// NOLINTEND(bugprone-macro-parentheses)
 
 uint32_t pointers_below(const struct pointers *pointers, uint64_t address) {
     if (!pointers->runs->len) return 0;

@@ -91,7 +91,7 @@ void reach_take_part(struct reach *reach, uint64_t word, uint32_t owner) {
     for (uint64_t word,                                                                               \
          at = pointers_below(&(reach)->capture->pointers, span_start(block)),                         \
          end = pointers_below(&(reach)->capture->pointers, (span_start(block) + (block)->size) & -8); \
-         at < end && (word = pointers_value(&(reach)->capture->pointers, (uint32_t)at), true); at++)
+         at < end && ((word) = pointers_value(&(reach)->capture->pointers, (uint32_t)at), true); at++)
 
 /* Only what a runtime's object owns is believed when it points to such an object, as an array of them does.
  */

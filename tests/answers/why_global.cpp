@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <list>
 
-auto *audit_trail = new std::list<void *>;
-auto *free_slots = new std::list<int>(100);
+auto *audit_trail = new std::list<void *>;   // NOLINT(cert-err58-cpp)
+auto *free_slots = new std::list<int>(100);  // NOLINT(cert-err58-cpp)
 
 __attribute__((noinline)) static void *encode() {
     return calloc(1, 5000);  // ANSWER

@@ -241,7 +241,15 @@ def print_pages(rounds: int) -> None:
 
 
 def print_retainers() -> None:
-    header = ["Heap", "Pause, s", "Scan, s", "Program, extra MB", "Scanner, MB", "Peer", "Pause over the peer's"]
+    header = [
+        "Heap",
+        "Pause, s",
+        "Scan, s",
+        "Program, extra MB",
+        "Scanner, MB",
+        "Peer",
+        "Pause over the peer's",
+    ]
     table("A scan of a running program", header, measure_scans())
     table("Lost blocks", ["Program", "memtrack, s", "memcheck, s", "Ratio"], measure_lost(), (3,))
 

@@ -75,10 +75,22 @@ def measure_lost() -> list[list[object]]:
         folder = Path(name)
         prepare_leaky(folder)
         for program, command in LEAKY_COMMANDS.items():
-            record = [BUILD / "memtrack", "run", "--retainers", "1", "--no-report", "-o", program, "--", *command]
+            record = [
+                BUILD / "memtrack",
+                "run",
+                "--retainers",
+                "1",
+                "--no-report",
+                "-o",
+                program,
+                "--",
+                *command,
+            ]
             report = [SYMBOLIZE, program, "--metric", "lost", "--format", "folded"]
             own = seconds_of(record, report, env=LEAKY_ENV, folder=folder)
-            peer = seconds_of([runtime("valgrind"), "--leak-check=full", *command], env=LEAKY_ENV, folder=folder)
+            peer = seconds_of(
+                [runtime("valgrind"), "--leak-check=full", *command], env=LEAKY_ENV, folder=folder
+            )
             rows.append([program, own, peer, own / peer])
     cpu_of_orphans()
     return rows

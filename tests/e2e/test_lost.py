@@ -70,7 +70,8 @@ def test_heads_are_apart_from_what_hangs_on_them():
         ("lose_owner", 64, 64, ["[lost]", "block from lose_owner"]),
     ]
     assert re.search(
-        r"nothing points to\n +64 B +0\.2%  lose_owner .*\n\nLost with them.*\n +39\.1 KiB +99\.8%  make_list",
+        r"nothing points to\n +64 B +0\.2%  lose_owner .*\n\n"
+        r"Lost with them.*\n +39\.1 KiB +99\.8%  make_list",
         profile.symbolize("-f", "text"),
     )
 
@@ -92,7 +93,10 @@ def test_lost_with_another_allocator():
 @pytest.mark.parametrize(
     ("env", "reason"),
     [
-        (SCAN | {"MEMTRACK_SAMPLE": "1k"}, "the run was sampled, so the blocks that were not sampled are unknown"),
+        (
+            SCAN | {"MEMTRACK_SAMPLE": "1k"},
+            "the run was sampled, so the blocks that were not sampled are unknown",
+        ),
         ({}, "no process was scanned. Record with --retainers 1"),
     ],
     ids=["sampled", "not scanned"],

@@ -45,7 +45,9 @@ def test_native_paths():
     ]
     text = profile.symbolize("-f", "text")
     assert re.search(r"make_shared .*\n +kept by  most \(kept\) → block from make_shared  \(75\.0%\)\n", text)
-    assert re.search(r"Roots that keep most alive.*\n +976\.6 KiB  store::tables \(kept\)\n.* make_payload", text)
+    assert re.search(
+        r"Roots that keep most alive.*\n +976\.6 KiB  store::tables \(kept\)\n.* make_payload", text
+    )
 
 
 def test_a_stripped_program_gets_no_wrong_name():
@@ -79,7 +81,9 @@ def test_js_paths(node):
 
 
 @pytest.mark.parametrize(
-    ("ending", "status"), [("", 0), ("process.exit(3)", 3), ("throw new Error()", 1)], ids=["end", "exit", "error"]
+    ("ending", "status"),
+    [("", 0), ("process.exit(3)", 3), ("throw new Error()", 1)],
+    ids=["end", "exit", "error"],
 )
 def test_each_way_that_node_ends(ending, status):
     Path("app.js").write_text(
@@ -137,7 +141,9 @@ def contents(path):
     data = path.read_bytes()
     yield data
     for frame in re.finditer(rb"\x28\xb5\x2f\xfd", data):
-        yield subprocess.run([runtime("zstd"), "-dc"], input=data[frame.start() :], capture_output=True).stdout
+        yield subprocess.run(
+            [runtime("zstd"), "-dc"], input=data[frame.start() :], capture_output=True
+        ).stdout
 
 
 @pytest.mark.parametrize(
@@ -162,10 +168,15 @@ def test_no_secret_reaches_the_profile_or_a_report(command):
 def scan_under_limit(left_mib, *command):
     """The cgroup's files are made up."""
     is_old = ":memory:" in Path("/proc/self/cgroup").read_text()
-    limit, usage = ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes") if is_old else ("memory.max", "memory.current")
+    limit, usage = (
+        ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes")
+        if is_old
+        else ("memory.max", "memory.current")
+    )
     script = (
         "mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory;"
-        f"echo {1000 << 20} > /sys/fs/cgroup/{limit}; echo {(1000 - left_mib) << 20} > /sys/fs/cgroup/{usage};"
+        f"echo {1000 << 20} > /sys/fs/cgroup/{limit};"
+        f"echo {(1000 - left_mib) << 20} > /sys/fs/cgroup/{usage};"
         '"$@"'
     )
     in_namespace(script, BUILD / "memtrack", "run", "--retainers", "1", "--no-report", "--", *command)

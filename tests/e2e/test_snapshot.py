@@ -55,10 +55,13 @@ def test_a_server_gets_a_path_for_each_leak_and_goes_on_answering(node):
     assert "kept by  cache (server.js) → Map → Object → roles" in said.stdout
     paths = {name: " > ".join(path) for name, path in PROFILE.paths().items() if name.startswith("leak")}
     timer = paths.pop("leakTimer")
-    assert re.fullmatch(r"timer\w+ \(node:.*TimersList.* > Timeout > _onTimeout > closure leakTimer > state", timer)
+    assert re.fullmatch(
+        r"timer\w+ \(node:.*TimersList.* > Timeout > _onTimeout > closure leakTimer > state", timer
+    )
     assert paths == {
         "leakMap": "cache (server.js) > Map > Object > roles",
-        "leakListener": "bus (server.js) > EventEmitter > _events > [key] > Array > closure leakListener > context",
+        "leakListener": "bus (server.js) > EventEmitter > _events > [key] > Array"
+        " > closure leakListener > context",
         "leakString": "lines (server.js) > Array > string",
         "leakBuffer": "uploads (server.js) > Array > Buffer > ArrayBuffer",
         "leakInWorker": "jobs (server.js) > Array",
@@ -123,7 +126,11 @@ def test_system_calls_go_on_and_a_block_that_moves_loses_nothing():
 
 def test_a_timeout_does_not_start_again():
     """The snapshots come more often than the timer is long, so it would never end."""
-    script = "console.log('ready'); setTimeout(() => require('fs').writeFileSync('done', ''), 3000); process.stdin.resume()"
+    script = """
+        console.log('ready');
+        setTimeout(() => require('fs').writeFileSync('done', ''), 3000);
+        process.stdin.resume();
+    """
     Path("timer.c").write_text("""
         #include <stdio.h>
         #include <sys/epoll.h>
@@ -142,7 +149,11 @@ def test_a_timeout_does_not_start_again():
 
 @pytest.mark.parametrize("language", ["c", "python"])
 def test_killing_the_scanner_at_any_moment_leaves_the_program_running(language):
-    command = [compile_program(HEAPS / "records.c")] if language == "c" else [runtime("py313"), HEAPS / "records.py"]
+    command = (
+        [compile_program(HEAPS / "records.c")]
+        if language == "c"
+        else [runtime("py313"), HEAPS / "records.py"]
+    )
     chance = random.Random(19)
     with Service([*command, 30], env=RECORDED) as service:
         for turn in range(12):

@@ -28,7 +28,7 @@ _measured: set[str] = set()
 def pytest_configure(config: Any) -> None:
     config.addinivalue_line(
         "markers",
-        "memory_limit(size, resident=size, lost=size): under memtrack, fail a test whose memory is above these",
+        "memory_limit(size, resident=size, lost=size): under memtrack, fail a test that goes above these",
     )
 
 

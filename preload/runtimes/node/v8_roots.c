@@ -20,8 +20,10 @@ struct roots {
     struct word_map end_of_scope; /* in `scopes`, by the ScopeInfo's node */
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH(type, item, array) \
     for (type *item = (type *)(array).data; (uint8_t *)item < (array).data + (array).size; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static const char *file_of(const struct v8_node *function) {
     const struct v8_node *shared = v8_follow(function, "shared"), *script = v8_follow(shared, "script");

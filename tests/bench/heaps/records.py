@@ -1,4 +1,4 @@
-"""Keeps so many MB of small records. For each line of input it prints its longest pause since the last one."""
+"""Keeps so many MB of small records. For each line of input it prints its longest pause since the last."""
 
 import gc
 import select
@@ -18,7 +18,9 @@ class Record:
 def walk():
     """What objgraph and pympler do."""
     seen, layer = set(), [sys.modules]
-    while layer := [each for each in gc.get_referents(*layer) if not (id(each) in seen or seen.add(id(each)))]:
+    while layer := [
+        each for each in gc.get_referents(*layer) if not (id(each) in seen or seen.add(id(each)))
+    ]:
         pass
 
 

@@ -1,4 +1,4 @@
-"""Each `make_` function's objects are kept in another way. None of the program's code may run for the scan."""
+"""Each `make_` function's objects are kept in another way. None of this code may run for the scan."""
 
 import collections
 import threading

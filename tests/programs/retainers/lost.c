@@ -61,7 +61,7 @@ static void *lose_in_thread(void *unused) {
 }
 
 static void *keep_in_thread(void *ready) {
-    void *volatile local = malloc(5000);
+    void *volatile local = malloc(5000);  // NOLINT(clang-analyzer-deadcode.DeadStores)
     of_thread = malloc(7000);
     pthread_barrier_wait(ready);
     for (;;) pause();
@@ -79,7 +79,7 @@ OWN_FRAME void threads(void) {
 }
 
 OWN_FRAME void seeming(void) {
-    kept = (char *)malloc(1000) + 999;
+    kept = &((char *)malloc(1000))[999];
     void *volatile *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     page[7] = make_list(10);
     putenv(strdup("HOME=/nowhere"));
