@@ -3,7 +3,6 @@
 #include "base/wide_keys.h"
 #include "symbolizer/analysis/blame.h"
 #include "symbolizer/analysis/charge.h"
-#include "symbolizer/analysis/retention.h"
 #include "symbolizer/symbols/native.h"
 
 enum { DEPTH_MAX = 32 };

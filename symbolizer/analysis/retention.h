@@ -7,8 +7,6 @@
 #include "symbolizer/analysis/live_memory.h"
 #include "symbolizer/analysis/namer.h"
 
-/* The root of what a scan found no path to, and does not call lost. */
-#define NO_REFERENCE "[no reference found]"
 #define SAMPLING_HIDES_LOST "the run was sampled, so the blocks that were not sampled are unknown"
 
 struct retention;

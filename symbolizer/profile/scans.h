@@ -12,6 +12,9 @@
 
 #include "common/cursor.h"
 
+/* The root of what a scan found no path to, and does not call lost. */
+#define NO_REFERENCE "[no reference found]"
+
 /* It owns its strings. An empty reason is NULL. */
 struct scan {
     uint32_t process;

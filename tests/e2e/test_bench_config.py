@@ -46,7 +46,7 @@ def bench(text, *flags, name="memtrack.yml", encoding="utf-8"):
 def test_spellings(old, new, encoding):
     (job,) = bench(CLEAN.replace(old, new), encoding=encoding)
     assert (job["name"], job["rounds"]) == ("job", 1)
-    assert list(job["threshold"].values()) == [5] * 5
+    assert list(job["threshold"].values()) == [5] * 6
     assert job["floor"] == dict.fromkeys(
         ["peak_bytes", "leaked_bytes", "allocated_bytes", "object_bytes"], 2048
     )

@@ -75,6 +75,7 @@ def test_every_variable_has_a_flag():
         "objects": "16k",
         "runtimes": "0",
         "python-objects": "1",
+        "retainers": "0",
         "keep-raw": "1",
         "log": "debug",
         "v8-flags": "--expose-gc",

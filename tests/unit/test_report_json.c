@@ -51,7 +51,8 @@ START_TEST(lists_sites_with_whole_names) {
     assert_member(root, "top_sites",
                   "[{'value':5,'name':'load','kind':'python','module':null,'file':'a.py','line':2,'estimated'"
                   ":false,'allocator':"
-                  "{'value':5,'name':'grow(int)','kind':'native','module':'b.so','file':null,'line':null}}]");
+                  "{'value':5,'name':'grow(int)','kind':'native','module':'b.so','file':null,'line':null},"
+                  "'retained_by':null,'retained_share':null}]");
 }
 END_TEST
 
