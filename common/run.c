@@ -7,7 +7,12 @@
 #include "common/module_key.h"
 
 /* Leaves room after the folder for the longest name inside it. */
-enum { FOLDER_LENGTH_MAX = PATH_MAX - 256, COLLECTOR_SILENCE_MS = 2000, LOOK_AGAIN_MS = 10 };
+enum {
+    FOLDER_LENGTH_MAX = PATH_MAX - 256,
+    COLLECTOR_SILENCE_MS = 2000,
+    ATTACHER_SILENCE_MS = 5000,
+    LOOK_AGAIN_MS = 10
+};
 
 static bool counter_is_trusted(void) {
     char source[32];
@@ -161,6 +166,12 @@ const char *run_jit_path(const char *folder, uint32_t process, uint64_t serial, 
 bool run_has_collector(const struct run_control *control) {
     uint64_t beat = control->collector_beat_ns;
     return beat && sys_coarse_ns() < beat + (uint64_t)COLLECTOR_SILENCE_MS * NS_PER_MS;
+}
+
+bool run_is_attached(const struct run_control *control) {
+    uint32_t attachment = control->attachment;
+    return attachment && attachment != ATTACHMENT_ENDED &&
+           sys_coarse_ns() < control->attacher_beat_ns + (uint64_t)ATTACHER_SILENCE_MS * NS_PER_MS;
 }
 
 uint32_t run_ask(struct run_control *control, struct question question, uint64_t patience_ms) {

@@ -42,6 +42,9 @@ static inline bool loss_has_errno(enum loss_cause cause) {
 /* What `memtrack bench` asks of the objects' samplers. Each number from CENSUS_ON up starts a new count. */
 enum census_state { CENSUS_OFF, CENSUS_IDLE, CENSUS_ON };
 
+/* Of a run that `memtrack attach` has made. */
+enum attachment { ATTACHMENT_NONE, ATTACHMENT_ASKED, ATTACHMENT_RECORDING, ATTACHMENT_ENDED };
+
 struct run_control {
     char magic[8];
     uint32_t version;
@@ -70,7 +73,10 @@ struct run_control {
     uint32_t keeps_raw;
     struct mailbox mailbox;
     struct scan_board scan;
-    uint8_t apart[32];            /* keeps the next out of the cache lines that are often written */
+    _Atomic uint64_t attacher_beat_ns;
+    _Atomic uint32_t attachment;  /* enum attachment */
+    _Atomic uint32_t is_detached; /* no process records any more, so the collector may finish */
+    uint8_t apart[16];            /* keeps the next out of the cache lines that are often written */
     _Atomic uint64_t sole_thread; /* see preload/process/ticks.h; every event reads it */
 };
 
@@ -99,6 +105,8 @@ const char *run_jit_path(const char *folder, uint32_t process, uint64_t serial, 
 uint64_t run_output_hash(const char *output);
 
 bool run_has_collector(const struct run_control *control);
+/* Whether `memtrack attach` has made the run, and is still there to end it. */
+bool run_is_attached(const struct run_control *control);
 
 /* Asks the collector. Returns ANSWER_NONE if there is none, or if it does not answer in time. */
 uint32_t run_ask(struct run_control *control, struct question question, uint64_t patience_ms);

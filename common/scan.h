@@ -58,6 +58,7 @@ struct scan_desk {
     _Atomic uint32_t skips_holders; /* it exits in a way that leaves its runtime in no state to be walked */
     int64_t resizing_offset;        /* from a thread's pointer to a byte that is set while it moves a block */
     uint64_t environment, environment_bytes; /* the array that the preload made for the program */
+    _Atomic uint64_t detach; /* a function like `ask_holders` that ends an attachment; 0 once it has */
 };
 
 /* Tells a process from any other that has come to have its pid. */

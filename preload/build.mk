@@ -22,6 +22,5 @@ $(BUILD)/libmemtrack.so: $(PRELOAD_OBJECTS)
 
 $(BUILD)/tests/test_stack_replay: $(call objects,preload/stack/shadow.c preload/stack/code_map.c preload/arch/$(ARCH)/compare.c)
 $(BUILD)/tests/test_maps_file: $(call objects,preload/process/maps_file.c)
-$(BUILD)/tests/test_seccomp_filter: $(call objects,preload/process/seccomp_filter.c)
 $(BUILD)/tests/test_script_frames: $(call objects,preload/record/script_frames.c preload/record/script_names.c)
 $(BUILD)/tests/test_object_graph: $(call objects,preload/record/object_graph.c preload/record/word_map.c)

@@ -1,4 +1,6 @@
 /* The library's constructor: what must be done before main, whether or not a hook has been called by then. */
+#include "common/attachment.h"
+#include "preload/attach.h"
 #include "preload/hooks/blind_spots.h"
 #include "preload/hooks/install.h"
 #include "preload/hooks/life_cycle.h"
@@ -6,6 +8,7 @@
 #include "preload/process/collector.h"
 #include "preload/process/environment.h"
 #include "preload/process/sandbox.h"
+#include "preload/process/symbols.h"
 #include "preload/record/mappings.h"
 #include "preload/record/scanning.h"
 #include "preload/record/stale_words.h"
@@ -18,13 +21,17 @@ static void on_loading(const struct link_map *object) {
 }
 
 static void after_fork(void) {
+    attach_after_fork();
     scanning_prepare();
     runtimes_after_fork();
 }
 
 __attribute__((constructor)) static void library_start(void) {
+    if (own_object_came_late()) return;
     hooks_install();
-    if (!process_ready()) return;
+    bool records = process_ready(), is_attached = environment_get(process_environment(), ATTACHED_VARIABLE);
+    if (is_attached) environment_withdraw();
+    if (!records) return;
     int saved_errno = errno;
     current_thread.ignoring++;
     linked_allocators_start();
@@ -32,7 +39,10 @@ __attribute__((constructor)) static void library_start(void) {
     process_follow_forks(after_fork);
     life_cycle_watch_end();
     life_cycle_watch_main();
-    environment_publish();
+    if (is_attached)
+        attach_allow_detach();
+    else
+        environment_publish();
     if (process.started_the_run) collector_start();
     scanning_prepare();
     if (process.settings.retainers) stale_words_prepare();

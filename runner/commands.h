@@ -5,6 +5,7 @@
 #include <glib.h>
 
 int command_run(char **arguments);
+int command_attach(char **arguments);
 int command_inspect(char **arguments);
 int command_snapshot(char **arguments);
 int command_scan(char **arguments);

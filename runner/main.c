@@ -17,6 +17,7 @@ static const struct command {
     int (*run)(char **arguments);
 } commands[] = {
     {"run", "Record a command, then report on it", command_run},
+    {"attach", "Record a process that is already running", command_attach},
     {"snapshot", "Find what keeps a running program's memory alive", command_snapshot},
     {"bench", "Measure the memory of benchmarks", command_bench},
     {"compare", "Compare two results or profiles, and fail on a regression", command_compare},

@@ -29,13 +29,20 @@ static void append_folder(char ***environment, const char *variable, const char 
     *environment = g_environ_setenv(*environment, variable, value, TRUE);
 }
 
-bool own_files_add_library(char ***environment, GError **error) {
-    /* `make install` leaves a link in lib/memtrack, wherever LIBDIR is. */
-    g_autofree char *found = find(
+/* `make install` leaves a link in lib/memtrack, wherever LIBDIR is. */
+char *own_files_library(GError **error) {
+    char *found = find(
         (const char *const[]){LIBRARY_NAME, "../lib/memtrack/" LIBRARY_NAME, "../lib/" LIBRARY_NAME, NULL});
-    g_autofree char *library = found ? realpath(found, NULL) : NULL;
-    if (!library)
-        return fail(error, "cannot find " LIBRARY_NAME " beside this program or in ../lib; install it again");
+    if (!found)
+        fail(error, "cannot find " LIBRARY_NAME " beside this program or in ../lib; install it again");
+    return found;
+}
+
+bool own_files_add_library(char ***environment, GError **error) {
+    g_autofree char *found = own_files_library(error);
+    if (!found) return false;
+    g_autofree char *library = realpath(found, NULL);
+    if (!library) return fail(error, "cannot find %s: %s", found, g_strerror(errno));
 
     /* LD_PRELOAD cannot hold a space, but LD_LIBRARY_PATH can. The link's folder has no other library. */
     bool by_name = strpbrk(library, " :");

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+char *own_files_library(GError **error);
+
 /* Puts the library first in LD_PRELOAD, so that it sees the calls that go on to another allocator. */
 bool own_files_add_library(char ***environment, GError **error);
 

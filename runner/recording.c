@@ -10,7 +10,7 @@
 #include "runner/collector/collector.h"
 #include "runner/own_files.h"
 
-static bool check_settings(char **environment, GError **error) {
+bool recording_check_settings(char **environment, GError **error) {
     for (const struct setting *setting = setting_table; setting->variable; setting++) {
         const char *value = g_environ_getenv(environment, setting->variable);
         if (value && *value && !setting->parse(value, &(struct settings){0}))
@@ -59,7 +59,7 @@ static _Noreturn void become_collector(const struct recording *recording) {
 bool recording_start(const struct recording_request *request, struct recording *out, GError **error) {
     char path[PATH_MAX];
     g_auto(GStrv) environment = g_strdupv(request->environment);
-    if (!check_settings(environment, error) || !find_program(request, path, error) ||
+    if (!recording_check_settings(environment, error) || !find_program(request, path, error) ||
         !own_files_add_library(&environment, error))
         return false;
     own_files_add_helpers(&environment);

@@ -25,5 +25,7 @@ struct recording {
 /* A shell's statuses for a command that it cannot run, as the codes of errors. */
 enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
 
+bool recording_check_settings(char **environment, GError **error);
+
 /* Refuses a program that LD_PRELOAD cannot reach, and a setting with a bad value. */
 bool recording_start(const struct recording_request *request, struct recording *out, GError **error);

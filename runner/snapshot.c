@@ -1,4 +1,6 @@
 /* `memtrack snapshot`, and the scanner that a collector starts. */
+#include "runner/snapshot.h"
+
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -39,9 +41,8 @@ static bool scan(const char *run_folder, struct running_process process, GError 
            scan_process(run_folder, process, true, error) == SCAN_STORED;
 }
 
-static bool snapshot(const char *folder, const char *run_id, uint32_t pid, bool with_report, GError **error) {
-    g_autofree char *run_folder = symbolizer_find_running(folder, run_id, error);
-    g_autoptr(GArray) running = run_folder ? symbolizer_running_processes(run_folder, error) : NULL;
+bool snapshot_run(const char *run_folder, uint32_t pid, GError **error) {
+    g_autoptr(GArray) running = symbolizer_running_processes(run_folder, error);
     if (!running) return false;
     guint chosen = 0, scanned = 0;
     for (guint i = 0; i < running->len; i++) {
@@ -54,7 +55,12 @@ static bool snapshot(const char *folder, const char *run_id, uint32_t pid, bool 
         scanned += !reason;
     }
     if (!chosen) return fail(error, "no process %u is running in %s", pid, run_folder);
-    if (!scanned) return fail(error, "nothing was scanned");
+    return scanned || fail(error, "nothing was scanned");
+}
+
+static bool snapshot(const char *folder, const char *run_id, uint32_t pid, bool with_report, GError **error) {
+    g_autofree char *run_folder = symbolizer_find_running(folder, run_id, error);
+    if (!run_folder || !snapshot_run(run_folder, pid, error)) return false;
     g_autofree char *id = g_path_get_basename(run_folder);
     return !with_report || symbolizer_report(folder, id, pid, stdout, error);
 }

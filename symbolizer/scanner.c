@@ -29,7 +29,8 @@ GArray *symbolizer_running_processes(const char *run_folder, GError **error) {
     GArray *running = g_array_new(FALSE, FALSE, sizeof(struct running_process));
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct profile_process *process = profile->processes->pdata[i];
-        struct running_process entry = {process->id, process->pid, process->pid_namespace, process->desk};
+        struct running_process entry = {process->id, process->pid, process->pid_namespace, process->desk,
+                                        scan_identity(profile->control.started_wall_ns, process->id)};
         if (process->end == END_RUNNING && process->desk && process->pid != (uint32_t)getpid())
             g_array_append_val(running, entry);
     }
@@ -47,7 +48,7 @@ char *symbolizer_why_not_scanned(const char *run_folder, uint32_t process) {
 }
 
 static const char *why_no_lost(const struct profile *profile, const struct heap_at *heap) {
-    if (profile->control.sample_bytes) return SAMPLING_HIDES_LOST;
+    if (why_blocks_are_unknown(&profile->control)) return why_blocks_are_unknown(&profile->control);
     return heap->events_lost ? "events were lost, so some blocks are not known" : NULL;
 }
 

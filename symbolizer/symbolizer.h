@@ -22,7 +22,7 @@ bool symbolizer_report(const char *folder, const char *run_id, uint32_t pid, FIL
 
 struct running_process {
     uint32_t id, pid, pid_namespace;
-    uint64_t desk; /* the address of its struct scan_desk */
+    uint64_t desk, identity; /* the address of its struct scan_desk, and what that must hold */
 };
 
 /* The folder of the newest run that is still recording, or of the one called `run_id`. */

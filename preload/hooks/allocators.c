@@ -19,7 +19,8 @@ static struct rebinding choose_for_allocator(const char *name) {
     bool frees = !strcmp(name, "free") || text_after(name, "_Zd");
     for (size_t hook = 0; !frees && hook < HOOK_mmap; hook++)
         if (!strcmp(name, hook_names[hook]) && !defined_ahead(name))
-            return (struct rebinding){symbol_address(symbol_in(own_object(), name)), next_functions[hook]};
+            return (struct rebinding){.from = symbol_address(symbol_in(own_object(), name)),
+                                      .to = next_functions[hook]};
     return (struct rebinding){0};
 }
 
@@ -27,11 +28,10 @@ static struct rebinding choose_for_program(const char *name) {
     /* Most names in a large program are C++'s. */
     enum entry entry = *name == '_' ? ENTRY_COUNT : entry_named(name);
     if (entry == ENTRY_COUNT || !entry_targets[entry]) return (struct rebinding){0};
-    return (struct rebinding){entry_targets[entry], entry_stub(entry)};
+    return (struct rebinding){.from = entry_targets[entry], .to = entry_stub(entry)};
 }
 
 void allocators_bind(void) {
-    allocator_libraries_find();
     if (!allocator_libraries.count) return;
     for (enum entry entry = 0; entry < ENTRY_COUNT; entry++) {
         struct symbol symbol = symbol_from(loaded_objects(), entry_name(entry));
@@ -45,6 +45,22 @@ void allocators_bind(void) {
         if (object != own_object())
             was_refused |= !rebind_imports(
                 object, is_allocator_library(object) ? choose_for_allocator : choose_for_program);
+}
+
+static struct rebinding choose_back(const char *name) {
+    struct rebinding change = choose_for_program(name);
+    return (struct rebinding){change.to, change.from, true};
+}
+
+void allocators_unbind(void) {
+    if (!allocator_libraries.count) return;
+    for (enum entry entry = 0; entry < ENTRY_COUNT; entry++) {
+        struct symbol symbol = symbol_from(loaded_objects(), entry_name(entry));
+        if (entry_targets[entry] && symbol_address(symbol) == entry_stub(entry))
+            rebind_export(symbol, entry_targets[entry]);
+    }
+    for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
+        if (object != own_object()) rebind_imports(object, choose_back);
 }
 
 bool allocators_binding_was_refused(void) { return was_refused; }

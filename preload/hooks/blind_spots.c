@@ -30,7 +30,7 @@ static void warn_of_bypass(const struct link_map *object) {
 void blind_spots_record(void) {
     const struct link_map *ahead = defined_ahead("malloc");
     if (ahead && !linked_allocators_cover_malloc()) warn_of_bypass(ahead);
-    for (const struct link_map *object = own_object(); object; object = object->l_next)
+    for (const struct link_map *object = objects_behind_own(); object; object = object->l_next)
         if (is_allocator_library(object) && !is_named_as_allocator(object))
             record_warning(object_file_name(object),
                            " has its own malloc, so what that library allocates or maps ",

@@ -20,7 +20,7 @@
 
 struct launch {
     const char *name;
-    bool searches_path;
+    bool searches_path, is_hooked;
     char *const *environment;
     uint64_t ticks; /* 0 when not recording */
     int obstacle;   /* enum exec_obstacle, or -ENOENT */
@@ -37,23 +37,29 @@ static int find_obstacle(void *data) {
         return error == SYS_REFUSED ? OBSTACLE_SECCOMP : -ENOENT;
     enum exec_obstacle obstacle = executable_obstacle(path);
     if (obstacle) return obstacle;
-    if (!environment_preloads_library(launch->environment)) return OBSTACLE_ENVIRONMENT;
+    if (!(launch->is_hooked ? environment_passes_run_on : environment_preloads_library)(launch->environment))
+        return OBSTACLE_ENVIRONMENT;
     int fd = error ? error : sys_open(run_path(&run, RUN_CONTROL_FILE, path).data, O_RDWR);
     if (fd >= 0) sys_close(fd);
     return fd == SYS_REFUSED ? OBSTACLE_SECCOMP : fd < 0 ? OBSTACLE_NO_ACCESS : OBSTACLE_NONE;
 }
 
-static struct launch launch_begin(const char *name, bool searches_path, char *const *environment) {
-    struct launch launch = {name, searches_path, environment, 0, 0};
-    if (!recording() || !address_is_readable((uint64_t)name)) return launch;
+static struct launch launch_examine(struct launch launch) {
+    if (!recording() || !address_is_readable((uint64_t)launch.name)) return launch;
     launch.obstacle = isolated_call(find_obstacle, &launch);
     launch.ticks = ticks_now();
     return launch;
 }
 
+static struct launch launch_begin(const char *name, bool searches_path, char *const *environment) {
+    return launch_examine((struct launch){name, searches_path, true, environment, 0, 0});
+}
+
 static void note_launch(const struct launch *launch, enum metadata_kind kind, int pid) {
-    /* What a paused process starts is not missed if it does not join. */
-    if (!launch->ticks || (is_paused() && launch->obstacle == OBSTACLE_ENVIRONMENT)) return;
+    if (!launch->ticks) return;
+    /* What a paused or detaching process starts is not missed if it does not join. */
+    bool is_left_out = is_paused() || process.run.control->attachment == ATTACHMENT_ENDED;
+    if (is_left_out && launch->obstacle == OBSTACLE_ENVIRONMENT) return;
     record_metadata(&(struct metadata){
         .kind = kind,
         .ticks = kind == METADATA_EXEC ? launch->ticks : 0,
@@ -67,12 +73,12 @@ static size_t room_for(char *const *environment) {
 }
 
 /* Runs `call`, which uses `environment`, with memtrack's variables put back if `entries` is not 0. */
-#define WITH_RUN(environment, call)                                           \
-    ({                                                                        \
-        size_t entries = room_for(environment);                               \
-        char *room[entries + 1];                                              \
-        if (entries) (environment) = environment_with_run(environment, room); \
-        call;                                                                 \
+#define WITH_RUN(environment, call)                                                    \
+    ({                                                                                 \
+        size_t entries = room_for(environment);                                        \
+        char *room[entries + 1], preload[entries ? PATH_MAX : 1];                      \
+        if (entries) (environment) = environment_with_run(environment, room, preload); \
+        call;                                                                          \
     })
 
 #define EXEC(name, searches_path, environment, call)                            \
@@ -179,7 +185,7 @@ EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_act
 
 /* libc starts the shell without any hook, and keeps its pid to itself. */
 static void note_shell(void) {
-    struct launch launch = launch_begin(SHELL, false, environ);
+    struct launch launch = launch_examine((struct launch){.name = SHELL, .environment = environ});
     if (launch.obstacle > 0) note_launch(&launch, METADATA_EXEC, 0);
 }
 

@@ -2,18 +2,20 @@
 
 #include "preload/hooks/allocators.h"
 #include "preload/hooks/table.h"
+#include "preload/process/allocator_libraries.h"
 #include "preload/process/rebind.h"
 
 COLD void hooks_install(void) {
     static bool is_installed;
     if (is_installed) return;
     rebind_own_calls_to_libc();
-    const struct link_map *after = own_object()->l_next, *libc = libc_object();
+    const struct link_map *after = objects_behind_own(), *libc = libc_object();
     for (size_t i = 0; i < HOOK_COUNT; i++) {
         struct symbol next = symbol_from(after, hook_names[i]);
         /* libc can be ahead of this library. */
         next_functions[i] = symbol_address(next.object ? next : symbol_in(libc, hook_names[i]));
     }
     is_installed = true;
-    allocators_bind();
+    allocator_libraries_find();
+    if (!own_object_came_late()) allocators_bind();
 }

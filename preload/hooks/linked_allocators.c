@@ -178,7 +178,7 @@ static void apply_plan(const struct link_map *object, const struct patch_plan *p
                        " are not seen.");
     else if (!outcome.is_done)
         record_warning("The blocks of the allocator in ", file, " are not seen, because ",
-                       may_be_running ? "threads were running before it could be hooked."
+                       may_be_running ? "its code was running before it could be hooked."
                                       : "its code may not be changed.");
     if (!outcome.is_done) return;
     if (process.settings.debug) log_line("hooked the allocator in ", file);
@@ -225,8 +225,9 @@ void linked_allocators_start(void) {
     /* A library's constructor can have started threads. Nothing but its malloc leads into the program before
      * main. */
     for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
-        hook_object(object, !__libc_single_threaded &&
-                                (object != loaded_objects() || object == defined_ahead("malloc")));
+        hook_object(object, own_object_came_late() ||
+                                (!__libc_single_threaded &&
+                                 (object != loaded_objects() || object == defined_ahead("malloc"))));
     for (size_t i = 0; i < early_count && i < EARLY_MAX; i++)
         if (in_linked_allocator(early[i].caller))
             record_event(

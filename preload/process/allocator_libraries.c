@@ -11,8 +11,9 @@ bool is_named_as_allocator(const struct link_map *object) {
 }
 
 const struct link_map *defined_ahead(const char *name) {
-    for (const struct link_map *object = loaded_objects(); object != own_object(); object = object->l_next)
-        if (symbol_in(object, name).object) return object;
+    for (const struct link_map *object = loaded_objects(), *end = objects_behind_own(); object != end;
+         object = object->l_next)
+        if (object != own_object() && symbol_in(object, name).object) return object;
     return NULL;
 }
 
@@ -24,7 +25,7 @@ static bool has_known_entries(const struct link_map *object) {
 }
 
 void allocator_libraries_find(void) {
-    const struct link_map *first = own_object()->l_next, *next_malloc = symbol_from(first, "malloc").object;
+    const struct link_map *first = objects_behind_own(), *next_malloc = symbol_from(first, "malloc").object;
     /* Behind a wrapper of malloc, the allocator's operators are still called directly. */
     const struct link_map *next_new = symbol_from(first, "_Znwm").object;
     struct allocator_libraries *found = &allocator_libraries;

@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include "common/attachment.h"
 #include "common/hash.h"
 #include "preload/process/process.h"
 #include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
 
 #define PRELOAD_SEPARATORS ": "
+#define PRELOAD_ENTRY "LD_PRELOAD="
 
 /* A longer environment is left alone, because the copy is made on the caller's stack. */
 enum { ENTRIES_ON_STACK_MAX = 1024, FORMER_FOLDERS_MAX = 16 };
@@ -97,6 +99,56 @@ void environment_publish(void) {
     publish(run_entry);
 }
 
+static char kept_text[ATTACH_VARIABLES_BYTES], *kept[ATTACH_VARIABLES_MAX + 1];
+
+char **environment_keep(const char *variables) {
+    memcpy(kept_text, variables, sizeof kept_text - 2);
+    size_t count = 0;
+    for (char *at = kept_text; *at && count < ATTACH_VARIABLES_MAX; at += strlen(at) + 1) kept[count++] = at;
+    kept[count] = NULL;
+    return kept;
+}
+
+/* The library is first in LD_PRELOAD, where `with_kept` has put it. */
+static char *without_library(char *entry) {
+    char *others = strchr(entry, ':');
+    return others ? memmove(others + 1 - strlen(PRELOAD_ENTRY), PRELOAD_ENTRY, strlen(PRELOAD_ENTRY)) : NULL;
+}
+
+void environment_withdraw(void) {
+    char variables[ATTACH_VARIABLES_BYTES] = "", **left = environ;
+    struct text text = text_over(variables, sizeof variables - 2);
+    for (char **entry = environ; *entry; entry++) {
+        bool is_preload = text_after(*entry, PRELOAD_ENTRY);
+        if (is_preload || text_after(*entry, "MEMTRACK_")) {
+            text_add_bytes(&text, *entry, is_preload ? strcspn(*entry, ":") : strlen(*entry));
+            text_add_bytes(&text, "", 1);
+            *entry = is_preload ? without_library(*entry) : NULL;
+        }
+        if (*entry) *left++ = *entry;
+    }
+    *left = NULL;
+    environment_keep(variables);
+}
+
+/* A paused process starts memtrack's own commands. */
+static bool passes_kept(void) {
+    return *kept && process_records() && !process.pauses && run_is_attached(process.run.control);
+}
+
+static char **with_kept(char *const *environment, char **room, char preload[PATH_MAX]) {
+    const char *others = environment_get(environment, "LD_PRELOAD");
+    for (char **entry = kept; *entry; entry++) {
+        bool is_joined = others && text_after(*entry, PRELOAD_ENTRY);
+        if (is_joined) {
+            struct text text = text_over(preload, PATH_MAX);
+            text_add(&text, *entry, ":", others);
+        }
+        environment = copy_with(environment, is_joined ? preload : *entry, room);
+    }
+    return room;
+}
+
 void environment_make_room_for_sandbox(void) { publish(sandbox_entry()); }
 
 bool environment_preloads_library(char *const *environment) {
@@ -104,13 +156,21 @@ bool environment_preloads_library(char *const *environment) {
     return preload && strstr(preload, object_file_name(own_object()));
 }
 
-size_t environment_room_for_run(char *const *environment) {
-    if (!(sys_gate || lacks_run(environment)) || !environment_preloads_library(environment)) return 0;
-    size_t count = count_entries(environment);
-    return count < ENTRIES_ON_STACK_MAX ? count + 3 : 0;
+bool environment_passes_run_on(char *const *environment) {
+    return passes_kept() || environment_preloads_library(environment);
 }
 
-char *const *environment_with_run(char *const *environment, char **room) {
-    if (*run_entry && lacks_run(environment)) environment = copy_with(environment, run_entry, room);
+size_t environment_room_for_run(char *const *environment) {
+    bool is_preloaded = environment_preloads_library(environment);
+    if (is_preloaded ? !sys_gate && !lacks_run(environment) : !passes_kept()) return 0;
+    size_t count = count_entries(environment);
+    return count < ENTRIES_ON_STACK_MAX ? count + 3 + ATTACH_VARIABLES_MAX : 0;
+}
+
+char *const *environment_with_run(char *const *environment, char **room, char preload[PATH_MAX]) {
+    if (!environment_preloads_library(environment))
+        environment = with_kept(environment, room, preload);
+    else if (*run_entry && lacks_run(environment))
+        environment = copy_with(environment, run_entry, room);
     return sys_gate ? copy_with(environment, sandbox_entry(), room) : environment;
 }

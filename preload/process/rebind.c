@@ -44,15 +44,31 @@ bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(co
     for (size_t table = 0; symbols && names && table < sizeof tables / sizeof *tables; table++) {
         const Elf64_Rela *relocations = dynamic_pointer(object, tables[table].tag);
         size_t count = relocations ? dynamic_value(object, tables[table].size_tag) / sizeof *relocations : 0;
-        for (size_t i = 0; i < count; i++) {
+        /* Those that need no symbol come first, and are most. */
+        for (size_t i = table ? 0 : dynamic_value(object, DT_RELACOUNT); i < count; i++) {
             size_t index = ELF64_R_SYM(relocations[i].r_info);
             uint64_t slot = object->l_addr + relocations[i].r_offset;
             if (!index || slot % sizeof slot) continue;
             struct rebinding change = choose(names + symbols[index].st_name);
             /* A call's slot leads into the loader until its first use. */
-            if (change.to && (tables[table].tag == DT_JMPREL || *(const void **)slot == change.from))
+            bool may_be_unbound = tables[table].tag == DT_JMPREL && !change.spares_unbound;
+            if (change.to && (may_be_unbound || *(const void **)slot == change.from))
                 complete &= write_word(object, slot, (uint64_t)change.to);
         }
+    }
+    return complete;
+}
+
+bool rebind_pointers(const struct link_map *object, struct rebinding change) {
+    struct segments segments = object_segments(object);
+    bool complete = true;
+    for (const Elf64_Phdr *segment = segments.headers; segment < segments.headers + segments.count;
+         segment++) {
+        if (!change.to || segment->p_type != PT_LOAD || !(segment->p_flags & PF_W)) continue;
+        uint64_t start = object->l_addr + segment->p_vaddr, end = start + segment->p_memsz;
+        for (uint64_t slot = start & -sizeof slot; slot + sizeof slot <= end; slot += sizeof slot)
+            if (*(const void **)slot == change.from)
+                complete &= write_word(object, slot, (uint64_t)change.to);
     }
     return complete;
 }
@@ -61,7 +77,7 @@ static struct rebinding choose_libcs(const char *name) {
     struct symbol libcs = symbol_in(libc_object(), name), first = symbol_from(loaded_objects(), name);
     if (!libcs.object || first.object == libcs.object || ELF64_ST_TYPE(libcs.entry->st_info) == STT_OBJECT)
         return (struct rebinding){0};
-    return (struct rebinding){symbol_address(first), symbol_address(libcs)};
+    return (struct rebinding){.from = symbol_address(first), .to = symbol_address(libcs)};
 }
 
 void rebind_own_calls_to_libc(void) {

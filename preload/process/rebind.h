@@ -23,10 +23,14 @@ bool rebind_ends(const struct link_map *object, struct object_ends ends, struct 
 /* A zeroed one changes nothing. */
 struct rebinding {
     const void *from, *to;
+    bool spares_unbound; /* calls that the loader has yet to bind */
 };
 
 /* For an object's own calls and pointers, bound yet or not. `choose` is asked about each name. */
 bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(const char *name));
+
+/* For the words of an object's own data, whatever put the pointer there. */
+bool rebind_pointers(const struct link_map *object, struct rebinding change);
 
 /*
  * Makes this library's calls skip whatever else interposes libc: ThreadSanitizer takes a clone for a fork,

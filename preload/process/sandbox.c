@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "common/proc_status.h"
+#include "common/seccomp_filter.h"
 #include "common/text.h"
 #include "preload/process/process.h"
-#include "preload/process/seccomp_filter.h"
 
 enum {
     STEPS_MAX = 32768,       /* the kernel's limit for all the filters of a thread */

@@ -244,3 +244,14 @@ const struct link_map *loaded_object_at(uint64_t address) {
         if (object->l_addr <= address && (!best || object->l_addr > best->l_addr)) best = object;
     return best;
 }
+
+bool own_object_came_late(void) {
+    for (const struct link_map *object = own_object(), *loader = loader_object(); object;
+         object = object->l_prev)
+        if (object == loader) return true;
+    return false;
+}
+
+const struct link_map *objects_behind_own(void) {
+    return (own_object_came_late() ? loaded_objects() : own_object())->l_next;
+}

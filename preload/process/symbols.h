@@ -17,6 +17,10 @@ struct symbol {
 /* The first namespace's list. */
 const struct link_map *loaded_objects(void);
 const struct link_map *own_object(void);
+/* Whether this library came by dlopen, as it does for `memtrack attach`. */
+bool own_object_came_late(void);
+/* The first object whose definitions this library's come before. */
+const struct link_map *objects_behind_own(void);
 const struct link_map *libc_object(void);
 const struct link_map *loader_object(void);
 

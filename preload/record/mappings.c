@@ -233,3 +233,9 @@ void mappings_removed(uint64_t start, uint64_t size) {
 }
 
 bool mappings_after_fork(void) { return !holds_lock && atomic_exchange(&lock, false); }
+
+void mappings_forget(void) {
+    bool is_locked = mappings_lock();
+    tables[current].count = 0;
+    if (is_locked) mappings_unlock();
+}

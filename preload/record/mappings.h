@@ -19,6 +19,8 @@ void mappings_init(void);
 /* Call at start-up if a malloc ahead of this library has been hooked. */
 void mappings_see_loader(void);
 void mappings_scan(void);
+/* The next scan records every placement again. */
+void mappings_forget(void);
 /* Call when the loader calls the allocator, and before passing on its `free`. */
 void mappings_check_loader(void);
 /* Looks for changes that such a malloc has hidden. */

@@ -31,6 +31,12 @@ bool recorder_start_thread(void) {
     if (thread->has_closed_the_run) recorder_count_loss(LOSS_AFTER_END);
     if (!process_records()) return false;
     if (thread->epoch == *process.epoch) return true;
+    /* Its rings are of an earlier attachment. */
+    for (uint32_t level = 0; level < NESTING_MAX; level++) {
+        if (thread->writers[level] && thread->depth) return false;
+        if (thread->writers[level]) thread->writers[level]->owner_tid = 0;
+        thread->writers[level] = NULL;
+    }
     thread->serial = ++process.threads;
     if (!thread->bounds.top) stack_bounds_find(&thread->bounds);
     thread->epoch = *process.epoch;
@@ -47,6 +53,7 @@ void recorder_after_fork(void) {
 
 COLD void recorder_count_loss(enum loss_cause cause) {
     struct run_control *control = process.run.control;
+    if (control->attachment && process.stopped) return;
     control->lost[cause]++;
     int error = loss_has_errno(cause) ? -(int)control->loss_errno : 0;
     if (error == RUN_REMOVED) {
@@ -82,6 +89,7 @@ void recorder_put_metadata(struct writer *writer, struct metadata *metadata) {
 
 static COLD struct writer *claim_writer(uint32_t level, uint64_t ticks) {
     struct thread *thread = &current_thread;
+    if (process.stopped) return NULL;
     if (thread->claim_again_ns && sys_coarse_ns() < thread->claim_again_ns) return NULL;
     sandbox_check();
     int error;
@@ -140,6 +148,16 @@ INLINE void leave(struct thread *thread) {
 
 /* Often at first, since the rate of the ticks is not known yet. */
 static COLD void put_clock(struct writer *writer) {
+    const struct run_control *control = process.run.control;
+    if (control->attachment && control->attachment != ATTACHMENT_ENDED && !run_is_attached(control)) {
+        recorder_put_metadata(
+            writer,
+            &(struct metadata){
+                .kind = METADATA_WARNING,
+                .text = metadata_string(
+                    "The recording stopped by itself, because memtrack had been killed or stopped.")});
+        return recorder_stop();
+    }
     bool is_mapped;
     for (struct range own; writer && own_ranges_take(&own, &is_mapped);)
         recorder_put_metadata(writer, &(struct metadata){.kind = METADATA_RANGE,

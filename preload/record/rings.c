@@ -7,7 +7,7 @@
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
 
-enum { WAIT_US = 500, PATIENCE_MS = 5000 };
+enum { WAIT_US = 500, PATIENCE_MS = 5000, CLAIM_PATIENCE_US = 20000 };
 
 struct attached_ring_file {
     struct ring_file ring_file;
@@ -18,6 +18,9 @@ struct attached_ring_file {
 };
 
 static struct attached_ring_file *_Atomic ring_files[RING_FILES_MAX];
+
+static _Atomic uint32_t claims; /* in progress */
+static struct writer *retired;
 
 struct request {
     struct attached_ring_file *attached;
@@ -100,7 +103,7 @@ static int prepare_ring(struct attached_ring_file *attached, uint32_t ring) {
     return attached->rings[ring].memory ? 0 : isolated_call(map_ring, &(struct request){attached, ring});
 }
 
-struct writer *rings_claim(uint32_t tid, uint32_t thread, uint64_t ticks, int *error) {
+static struct writer *claim(uint32_t tid, uint32_t thread, uint64_t ticks, int *error) {
     struct run_control *control = process.run.control;
     uint32_t number;
     int ring = -EMFILE;
@@ -117,20 +120,71 @@ struct writer *rings_claim(uint32_t tid, uint32_t thread, uint64_t ticks, int *e
     }
     struct writer *writer = attached->rings[ring].writer;
     writer_attach(writer, &attached->ring_file, (uint32_t)ring, attached->rings[ring].memory, thread, ticks);
+    writer->owner_tid = tid;
     return writer;
+}
+
+struct writer *rings_claim(uint32_t tid, uint32_t thread, uint64_t ticks, int *error) {
+    claims++;
+    *error = 0;
+    struct writer *writer = process.stopped ? NULL : claim(tid, thread, ticks, error);
+    claims--;
+    return writer;
+}
+
+void rings_let_go(void) {
+    for (int waited = 0; claims && waited < CLAIM_PATIENCE_US; waited += WAIT_US) sys_sleep_us(WAIT_US);
+    for (size_t number = 0; number < RING_FILES_MAX; number++) {
+        struct attached_ring_file *attached = ring_files[number];
+        if (!attached) continue;
+        const struct ring_file_geometry *geometry = &attached->ring_file.geometry;
+        for (size_t ring = 0; ring < geometry->capacity; ring++)
+            if (attached->rings[ring].memory)
+                sys_map_over(attached->rings[ring].memory, ring_file_ring_bytes(geometry));
+        sys_map_over(attached->ring_file.header, ring_file_ring_offset(geometry, 0));
+    }
+}
+
+static void free_unused_writers(void) {
+    for (struct writer **link = &retired, *writer; (writer = *link);) {
+        if (writer->owner_tid && SYS_CALL(SYS_tgkill, sys_getpid(), writer->owner_tid, 0) != -ESRCH) {
+            link = &writer->next_retired;
+            continue;
+        }
+        *link = writer->next_retired;
+        sys_munmap(writer->events.lane.memory, ring_file_ring_bytes(&writer->ring_file->geometry));
+        shadow_deinit(&writer->shadow);
+        sys_unmap_private(writer, sizeof *writer);
+    }
+}
+
+bool rings_forget(void) {
+    if (claims) return false;
+    for (size_t number = 0; number < RING_FILES_MAX; number++) {
+        const struct attached_ring_file *attached = atomic_exchange(&ring_files[number], NULL);
+        for (size_t ring = 0; attached && ring < RING_FILE_RINGS_MAX; ring++) {
+            struct writer *writer = attached->rings[ring].writer;
+            if (!writer || !writer->ring_file) continue;
+            writer->next_retired = retired;
+            retired = writer;
+        }
+    }
+    free_unused_writers();
+    return true;
 }
 
 void rings_disown(const struct writer *writer) {
     struct attached_ring_file *attached = ring_files[writer->events.lane.stream >> 16];
     uint32_t ring = writer->events.lane.stream & 0xffff;
-    SYS_CALL(SYS_mmap, attached->rings[ring].memory, ring_file_ring_bytes(&attached->ring_file.geometry),
-             PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    sys_map_over(attached->rings[ring].memory, ring_file_ring_bytes(&attached->ring_file.geometry));
     attached->rings[ring].memory = NULL;
     attached->rings[ring].writer = NULL;
 }
 
 /* Another thread may have been replacing its writer's shadow at the fork, so no writer is used again. */
 void rings_after_fork(void) {
+    claims = 0;
+    retired = NULL;
     for (size_t number = 0; number < RING_FILES_MAX; number++)
         for (size_t ring = 0; ring_files[number] && ring < ring_files[number]->ring_file.header->used; ring++)
             ring_files[number]->rings[ring].writer = NULL;

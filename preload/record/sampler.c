@@ -115,8 +115,14 @@ bool sampler_pick(uint64_t mean) {
     return true;
 }
 
+static atomic_bool is_open;
+
+void sampler_close(void) {
+    if (!atomic_exchange(&is_open, false)) return;
+    for (size_t i = 0; i < 1 << SAMPLER_FILTER_BITS; i++) sampler_filter[i] &= (uint16_t)~SLOT_IS_OPEN;
+}
+
 void sampler_open(void) {
-    static atomic_bool is_open;
     if (is_open || atomic_exchange(&is_open, true)) return;
     for (size_t i = 0; i < 1 << SAMPLER_FILTER_BITS; i++) sampler_filter[i] |= SLOT_IS_OPEN;
 }

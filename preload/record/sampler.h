@@ -29,6 +29,7 @@ bool sampler_forget(const void *block);
 void sampler_forget_range(const void *start, size_t size);
 /* Until this is called, `sampler_lets_pass` is false for every block. */
 void sampler_open(void);
+void sampler_close(void);
 /*
  * For a caller whose every call must be seen, as the loader's. The thread's next allocation and the free of
  * this block will not be passed on unseen.

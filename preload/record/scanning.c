@@ -1,14 +1,14 @@
 #include "preload/record/scanning.h"
 
 #include <linux/prctl.h>
-#include <signal.h>
 
+#include "preload/process/brief_thread.h"
 #include "preload/process/sandbox.h"
 #include "preload/record/residency.h"
 #include "preload/record/scratch_blocks.h"
 #include "preload/record/start.h"
 
-enum { LOOK_AGAIN_MS = 20, LOOK_AGAIN_US = 500, COLLECTOR_PATIENCE_MS = 2000, SIGNAL_SET_BYTES = 8 };
+enum { LOOK_AGAIN_MS = 20, LOOK_AGAIN_US = 500, COLLECTOR_PATIENCE_MS = 2000 };
 
 static atomic_bool holders_lock;
 
@@ -91,15 +91,10 @@ static void *ask_each(void *except) {
     return NULL;
 }
 
-/* The program's signals must not go to the new thread. */
 static bool start_asking(struct holder *except) {
-    uint64_t all = UINT64_MAX, before = 0;
-    SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, SIGNAL_SET_BYTES);
     current_thread.ignoring++;
-    pthread_t thread;
-    bool has_started = !pthread_create(&thread, NULL, ask_each, except) && !pthread_detach(thread);
+    bool has_started = brief_thread_start(ask_each, except);
     current_thread.ignoring--;
-    SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, 0, SIGNAL_SET_BYTES);
     return has_started;
 }
 
@@ -126,7 +121,7 @@ void scanning_prepare(void) {
     holders_lock = false;
     process.desk.ask_holders = (uint64_t)ask_holders;
     process.desk.resizing_offset = (char *)&current_thread.is_resizing - (char *)__builtin_thread_pointer();
-    process.desk.exiting_tid = 0;
+    process.desk.exiting_tid = process.desk.asked_turn = 0;
     allow_tracer();
 }
 

@@ -23,3 +23,8 @@ uint64_t script_frames_name(struct writer *writer, const char *text) {
     *slot = name;
     return name;
 }
+
+void script_frames_forget_names(void) {
+    for (size_t i = 0; i < 1 << ANNOUNCED_BITS; i++)
+        if (announced[i]) announced[i] = 0;
+}

@@ -9,7 +9,7 @@ static size_t (*usable_size)(void *block);
 
 /* Where a library wraps the allocator, or lacks this function, the blocks may not be what libc's expects. */
 void stale_words_prepare(void) {
-    const struct link_map *allocator = symbol_from(own_object()->l_next, "realloc").object;
+    const struct link_map *allocator = symbol_from(objects_behind_own(), "realloc").object;
     usable_size = allocator ? symbol_address(symbol_in(allocator, "malloc_usable_size")) : NULL;
 }
 

@@ -26,6 +26,8 @@ struct writer {
     const struct ring_file *ring_file;
     uint32_t ring, thread;
     uint64_t next_clock_ticks;
+    _Atomic uint32_t owner_tid; /* 0 once that thread has gone on to another run */
+    struct writer *next_retired;
 
     /* What the reader knows, which a thread record resets. */
     struct event_context context;

@@ -16,6 +16,11 @@ struct runtime {
     const char *library_symbol;
     void (*stop)(void);
     bool hooks_allocator; /* that is linked into that library, through the runtime's own interface */
+    /* In place of `start`, each time that `memtrack attach` begins and ends, on any thread. */
+    void (*attach)(void);
+    void (*detach)(void);
+    /* After `attach`, as each thread first records. It is called from inside a hook. */
+    void (*saw_thread)(void);
     /* In the child, before its first record. */
     void (*after_fork)(void);
     /* After the program's call, for a path that the kernel could read. */

@@ -54,6 +54,16 @@ void runtimes_start(void) {
     EACH_WITH(start)(*each)->start();
 }
 
+static void saw_thread(void) { EACH_WITH(saw_thread)(*each)->saw_thread(); }
+
+void runtimes_attach(void) {
+    for (size_t i = 0; known[i]; i++) is_present[i] = known[i]->attach && known[i]->detect();
+    EACH_WITH(attach)(*each)->attach();
+    on_thread_start = saw_thread;
+}
+
+void runtimes_detach(void) { EACH_WITH(detach)(*each)->detach(); }
+
 bool runtimes_have_allocator_in(const struct link_map *object) {
     for (size_t i = 0; known[i]; i++)
         if (known[i]->hooks_allocator && symbol_in(object, known[i]->library_symbol).object) return true;

@@ -7,6 +7,8 @@
 
 /* Call once, before main. */
 void runtimes_start(void);
+void runtimes_attach(void);
+void runtimes_detach(void);
 void runtimes_after_fork(void);
 void runtimes_saw_open(const char *path);
 void runtimes_saw_readlink(const char *path);

@@ -23,7 +23,7 @@ static size_t static_tls_bytes, page_bytes;
 static uint64_t first_thread_room; /* the kernel places no other mapping this close to the top */
 
 void stack_bounds_init(void) {
-    first_thread = pthread_self();
+    if (!own_object_came_late()) first_thread = pthread_self();
     page_bytes = getauxval(AT_PAGESZ);
     struct rlimit limit = {0};
     SYS_CALL(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
@@ -59,6 +59,10 @@ static struct stack_bounds search_descriptor(void) {
 void stack_bounds_find(struct stack_bounds *bounds) {
     uint64_t top = round_to_block((uint64_t)__libc_stack_end);
     struct stack_bounds found = {.floor = top - STACK_BYTES_MAX, .low = top, .top = top};
+    /* A forked child's only thread has its pid too, but can have come from any thread. */
+    if (!first_thread && SYS_CALL(SYS_gettid) == sys_getpid() &&
+        (top - (uint64_t)&found < first_thread_room || !search_descriptor().top))
+        first_thread = pthread_self();
     if (pthread_self() != first_thread) found = search_descriptor();
     found.signal_stack = bounds->signal_stack;
     *bounds = found;

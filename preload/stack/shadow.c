@@ -12,12 +12,16 @@ static size_t mapped_bytes(size_t capacity) {
     return capacity * BYTES_FOR_A_BLOCK + sizeof(struct changed_words);
 }
 
+void shadow_deinit(struct shadow *shadow) {
+    if (shadow->blocks) sys_unmap_private(shadow->blocks, mapped_bytes(shadow->capacity));
+}
+
 bool shadow_reserve(struct shadow *shadow, size_t bytes) {
     size_t capacity = FIRST_CAPACITY;
     while (capacity * STACK_BLOCK_BYTES < bytes) capacity *= 2;
     struct stack_block *blocks = sys_map_private(mapped_bytes(capacity));
     if (!blocks) return false;
-    if (shadow->blocks) sys_unmap_private(shadow->blocks, mapped_bytes(shadow->capacity));
+    shadow_deinit(shadow);
     shadow->blocks = blocks;
     shadow->prints = (struct fingerprint *)(blocks + capacity);
     shadow->recorded = (uint8_t *)(shadow->prints + capacity);

@@ -36,6 +36,8 @@ extern THREAD_LOCAL bool (*shadow_position_test)(const uint64_t *slot, uint64_t 
 /* Makes room for a stack of `bytes`. Returns false without memory. Growing forgets everything. */
 bool shadow_reserve(struct shadow *shadow, size_t bytes);
 
+void shadow_deinit(struct shadow *shadow);
+
 INLINE bool shadow_fits(const struct shadow *shadow, size_t bytes) {
     return bytes <= shadow->capacity * STACK_BLOCK_BYTES;
 }

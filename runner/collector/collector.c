@@ -303,6 +303,12 @@ static bool await_doorbell(struct run_control *control, uint32_t seen, uint64_t 
            control->doorbell != seen;
 }
 
+/* The processes of an attachment outlive it. */
+static bool is_detached(const struct run_control *control) {
+    return control->is_detached ||
+           (control->attachment && control->attachment != ATTACHMENT_ENDED && !run_is_attached(control));
+}
+
 static void collect_until_end(struct collector *collector) {
     struct run_control *control = collector->run.control;
     uint64_t started = collector->started_ms, next_tick = 0, last_alive = started;
@@ -315,10 +321,12 @@ static void collect_until_end(struct collector *collector) {
         uint64_t now = now_ms(), tick = CLAMP((now - started) / TICKS_FOR_A_RUN, TICK_MS, SLOWEST_TICK_MS);
         if (!drained || leavers.any || now >= next_tick) {
             if (folder_was_removed(collector)) return;
+            if (is_detached(control)) return look_through_all(collector);
             if (any_still_runs(collector, &leavers, now >= next_tick && !is_scanning(collector))) {
                 last_alive = now;
                 answer(collector, &leavers);
-            } else if ((!control->forks_pending || now - last_alive > FORK_PATIENCE_MS) &&
+            } else if (control->attachment != ATTACHMENT_ASKED &&
+                       (!control->forks_pending || now - last_alive > FORK_PATIENCE_MS) &&
                        !visit_ring_files(collector) && !watch_poll(collector->watch, false) &&
                        close_ring_files(collector)) {
                 return;

@@ -2,17 +2,20 @@
 
 #include <elf.h>
 #include <linux/futex.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/matching.h"
 #include "runner/scan/remote.h"
 #include "runner/scan/tracee.h"
 
-enum { SEGMENTS_MAX = 64, CODE_ALIGNMENT = 16, CODE_BYTES_MAX = 512 };
+enum { SEGMENTS_MAX = 64, CODE_ALIGNMENT = 16, CODE_BYTES_MAX = 512, LOADING_STACK_BYTES = 96 << 10 };
 
 struct injection {
     uint32_t proc_id;
     uint64_t function, argument;
+    const struct attach_request *request; /* in place of those two */
+    bool only_sleeping;
     GArray *areas;
     int outcome;
 };
@@ -60,14 +63,27 @@ static uint64_t place_diversion(const struct injection *injection, int memory) {
     return 0;
 }
 
+/* A coroutine's or a signal stack can be far too small. The first thread's grows. */
+static bool has_room_to_load(const struct injection *injection, const struct thread_state *state) {
+    struct captured_thread thread = {0};
+    thread_describe(state, &thread);
+    uint64_t sp = thread.registers.slot[REGISTER_SP];
+    const struct area *area = areas_find(injection->areas, sp);
+    return area && (!strcmp(area->name, "[stack]") ||
+                    (area_is_above_guard(area) && thread.thread_pointer - sp < area->end - sp &&
+                     sp - area->start > LOADING_STACK_BYTES));
+}
+
 /* A thread that sleeps in any other call holds none of those locks. Conditions and semaphores wait by bitset.
  */
 static bool is_at_safe_point(const struct injection *injection, struct thread_state *state) {
     long call = thread_broken_call(state);
+    if ((injection->request && !has_room_to_load(injection, state)) || (call < 0 && injection->only_sleeping))
+        return false;
     if (call == SYS_futex) return (*thread_call_argument(state, 1) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
     if (call >= 0) return true;
     const struct area *area = areas_find(injection->areas, thread_pc(state));
-    return area && !is_of_system(area) && !CONTAINS(file_name_of(area->name), "malloc", "[vdso]");
+    return area && !is_of_system(area) && !CONTAINS(file_name_of(area->name), "malloc", "libgcc_s", "[vdso]");
 }
 
 /* Nothing has changed for the thread until the one call that stores its registers. */
@@ -79,11 +95,15 @@ static int divert(const struct injection *injection, struct thread_state *state)
     remote_read((uint32_t)state->tid, thread_pc(state), &instruction, sizeof instruction);
     uint64_t diversion = place_diversion(injection, memory), frame[DIVERSION_WORDS], place;
     int outcome = diversion ? -EAGAIN : -ENOEXEC;
+    const struct attach_request *request = injection->request;
+    uint64_t function = request ? diversion + thread_diversion().loader : injection->function;
     if (diversion &&
-        thread_divert(state, instruction, diversion, injection->function, injection->argument, frame,
-                      &place) &&
-        pwrite(memory, frame, sizeof frame, (off_t)place) == sizeof frame)
-        outcome = tracee_store(state);
+        thread_divert(state, instruction, diversion, function, injection->argument, frame, &place)) {
+        if (request) frame[0] = place + sizeof frame;
+        struct iovec parts[] = {{frame, sizeof frame}, {(void *)request, request ? sizeof *request : 0}};
+        if (pwritev(memory, parts, 2, (off_t)place) == (ssize_t)(sizeof frame + parts[1].iov_len))
+            outcome = tracee_store(state);
+    }
     close(memory);
     return outcome;
 }
@@ -102,11 +122,19 @@ static void try_threads(void *context) {
     }
 }
 
-int inject_call(uint32_t proc_id, uint64_t function, uint64_t argument) {
-    g_autofree char *maps = remote_file(proc_id, "maps");
+static int inject(struct injection injection) {
+    g_autofree char *maps = remote_file(injection.proc_id, "maps");
     if (!maps) return -ESRCH;
     g_autoptr(GArray) areas = areas_parse(maps);
-    struct injection injection = {proc_id, function, argument, areas, 0};
+    injection.areas = areas;
     with_tracer(try_threads, &injection);
     return injection.outcome;
+}
+
+int inject_call(uint32_t proc_id, uint64_t function, uint64_t argument) {
+    return inject((struct injection){.proc_id = proc_id, .function = function, .argument = argument});
+}
+
+int inject_load(uint32_t proc_id, const struct attach_request *request, bool only_sleeping) {
+    return inject((struct injection){.proc_id = proc_id, .request = request, .only_sleeping = only_sleeping});
 }

@@ -88,7 +88,7 @@ static bool stop_all(struct scan *scan) {
             uint32_t tid = g_array_index(threads, uint32_t, i);
             int error = g_hash_table_add(tried, GUINT_TO_POINTER(tid)) ? stop_thread(scan, tid) : 0;
             if (!error || error == -ESRCH) continue;
-            g_autofree char *reason = tracee_explain(tid, error);
+            g_autofree char *reason = tracee_explain(tid, error, TO_SCAN);
             return capture_skip(&scan->capture, "%s", reason);
         }
     }
@@ -171,7 +171,7 @@ enum scan_outcome scan_process(const char *run_folder, struct running_process ta
     int refusal = find_process(&scan, target);
     if (refusal) {
         g_free(scan.capture.why_skipped);
-        scan.capture.why_skipped = tracee_explain(scan.capture.proc_id, refusal);
+        scan.capture.why_skipped = tracee_explain(scan.capture.proc_id, refusal, TO_SCAN);
     } else {
         read_process(&scan);
     }

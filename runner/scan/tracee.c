@@ -119,20 +119,24 @@ int tracee_store(const struct thread_state *state) {
 
 void tracee_release(const struct thread_state *state) { ptrace(PTRACE_DETACH, state->tid, 0, 0); }
 
-char *tracee_explain(uint32_t proc_id, int error) {
+char *tracee_explain(uint32_t proc_id, int error, enum tracing_purpose purpose) {
     if (error == -ESRCH) return g_strdup("it has ended");
     if (error == -ETIMEDOUT) return g_strdup("one of its threads is stuck in the kernel, and would not stop");
     char id[16];
     g_snprintf(id, sizeof id, "%u", proc_id);
     uint64_t tracer = 0;
     if (proc_status_number(id, "TracerPid", &tracer) && tracer)
-        return g_strdup_printf("process %u traces it already, as a debugger does", (unsigned)tracer);
+        return g_strdup_printf("process %u traces it already, as a debugger does. Detach that first",
+                               (unsigned)tracer);
+    if (error == -ENOEXEC) return g_strdup("its libc has no room for memtrack's code, or may not be changed");
     g_autofree char *scope = NULL;
     if (g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &scope, NULL, NULL) && *scope != '0')
         return g_strdup_printf("Yama's ptrace_scope is %c. %s", *scope,
-                               *scope == '1'   ? "Start the program with --retainers 1, or scan as root"
-                               : *scope == '2' ? "Scan as root"
-                                               : "That forbids every scan until the machine restarts");
+                               *scope > '2' ? "That forbids all tracing until the machine restarts"
+                               : purpose == TO_ATTACH
+                                   ? "Attach as root, or run `sysctl kernel.yama.ptrace_scope=0`"
+                               : *scope == '1' ? "Start the program with --retainers 1, or scan as root"
+                                               : "Scan as root");
     return g_strdup_printf(
         "the kernel refused ptrace: %s. That needs the program's own user or CAP_SYS_PTRACE, and no seccomp "
         "filter against it",

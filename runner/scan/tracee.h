@@ -18,5 +18,7 @@ int tracee_store(const struct thread_state *state);
 
 void tracee_release(const struct thread_state *state);
 
+enum tracing_purpose { TO_SCAN, TO_ATTACH };
+
 /* Follows "because". */
-char *tracee_explain(uint32_t proc_id, int error);
+char *tracee_explain(uint32_t proc_id, int error, enum tracing_purpose purpose);

@@ -287,6 +287,7 @@ struct analysis *analysis_new(const struct profile *profile, struct module_store
     struct result *result = result_new();
     result->run_id = g_string_chunk_insert(result->strings, profile->run_id);
     result->started_wall_ns = profile->control.started_wall_ns;
+    result->is_attached = profile->control.attachment;
     result->only_objects = options->memory == COUNT_OBJECTS;
     result->sample_bytes = result->only_objects ? 0 : profile->control.sample_bytes;
 

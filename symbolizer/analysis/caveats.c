@@ -102,6 +102,13 @@ void caveats_of_recording(struct result *result, const struct profile *profile,
     if (profile->index.cut_ticks != UINT64_MAX)
         warn(result->warnings,
              "The program is still running. This is a snapshot, and what is live now counts as leaked.");
+    if (result->is_attached) {
+        g_autoptr(GDateTime) began =
+            g_date_time_new_from_unix_utc((gint64)(result->started_wall_ns / NS_PER_SECOND));
+        g_autofree char *time = g_date_time_format(began, "%F %T UTC");
+        warn(result->warnings,
+             "memtrack attached at %s. What was allocated before that shows only as resident memory.", time);
+    }
     if (result->sample_bytes)
         warn(result->warnings,
              "Heap figures are an estimate, from one sample in %" PRIu64

@@ -72,6 +72,18 @@ static void take_pages(struct result *result, struct division *divisions) {
     }
 }
 
+/* After an attach, objects also fill the gaps in pages that were there before it. */
+static void add_older_pages(struct result *result, struct division *division, size_t process) {
+    for (enum metric metric = METRIC_PEAK; metric <= METRIC_LEAKED; metric++) {
+        uint64_t more = division->object_bytes[metric] -
+                        MIN(division->page_bytes[metric], division->object_bytes[metric]);
+        division->page_bytes[metric] += more;
+        result->total[metric] += more;
+        g_array_index(result->processes, struct result_process, process).total[metric] += more;
+        if (metric == METRIC_PEAK) result->peak_of[MEMORY_MAPPED] += more;
+    }
+}
+
 static void give_to_objects(struct site *site, struct division *division, enum metric metric) {
     uint64_t pages = division->page_bytes[metric], objects = division->object_bytes[metric];
     if (objects > pages)
@@ -97,6 +109,8 @@ void heap_pages_divide(struct result *result, struct namer *namer) {
             division_for(metric, divisions, result, site)->object_bytes[metric] += site->value[metric];
     }
     take_pages(result, divisions);
+    for (guint i = 0; result->is_attached && i < result->processes->len; i++)
+        add_older_pages(result, &divisions[i], i);
     for (guint i = 0; i < result->sites->len; i++) {
         struct site *site = &g_array_index(result->sites, struct site, i);
         for (size_t m = 0; lies_in_pages(site) && m < G_N_ELEMENTS(live_metrics); m++)
@@ -105,7 +119,8 @@ void heap_pages_divide(struct result *result, struct namer *namer) {
     for (guint i = 0; i < result->processes->len; i++) {
         if (divisions[i].pages)
             add_remainder(result, namer, &divisions[i]);
-        else if (divisions[i].object_bytes[METRIC_PEAK] > result->total[METRIC_PEAK] / NOTABLE_PART &&
+        else if (!result->is_attached &&
+                 divisions[i].object_bytes[METRIC_PEAK] > result->total[METRIC_PEAK] / NOTABLE_PART &&
                  result->peak_of[MEMORY_MAPPED] >= divisions[i].object_bytes[METRIC_PEAK] / 2)
             warn(result->warnings,
                  "The pages that hold a runtime's objects were not recognised, for lack of names or stacks, "

@@ -9,8 +9,9 @@ enum { ARENA_BITS = 26 };
 /* The live blocks on one page. */
 struct page_load {
     uint32_t bytes;
-    uint32_t given; /* of the page, to them so far */
-    uint32_t site;  /* of one */
+    uint32_t given;        /* of the page, to them so far */
+    uint32_t site : 31;    /* of one */
+    uint32_t is_older : 1; /* it was resident at the attach, so unknown blocks can fill it */
 };
 
 struct estimate_of_site {
@@ -50,6 +51,10 @@ static void give_to_remainder(struct division *division, const char *label, enum
     division->process->total += bytes;
 }
 
+static void give_to_older(struct division *division, uint64_t bytes) {
+    give_to_remainder(division, "[from before the attach]", RESIDENT_OLDER, bytes);
+}
+
 static void add_load(struct division *division G_GNUC_UNUSED, struct page_load *load, uint32_t site,
                      uint32_t bytes) {
     load->bytes += bytes;
@@ -63,6 +68,10 @@ static void take_share(struct division *division, struct page_load *load, uint32
     uint64_t before = load->given * division->page_bytes / load->bytes;
     load->given += bytes;
     uint64_t share = load->given * division->page_bytes / load->bytes - before;
+    if (load->is_older) {
+        give(division, site, RESIDENT_BLOCKS, MIN(bytes, share));
+        return give_to_older(division, share - MIN(bytes, share));
+    }
     /* On a fuller page, the rest is mostly the allocator's headers and padding. */
     uint64_t pinned = load->bytes < division->page_bytes / 2 ? share - bytes : 0;
     give(division, site, RESIDENT_BLOCKS, share - pinned);
@@ -194,8 +203,15 @@ static void give_to_touchers(struct division *division, const struct page_range 
     }
 }
 
-static void give_by_class(struct division *division, uint32_t kind, const struct page_range *mapping,
-                          uint64_t address, uint64_t bytes) {
+static bool is_older(const struct division *division, const struct resident_run *run) {
+    const struct profile_process *process = division->process->process;
+    return division->request->profile->control.attachment && !process->index &&
+           run->appeared <= g_array_index(process->page_changes, struct page_changes, 0).ticks;
+}
+
+static void give_by_class(struct division *division, const struct resident_run *run,
+                          const struct page_range *mapping, uint64_t address, uint64_t bytes) {
+    uint32_t kind = run->run.kind;
     const struct resident_request *request = division->request;
     const struct page_range *known = mapping ? NULL : page_ranges_find(division->known, address);
     enum page_class class = page_class_of(kind);
@@ -209,6 +225,7 @@ static void give_by_class(struct division *division, uint32_t kind, const struct
         g_autofree char *label = g_strdup_printf("[file: %s]", name ? name : "?");
         return give_to_remainder(division, label, RESIDENT_FILES, bytes);
     }
+    if (!mapping && is_older(division, run)) return give_to_older(division, bytes);
     if (request->has_one_process && division->process->process->forked_from)
         return give_to_remainder(division, "[inherited, or free]", RESIDENT_INHERITED, bytes);
     /* With sampling, most blocks that have a mapping of their own are not known. */
@@ -230,7 +247,7 @@ static void give_bare_pages(struct division *division, const struct resident_run
     else if (site != NO_SITE)
         give(division, site, RESIDENT_MAPPINGS, bytes);
     else
-        give_by_class(division, run->run.kind, mapping, address, bytes);
+        give_by_class(division, run, mapping, address, bytes);
 }
 
 /* A shared object can have another site on each page. */
@@ -263,7 +280,7 @@ static void find_holders(struct division *division) {
     for (const struct resident_run *each = resident_pages_end(pages);
          each-- > (const struct resident_run *)pages->runs->data;) {
         enum page_class class = page_class_of(each->run.kind);
-        if (class != CLASS_BREAK && class != CLASS_ARENA) continue;
+        if ((class != CLASS_BREAK && class != CLASS_ARENA) || is_older(division, each)) continue;
         for (size_t page = (each->run.end - each->run.start) >> pages->page_bits; page-- > 0;) {
             const struct page_load *load = &division->loads[each->first_page + page];
             uint64_t address = each->run.start + (page << pages->page_bits),
@@ -287,6 +304,12 @@ void page_owners_divide(const struct resident_request *request, struct resident_
         request, process,   parts, UINT64_C(1) << process->pages.page_bits, memory->pages, known,
         loads,   estimates, 0};
 
+    for (const struct resident_run *run = (const struct resident_run *)process->pages.runs->data;
+         run < resident_pages_end(&process->pages); run++)
+        for (size_t page = 0;
+             is_older(&division, run) && page < (run->run.end - run->run.start) >> process->pages.page_bits;
+             page++)
+            loads[run->first_page + page].is_older = true;
     page_visitor *const passes[] = {add_load, take_share};
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {
         visit_blocks(&division, &memory->blocks, passes[i]);

@@ -190,11 +190,11 @@ void retention_finish(struct retention *retention, struct result *result, struct
         missing = keep(result, reason);
     }
     if (!summary->why_no_lost) summary->why_no_lost = missing;
+    const char *unknown = why_blocks_are_unknown(&retention->profile->control);
     if (!summary->is_scanned && !missing)
         summary->why_no_lost =
-            retention->profile->control.sample_bytes
-                ? SAMPLING_HIDES_LOST
-                : "no process was scanned. Record with --retainers 1, or run `memtrack snapshot`";
+            unknown ? unknown
+                    : "no process was scanned. Record with --retainers 1, or run `memtrack snapshot`";
     summary->has_lost = !summary->why_no_lost;
     if (paths) kept_paths_finish(paths, namer);
 }

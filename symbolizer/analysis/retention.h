@@ -7,7 +7,12 @@
 #include "symbolizer/analysis/live_memory.h"
 #include "symbolizer/analysis/namer.h"
 
-#define SAMPLING_HIDES_LOST "the run was sampled, so the blocks that were not sampled are unknown"
+/* Follows "because"; or NULL if the run has every block. */
+static inline const char *why_blocks_are_unknown(const struct run_control *control) {
+    if (control->attachment) return "memtrack was attached, so the blocks from before that are unknown";
+    return control->sample_bytes ? "the run was sampled, so the blocks that were not sampled are unknown"
+                                 : NULL;
+}
 
 struct retention;
 

@@ -93,8 +93,9 @@ static void give_up_on_launch(struct builder *builder, struct pid_state *state) 
     struct unfollowed child = {
         (uint32_t)launch->child.pid, launch->text.data,
         launch->child.obstacle < OBSTACLE_COUNT ? launch->child.obstacle : OBSTACLE_NONE};
-    /* In a snapshot, it may just not have got that far. */
-    if (child.obstacle || builder->profile->index.cut_ticks == UINT64_MAX)
+    /* In a snapshot, or at the end of an attachment, it may just not have got that far. */
+    if (child.obstacle ||
+        (builder->profile->index.cut_ticks == UINT64_MAX && !builder->profile->control.attachment))
         g_array_append_val(builder->profile->unfollowed, child);
 }
 

@@ -27,6 +27,7 @@ static const struct {
     [RESIDENT_FILES] = {"files_bytes", "programs, libraries and other files"},
     [RESIDENT_STACKS] = {"stacks_bytes", "thread stacks"},
     [RESIDENT_INHERITED] = {"inherited_bytes", "inherited from the parent, or free"},
+    [RESIDENT_OLDER] = {"before_attach_bytes", "from before memtrack attached"},
     [RESIDENT_UNKNOWN] = {"unknown_bytes", "unknown"},
 };
 

@@ -48,7 +48,7 @@ def test_spellings(old, new, encoding):
     assert (job["name"], job["rounds"]) == ("job", 1)
     assert list(job["threshold"].values()) == [5] * 6
     assert job["floor"] == dict.fromkeys(
-        ["peak_bytes", "leaked_bytes", "allocated_bytes", "object_bytes"], 2048
+        ["peak_bytes", "leaked_bytes", "allocated_bytes", "object_bytes", "lost_bytes"], 2048
     )
     assert job["budgets"] == {"peak_bytes": 80_000_000, "allocations": 200_000}
 

@@ -15,7 +15,7 @@ from support import BUILD, LIBRARY, ROOT, Profile, compile_program, record, run,
 from support.collectors import collector_of
 from support.marks import quick_only
 from support.runtimes import PYTHONS
-from support.services import Service
+from support.services import Service, wait_until
 
 PROGRAMS = ROOT / "tests/programs/retainers"
 HEAPS = ROOT / "tests/bench/heaps"
@@ -30,14 +30,6 @@ def sleepers():
 
 def states(pid):
     return {path.read_text().rpartition(") ")[2][0] for path in Path(f"/proc/{pid}/task").glob("*/stat")}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.001)
-    return found
 
 
 @pytest.mark.parametrize("node", quick_only(["node22"], ["node", "node20", "node22", "node24", "node26"]))

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "preload/process/seccomp_filter.h"
+#include "common/seccomp_filter.h"
 #include "tests/unit/suite.h"
 
 enum { STEPS = 24, CALLS = 50, ERRNO_MASK = 0x7ff, ERRNO_BASE = 0x800 };

@@ -39,7 +39,8 @@ static void *launcher_dlsym(void *library, const char *name) {
 }
 
 static struct rebinding choose(const char *name) {
-    return strcmp(name, "dlsym") ? (struct rebinding){0} : (struct rebinding){real_dlsym, launcher_dlsym};
+    return strcmp(name, "dlsym") ? (struct rebinding){0}
+                                 : (struct rebinding){real_dlsym, launcher_dlsym, false};
 }
 
 static bool detect(void) {

@@ -7,6 +7,7 @@
 #include "preload/record/census.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/jit_files.h"
+#include "preload/runtimes/node/node_attach.h"
 #include "preload/runtimes/node/node_exit.h"
 #include "preload/runtimes/node/node_scan.h"
 #include "preload/runtimes/node/uv_pool.h"
@@ -117,7 +118,8 @@ static void sample_objects(void *isolate) {
 
 /* Node looks up its own path for the main thread and for each worker, before any of the user's code runs. */
 static void saw_readlink(const char *path) {
-    if (stage == UNWATCHED || strcmp(path, "/proc/self/exe") != 0) return;
+    if (strcmp(path, "/proc/self/exe") != 0) return;
+    if (stage == UNWATCHED) return node_attach_see_thread();
     void *isolate = current_isolate();
     if (!isolate || isolate == seen_isolate) return;
     seen_isolate = isolate;
@@ -148,6 +150,16 @@ static bool detect(void) {
     return symbol_find(GET_VERSION) && symbol_find(SET_FLAGS) && symbol_find("_ZN4node5StartEiPPc");
 }
 
+static void find_api(const char *version) {
+    v8_major = strtol(version, NULL, 10);
+    is_known_version = v8_major >= OLDEST_V8 && v8_major <= NEWEST_V8;
+    has_api = is_known_version && v8_api_find();
+    has_lines = has_api && v8_lines_find(v8_object, version);
+    maglev_hides_lines = has_lines && v8_lines_lack_middle_tier(version);
+    has_objects_api = is_known_version && v8_objects_find(v8_major);
+    node_scan_find(has_api);
+}
+
 static void start(void) {
     struct symbol get_version = symbol_from(loaded_objects(), GET_VERSION);
     void (*set_flags)(const char *) = symbol_find(SET_FLAGS);
@@ -159,21 +171,35 @@ static void start(void) {
     if (!process.settings.runtimes) return;
 
     uv_pool_watch();
-    v8_major = strtol(version(), NULL, 10);
-    is_known_version = v8_major >= OLDEST_V8 && v8_major <= NEWEST_V8;
-    has_api = is_known_version && v8_api_find();
-    has_lines = has_api && v8_lines_find(v8_object, version());
-    maglev_hides_lines = has_lines && v8_lines_lack_middle_tier(version());
-    has_objects_api = is_known_version && v8_objects_find(v8_major);
-    node_scan_find(has_api);
+    find_api(version());
     current_isolate = symbol_find("_ZN2v87Isolate13TryGetCurrentEv");
     stage = AWAITING_FLAGS;
     if (!current_isolate) give_up(UNKNOWN_INSIDE);
 }
 
+static void set_up_running_isolate(void *isolate) {
+    node_scan_watch(isolate, thread_id_of(pthread_self()) == process.identity.pid);
+}
+
+static void attach(void) {
+    struct symbol get_version = symbol_from(loaded_objects(), GET_VERSION);
+    const char *(*version)(void) = symbol_address(get_version);
+    record_runtime(RUNTIME_V8, version(), version);
+    if (!process.settings.runtimes) return;
+    v8_object = get_version.object;
+    if (!v8_major) find_api(version());
+    if (has_lines)
+        node_attach_start(v8_object, set_up_running_isolate);
+    else
+        record_warning("JS frames are unnamed, because attaching needs a Node from 20 to 26.");
+}
+
 const struct runtime node_runtime = {
     .detect = detect,
     .start = start,
+    .attach = attach,
+    .detach = node_attach_stop,
+    .saw_thread = node_attach_see_thread,
     .saw_open = saw_open,
     .saw_readlink = saw_readlink,
     .torn_down_since = torn_down_since,

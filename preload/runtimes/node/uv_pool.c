@@ -191,14 +191,14 @@ static int on_unlock(pthread_mutex_t *mutex) {
 }
 
 static struct rebinding choose_lock_hook(const char *name) {
-    if (!strcmp(name, "pthread_mutex_lock")) return (struct rebinding){real.lock, on_lock};
-    if (!strcmp(name, "pthread_mutex_unlock")) return (struct rebinding){real.unlock, on_unlock};
+    if (!strcmp(name, "pthread_mutex_lock")) return (struct rebinding){real.lock, on_lock, false};
+    if (!strcmp(name, "pthread_mutex_unlock")) return (struct rebinding){real.unlock, on_unlock, false};
     return (struct rebinding){0};
 }
 
 static struct rebinding choose_start_hook(const char *name) {
-    if (!strcmp(name, "pthread_mutex_init")) return (struct rebinding){real.mutex_init, on_mutex_init};
-    if (!strcmp(name, "sem_init")) return (struct rebinding){real.sem_init, on_sem_init};
+    if (!strcmp(name, "pthread_mutex_init")) return (struct rebinding){real.mutex_init, on_mutex_init, false};
+    if (!strcmp(name, "sem_init")) return (struct rebinding){real.sem_init, on_sem_init, false};
     return (struct rebinding){0};
 }
 

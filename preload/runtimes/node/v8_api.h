@@ -9,13 +9,16 @@
 
 /* `v8::JitCodeEvent`. Its handler runs on the isolate's thread, and must not make V8 allocate an object. */
 struct v8_code_event {
-    enum { V8_CODE_ADDED } type;
+    enum { V8_CODE_ADDED, V8_CODE_MOVED } type;
     enum { V8_BYTECODE, V8_MACHINE_CODE } code_type;
     void *start;
     size_t size;
     void *script; /* or NULL */
     void *user_data, *wasm_source;
-    const char *name; /* as in the perf map, but not terminated */
+    union {
+        const char *name; /* as in the perf map, but not terminated */
+        void *new_start;
+    };
     size_t name_size, rest_of_union;
     void *isolate;
 };

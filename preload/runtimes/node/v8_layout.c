@@ -3,6 +3,7 @@
 #include "common/runtimes/node/line_table.h"
 #include "common/text.h"
 #include "preload/process/symbols.h"
+#include "preload/runtimes/node/v8_shared_interpreter.h"
 #include "preload/stack/bounds.h"
 
 /* Offsets that are the same in all the versions below. */
@@ -139,14 +140,21 @@ static bool read_bytecode(uint64_t data, struct v8_bytecode *out) {
     if (pair && !is_proven) *(bytecode && entry ? &is_proven : &is_refuted) = true;
     if (!bytecode) return false;
     *out = (struct v8_bytecode){cursor_over(inside(bytecode, bytecode_data), length_of(bytecode)),
-                                bytes_of(field(bytecode, version->bytecode_positions)),
-                                (uint32_t)bytecode_data - STRONG_TAG, entry};
+                                bytes_of(field(bytecode, version->bytecode_positions)), entry};
+    if (!entry) out->entry = v8_shared_interpreter_address((uint64_t)out->bytes.at, false);
     return cursor_left(&out->positions);
 }
 
 bool v8_interpreted(uint64_t function, struct v8_bytecode *out) {
     uint64_t data = field(as(type.function, function), FUNCTION_DATA), baseline = as(type.code, data);
     return read_bytecode(baseline ? field(baseline, version->code_data) : data, out);
+}
+
+uint32_t v8_first_position(void) { return (uint32_t)bytecode_data - STRONG_TAG; }
+
+void v8_layout_prove_by(uint64_t function) {
+    struct v8_bytecode bytecode;
+    if (!is_proven && v8_interpreted(function, &bytecode)) is_proven = true;
 }
 
 int v8_bytecode_at(uint64_t array, uint64_t position) {
@@ -160,7 +168,9 @@ int v8_bytecode_at(uint64_t array, uint64_t position) {
 
 uint64_t v8_named_code(uint64_t function) {
     uint64_t data = field(function, FUNCTION_DATA), pair = as(type.interpreter_data, data);
-    return start_of(as(type.code, pair ? field(pair, INTERPRETER_ENTRY) : data));
+    struct v8_bytecode bytecode;
+    uint64_t start = start_of(as(type.code, pair ? field(pair, INTERPRETER_ENTRY) : data));
+    return start || !v8_interpreted(function, &bytecode) ? start : bytecode.entry;
 }
 
 bool v8_baseline(uint64_t start, struct v8_bytecode *bytecode, struct cursor *steps) {

@@ -17,10 +17,15 @@ bool v8_layout_find(const struct link_map *object, const char *version);
 bool v8_layout_is_proven(void);
 bool v8_layout_is_refuted(void);
 
+/* Where functions have no entry of their own, any that has bytecode can show it. */
+void v8_layout_prove_by(uint64_t function);
+/* What an interpreted frame holds while it is at the first byte. */
+uint32_t v8_first_position(void);
+
 struct v8_bytecode {
     struct cursor bytes, positions;
-    uint32_t first_position; /* what an interpreted frame holds while it is at the first byte */
-    uint64_t entry;          /* the address of the function's own copy of the interpreter's entry, or 0 */
+
+    uint64_t entry; /* the function's own copy of the interpreter's entry, or what stands for it; or 0 */
 };
 
 /* `function` is a SharedFunctionInfo. Fails if it has no bytecode with positions. */

@@ -81,7 +81,7 @@ static void record_interpreted(struct table *table, uint64_t function) {
     put_row(table, LINE_ROW_RULE, LINE_RULE_INTERPRETED);
     for (struct v8_positions at = V8_POSITIONS(bytecode.positions); v8_positions_next(&at);) {
         if (at.offset >= (int64_t)cursor_left(&bytecode.bytes)) return;
-        put_position(table, (uint64_t)(at.offset + bytecode.first_position), at.position);
+        put_position(table, (uint64_t)(at.offset + v8_first_position()), at.position);
     }
     flush(table, true);
 }

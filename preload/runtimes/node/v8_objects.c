@@ -22,6 +22,7 @@ enum {
     HEAP_OBJECT_TAG = 1,
     WORD_BYTES = 8,
     SEARCHED_WORDS = 24,
+    IDLE_STEP_BYTES = 1 << 20, /* between two attachments */
     /* `v8::GCType` */
     GC_YOUNG = 1 | 2,
     GC_FULL = 4,
@@ -77,7 +78,7 @@ struct counted_object {
 };
 
 static pthread_key_t thread_end;
-static bool takes_censuses;
+static bool has_api, takes_censuses;
 
 /* The collections of the scan at exit count as little as the tear-down does. */
 static void record_without_stack(enum record_type type, const void *handle, uint64_t use) {
@@ -141,7 +142,9 @@ CALLBACK(v8_observer_step, 4);
 void hook_v8_observer_step(const struct observer *observer, int allocated, uint64_t object, size_t size,
                            struct registers caller) {
     (void)allocated;
-    if (!object || !recording() || is_paused() || current_thread.ignoring || code_map_holds(object)) return;
+    if (!object || !process.settings.object_sample_bytes || !recording() || is_paused() ||
+        current_thread.ignoring || code_map_holds(object))
+        return;
     struct census_entry entry = takes_censuses ? census_add(size) : (struct census_entry){.bytes = size};
     if (!entry.bytes) return;
     void *isolate = observer->profiler->isolate;
@@ -162,8 +165,10 @@ void hook_v8_observer_step(const struct observer *observer, int allocated, uint6
 /* V8 calls at the object that holds the last of so many bytes, and counts the next from that object's end. */
 static intptr_t next_step_size(void *observer) {
     (void)observer;
-    int64_t bytes =
-        takes_censuses ? census_draw_interval() : sampler_draw_interval(process.settings.object_sample_bytes);
+    uint64_t mean = process.settings.object_sample_bytes;
+    int64_t bytes = takes_censuses              ? census_draw_interval()
+                    : mean && process_records() ? sampler_draw_interval(mean)
+                                                : IDLE_STEP_BYTES;
     return (bytes < INT32_MAX / 2 ? bytes : INT32_MAX / 2) / WORD_BYTES * WORD_BYTES + WORD_BYTES;
 }
 
@@ -192,9 +197,10 @@ bool v8_objects_find(long v8_major) {
         symbol_find("_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_"),
         symbol_find("_ZN2v87Isolate34RequestGarbageCollectionForTestingENS0_21GarbageCollectionTypeE"),
     };
-    return v8_major >= OLDEST_V8 && api.heap_profiler && api.start_sampling && api.stop_sampling &&
-           api.before_collection && (api.handle_from_slot || api.handle_from_value) && api.make_weak &&
-           api.dispose && api.delete &&!pthread_key_create(&thread_end, on_thread_end);
+    return has_api = v8_major >= OLDEST_V8 && api.heap_profiler && api.start_sampling && api.stop_sampling &&
+                     api.before_collection && (api.handle_from_slot || api.handle_from_value) &&
+                     api.make_weak && api.dispose &&
+                     api.delete &&!pthread_key_create(&thread_end, on_thread_end);
 }
 
 void v8_objects_prepare(void) {
@@ -234,6 +240,13 @@ static bool take_over_profiler(void *isolate) {
     return false;
 }
 
+static void announce(void) {
+    if (recording())
+        record_metadata(&(struct metadata){
+            .kind = METADATA_OBJECTS,
+            .objects = {takes_censuses ? CENSUS_SAMPLE_BYTES : process.settings.object_sample_bytes, false}});
+}
+
 bool v8_objects_sample(void *isolate) {
     if (takes_censuses && !(api.new &&api.interrupt &&api.collect)) return false;
     /* The main context exists by now, so it gets no `gc` function, which programs test for. No worker runs
@@ -245,10 +258,16 @@ bool v8_objects_sample(void *isolate) {
     bool is_sampled = take_over_profiler(isolate);
     if (is_sampled) api.before_collection(isolate, v8_on_collection, GC_YOUNG | GC_FULL | GC_MARKING);
     current_thread.ignoring--;
-    if (is_sampled && recording())
-        record_metadata(&(struct metadata){
-            .kind = METADATA_OBJECTS,
-            .objects = {takes_censuses ? CENSUS_SAMPLE_BYTES : process.settings.object_sample_bytes, false}});
+    if (is_sampled) announce();
     if (is_sampled && takes_censuses) census_taken();
     return is_sampled;
+}
+
+void v8_objects_resume(void *isolate) {
+    if (!process.settings.object_sample_bytes) return;
+    if (has_api && pthread_getspecific(thread_end))
+        announce();
+    else if (!has_api || !v8_objects_sample(isolate))
+        record_warning(
+            "JS objects are not sampled, because V8's sampler is in use, or not as memtrack expects.");
 }

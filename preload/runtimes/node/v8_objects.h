@@ -17,3 +17,5 @@ bool v8_objects_sample(void *isolate);
 
 /* Sets the flags that a census needs, if the run takes any. Call when `v8_flag_set` may be. */
 void v8_objects_prepare(void);
+/* The same for an isolate that an earlier attachment may have sampled. It warns of a failure. */
+void v8_objects_resume(void *isolate);

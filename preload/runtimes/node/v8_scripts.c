@@ -87,10 +87,14 @@ static bool may_be_file(const struct v8_code_event *event) {
            (left > strlen(" file:") && text_after(space, " file:"));
 }
 
-void v8_scripts_see(const struct v8_code_event *event) {
+void v8_scripts_forget(void) {
+    for (size_t i = 0; i < 1 << NOTED_BITS; i++)
+        if (noted[i]) noted[i] = 0;
+}
+
+void v8_scripts_see_older(const struct v8_code_event *event) {
     int id = v8.script_id(event->script);
-    if (id <= newest_script_id) return;
-    newest_script_id = id;
+    if (id > newest_script_id) newest_script_id = id;
 
     /* The link is a flat string, so V8 copies it without allocating. */
     void *url = v8.script_link(event->script);
@@ -106,4 +110,8 @@ void v8_scripts_see(const struct v8_code_event *event) {
     if (length) v8.write_utf8(url, event->isolate, link, size - 1, 0, 0);
     record_script(event, link);
     if (link != short_link) sys_unmap_private(link, size);
+}
+
+void v8_scripts_see(const struct v8_code_event *event) {
+    if (v8.script_id(event->script) > newest_script_id) v8_scripts_see_older(event);
 }

@@ -12,3 +12,7 @@ void v8_scripts_begin_isolate(void);
 
 /* Give it each event that adds bytecode. */
 void v8_scripts_see(const struct v8_code_event *event);
+/* The same for any function of a script that has not been seen, whenever it was compiled. */
+void v8_scripts_see_older(const struct v8_code_event *event);
+/* For another run. */
+void v8_scripts_forget(void);

@@ -2,9 +2,11 @@
 #include <wchar.h>
 
 #include "preload/process/log.h"
+#include "preload/record/script_frames.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/python/python_allocators.h"
+#include "preload/runtimes/python/python_attach.h"
 #include "preload/runtimes/python/python_exit.h"
 #include "preload/runtimes/python/python_frames.h"
 #include "preload/runtimes/python/python_objects.h"
@@ -107,6 +109,26 @@ static void start(void) {
     }
 }
 
+static void attach(void) {
+    static bool has_scan;
+    const char *(*version)(void) = symbol_find(VERSION_SYMBOL);
+    is_known = (has_scan || python_api_load(version())) && process.settings.runtimes;
+    own_code = object_range(python.object);
+    record_runtime(python.is_free_threaded ? "free-threaded Python" : "Python", version(), NULL);
+    if (is_known && !has_scan) python_scan_start();
+    has_scan |= is_known;
+    if (is_known && python_frames_start())
+        python_attach_update();
+    else if (process.settings.runtimes)
+        record_warning("This version of Python is unknown to memtrack. Only native frames are shown.");
+}
+
+static void detach(void) {
+    if (!is_known) return;
+    script_frames_source = NULL;
+    python_attach_update();
+}
+
 static bool explains_reservation(uint64_t caller) {
     if (!range_holds(&own_code, caller)) return false;
     if (!is_known || !(process.settings.python_objects || process.settings.object_sample_bytes))
@@ -127,6 +149,8 @@ static void before_unmap(void) {
 const struct runtime python_runtime = {
     .detect = detect,
     .start = start,
+    .attach = attach,
+    .detach = detach,
     .library_symbol = VERSION_SYMBOL,
     .hooks_allocator = true,
     .stop = stop,

@@ -9,6 +9,7 @@
 enum { DOMAIN_RAW, DOMAIN_MEMORY, DOMAIN_OBJECT, DOMAIN_COUNT };
 
 static struct python_allocator originals[DOMAIN_COUNT];
+static bool is_wrapped, is_buried; /* under wrappers that the program has added, as tracemalloc does */
 
 /* What the allocator gets from malloc or mmap meanwhile would count these blocks twice. */
 #define INSIDE(call)                   \
@@ -92,7 +93,9 @@ void python_allocators_wrap(void) {
     struct python_allocator present;
     python.get_allocator(DOMAIN_RAW, &present);
     if (present.free == raw_free || present.free == exact_free) return;
+    if (is_buried) return python_objects_announce();
     for (int domain = 0; domain < DOMAIN_COUNT; domain++) python.get_allocator(domain, &originals[domain]);
+    is_wrapped = true;
     bool raw_is_seen = ends_in_malloc(DOMAIN_RAW, LARGE),
          small_is_seen = ends_in_malloc(DOMAIN_OBJECT, SMALL);
     if (raw_is_seen) {
@@ -112,4 +115,20 @@ void python_allocators_wrap(void) {
     else
         record_warning(
             "Python's objects are not sampled, because there was no memory to keep track of them.");
+}
+
+void python_allocators_unwrap(void) {
+    if (!is_wrapped) return;
+    is_buried = false;
+    for (int domain = 0; domain < DOMAIN_COUNT; domain++) {
+        struct python_allocator present;
+        python.get_allocator(domain, &present);
+        is_buried |= present.context != &originals[domain] && present.free != raw_free &&
+                     present.free != originals[domain].free;
+    }
+    if (is_buried) return;
+    for (int domain = 0; domain < DOMAIN_COUNT; domain++) python.set_allocator(domain, &originals[domain]);
+    python_objects_stop();
+    python_free_lists_stop();
+    is_wrapped = false;
 }

@@ -7,3 +7,4 @@
 /* Call with the GIL, before tracemalloc can have started: when that stops, it removes whatever came after it.
  */
 void python_allocators_wrap(void);
+void python_allocators_unwrap(void);

@@ -51,9 +51,10 @@ bool python_code_start(void) {
     offsets.instructions = FIELD(size_t, python.code_type, python.header_bytes + 2 * sizeof(void *));
     offsets.first_traceable =
         offsets.instructions - (python.is_free_threaded && python.minor >= 14 ? 3 : 2) * sizeof(void *);
-    /* An earlier libpython may have been closed. */
+    /* An earlier libpython may have been closed, or the names were of another run. */
     for (size_t i = 0; destroy_code && i < 1 << DEATH_BITS; i++) deaths[i]++;
-    destroy_code = *python_destructor_of(python.code_type);
+    if (*python_destructor_of(python.code_type) != on_code_death)
+        destroy_code = *python_destructor_of(python.code_type);
     *python_destructor_of(python.code_type) = on_code_death;
     return true;
 }

@@ -112,9 +112,11 @@ static void divert(void *type, char *copy, python_destructor *destroy) {
 
 bool python_free_lists_start(void) {
     struct range area = searched_area();
-    bool complete = find_floats(area);
+    /* A list that is still closed, since an earlier attach, would not count along. */
+    bool was_found = own_object_came_late() && offsets.float_count;
+    bool complete = was_found || find_floats(area);
     if (python.minor >= 14) return complete;
-    complete &= find_keys(area);
+    complete &= was_found ? offsets.key_count != 0 : find_keys(area);
     if (python.type_bytes > TYPE_BYTES_MAX) return false;
     divert(python.tuple_type, tuple_type_copy, destroy_tuple_type);
     divert(python.list_type, list_type_copy, destroy_list_type);
@@ -123,7 +125,7 @@ bool python_free_lists_start(void) {
 }
 
 /* From 3.14 on they all stand in one array that begins with the floats, and a size of -1 switches one off. */
-static void switch_off(uint64_t float_count) {
+static void switch_lists(uint64_t float_count, bool on) {
     /* One letter for each list. Those with a dot are for iterators and the like, which never pile up. */
     const char *wanted = python.minor == 14 ? "fi"
                                               "tttttttttttttttttttt"
@@ -136,9 +138,13 @@ static void switch_off(uint64_t float_count) {
         void *first;
         ssize_t size;
     } *list = (void *)(float_count - sizeof(void *));
-    /* A debug build asserts that a list which is not empty has its true size. */
-    for (; *wanted; wanted++, list++)
-        if (*wanted != '.' && list->size >= 0 && !(python.is_debug_build && list->first)) list->size = -1;
+    for (; *wanted; wanted++, list++) {
+        if (*wanted == '.' || on == (list->size >= 0)) continue;
+        ssize_t size = 0;
+        for (void *const *object = list->first; on && object; object = *object) size++;
+        /* A debug build asserts that a list which is not empty has its true size. */
+        if (on || !(python.is_debug_build && list->first)) list->size = on ? size : -1;
+    }
 }
 
 void python_free_lists_close(void) {
@@ -148,7 +154,7 @@ void python_free_lists_close(void) {
     }
     uint64_t base = owner();
     if (python.minor >= 14) {
-        if (offsets.float_count) switch_off(base + offsets.float_count);
+        if (offsets.float_count) switch_lists(base + offsets.float_count, false);
         return;
     }
     bool is_watched = python.minor == 9 || base == (uint64_t)python.main_interpreter();
@@ -162,4 +168,20 @@ void python_free_lists_close(void) {
     while (*keys > 0) (python.minor == 13 ? python.free_memory : python.free_object)(array[--*keys]);
     if (python.minor == 13) *keys = -1;
     if (is_watched) python_free_counts.keys = keys;
+}
+
+static void restore(void *type, char *copy, python_destructor *destroy) {
+    if (*python_destructor_of(type) == destroy) *python_destructor_of(type) = *python_destructor_of(copy);
+}
+
+void python_free_lists_stop(void) {
+    python_free_counts = (struct python_free_counts){&closed, &empty};
+    restore(python.tuple_type, tuple_type_copy, destroy_tuple_type);
+    restore(python.list_type, list_type_copy, destroy_list_type);
+    restore(python.dict_type, dict_type_copy, destroy_dict_type);
+    if (!offsets.float_count) return;
+    if (python.minor >= 14) return switch_lists(owner() + offsets.float_count, true);
+    int *floats = &FIELD(int, owner(), offsets.float_count), *keys = &FIELD(int, owner(), offsets.key_count);
+    if (*floats >= FLOATS_CLOSED) *floats -= FLOATS_CLOSED;
+    if (offsets.key_count && *keys < 0) *keys = 0;
 }

@@ -15,6 +15,8 @@ extern HIDDEN struct python_free_counts { const int *floats, *keys; } python_fre
 
 /* Returns false if some of the lists were not found. */
 bool python_free_lists_start(void);
+/* Lets Python use the lists again. */
+void python_free_lists_stop(void);
 
 /* Whether to call `python_free_lists_close` before an allocation. It tells only of the main interpreter. */
 INLINE bool python_free_lists_are_open(void) {

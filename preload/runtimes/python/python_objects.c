@@ -179,6 +179,14 @@ static void *map_arena(void *context, size_t size) {
     return arenas.map(context, size);
 }
 
+void python_objects_announce(void) {
+    if (!smallest_recorded || !process.settings.object_sample_bytes) return;
+    record_metadata(&(struct metadata){
+        .kind = METADATA_OBJECTS,
+        .objects = {takes_censuses ? CENSUS_SAMPLE_BYTES : process.settings.object_sample_bytes,
+                    smallest_recorded != SIZE_MAX}});
+}
+
 bool python_objects_start(bool own_heap) {
     if (!address_marks_init()) return false;
     smallest_recorded = own_heap ? PYTHON_SMALL_BYTES_MAX + 1 : SIZE_MAX;
@@ -186,8 +194,12 @@ bool python_objects_start(bool own_heap) {
     takes_censuses = census_is_on();
     python.get_arena_allocator(&arenas);
     python.set_arena_allocator(&(struct python_arena_allocator){arenas.context, map_arena, arenas.unmap});
-    record_metadata(&(struct metadata){
-        .kind = METADATA_OBJECTS,
-        .objects = {takes_censuses ? CENSUS_SAMPLE_BYTES : process.settings.object_sample_bytes, own_heap}});
+    python_objects_announce();
     return true;
+}
+
+void python_objects_stop(void) {
+    struct python_arena_allocator present;
+    python.get_arena_allocator(&present);
+    if (present.map == map_arena) python.set_arena_allocator(&arenas);
 }

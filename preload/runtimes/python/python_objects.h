@@ -19,3 +19,7 @@ extern HIDDEN const struct python_allocator python_objects_sampler;
 
 /* Has the calling thread draw its next interval afresh. */
 void python_objects_redraw(void);
+
+/* Tells the run how objects are sampled. The start does that too. */
+void python_objects_announce(void);
+void python_objects_stop(void);

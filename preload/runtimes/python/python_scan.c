@@ -54,6 +54,21 @@ static void ask(struct holder *asked) {
     api.give_gil(state);
 }
 
+static void (*lone_work)(void);
+
+static void do_lone_work(struct holder *unused) {
+    (void)unused;
+    lone_work();
+}
+
+void python_scan_run_alone(void (*work)(void)) {
+    if (!is_understood || !is_running()) return;
+    int state = api.take_gil();
+    lone_work = work;
+    run_alone(do_lone_work);
+    api.give_gil(state);
+}
+
 void python_scan_start(void) {
     api = (__typeof__(api)){
         symbol_find("PyGILState_Ensure"),

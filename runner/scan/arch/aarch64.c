@@ -69,14 +69,40 @@ __asm__(
     "msr fpsr, x1\n"
     ".irp r, 30, 18, 17, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0\n ldr x\\r, [sp], #16\n .endr\n"
     "ldr x16, [sp, #24]\n"
-    "add sp, sp, #32\n"
+    "add sp, sp, #32 + 3072\n"
     "ret x16\n"
+    "diversion_loader:\n"
+    "hint #34\n" /* bti c */
+    "stp x19, x30, [sp, #-32]!\n"
+    "mov x19, x0\n"
+    "ldr x16, [x19]\n blr x16\n"
+    "ldr w1, [x0]\n"
+    "stp x0, x1, [sp, #16]\n"
+    "add x0, x19, #64\n"
+    "mov w1, #2\n" /* RTLD_NOW */
+    "ldr x16, [x19, #8]\n blr x16\n"
+    "cbz x0, 1f\n"
+    "add x1, x19, #40\n"
+    "ldr x16, [x19, #16]\n blr x16\n"
+    "cbz x0, 1f\n"
+    "mov x16, x0\n"
+    "mov x0, x19\n"
+    "blr x16\n"
+    "b 2f\n"
+    "1: ldr x16, [x19, #24]\n blr x16\n"
+    "add x1, x19, #576\n"
+    "ldr x16, [x19, #32]\n blr x16\n"
+    "2: ldp x0, x1, [sp, #16]\n"
+    "str w1, [x0]\n"
+    "ldp x19, x30, [sp], #32\n"
+    "ret\n"
     "diversion_end:\n"
     ".popsection");
 
 struct code thread_diversion(void) {
-    extern __attribute__((visibility("hidden"))) const uint8_t diversion_start[], diversion_end[];
-    return (struct code){diversion_start, diversion_end};
+    extern __attribute__((visibility("hidden"))) const uint8_t diversion_start[], diversion_loader[],
+        diversion_end[];
+    return (struct code){diversion_start, diversion_end, (size_t)(diversion_loader - diversion_start)};
 }
 
 static bool is_call_or_return(uint32_t instruction) {
@@ -94,7 +120,7 @@ bool thread_divert(struct thread_state *state, uint32_t instruction, uint64_t di
         all->regs[CALL_NUMBER] = SYS_restart_syscall;
     memcpy(frame, (uint64_t[DIVERSION_WORDS]){argument, function, 0, all->pc},
            DIVERSION_WORDS * sizeof *frame);
-    *place = all->sp -= DIVERSION_WORDS * sizeof *frame;
+    *place = all->sp -= sizeof(struct attach_request) + DIVERSION_WORDS * sizeof *frame;
     all->pc = diversion;
     return true;
 }

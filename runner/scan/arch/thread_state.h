@@ -5,6 +5,7 @@
 #include <sys/user.h>
 
 #include "base/capture.h"
+#include "common/attachment.h"
 
 /* What /proc showed of a thread just before it was stopped. */
 struct sleep {
@@ -20,6 +21,7 @@ struct thread_state {
 
 struct code {
     const uint8_t *start, *end;
+    size_t loader; /* the offset of a function that takes a struct attach_request */
 };
 
 /* The number of the system call that the stop has broken off, or -1. */
@@ -36,7 +38,8 @@ void thread_describe(const struct thread_state *state, struct captured_thread *o
 /*
  * Code that saves every register, calls a function with one argument, and goes on where the thread was. It
  * can lie anywhere. `thread_divert` makes the thread run it, given that the words of `frame` are then at
- * `*place`. It fails where the thread cannot be sent on from; `instruction` is the one at its pc.
+ * `*place`. It fails where the thread cannot be sent on from; `instruction` is the one at its pc. Above the
+ * frame there is room for a struct attach_request.
  */
 enum { DIVERSION_WORDS = 4 };
 struct code thread_diversion(void);

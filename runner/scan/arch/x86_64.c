@@ -74,13 +74,40 @@ __asm__(
     ".irp r, rbp, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax\n pop %\\r\n .endr\n"
     "popfq\n"
     "lea 24(%rsp), %rsp\n"
-    "ret $128\n"
+    "ret $128 + 3072\n"
+    "diversion_loader:\n"
+    "push %rbx\n push %r12\n push %r13\n"
+    "mov %rdi, %rbx\n"
+    "call *(%rbx)\n"
+    "mov %rax, %r12\n"
+    "mov (%rax), %r13d\n"
+    "lea 64(%rbx), %rdi\n"
+    "mov $2, %esi\n" /* RTLD_NOW */
+    "call *8(%rbx)\n"
+    "test %rax, %rax\n"
+    "jz 1f\n"
+    "mov %rax, %rdi\n"
+    "lea 40(%rbx), %rsi\n"
+    "call *16(%rbx)\n"
+    "test %rax, %rax\n"
+    "jz 1f\n"
+    "mov %rbx, %rdi\n"
+    "call *%rax\n"
+    "jmp 2f\n"
+    "1: call *24(%rbx)\n"
+    "mov %rax, %rdi\n"
+    "lea 576(%rbx), %rsi\n"
+    "call *32(%rbx)\n"
+    "2: mov %r13d, (%r12)\n"
+    "pop %r13\n pop %r12\n pop %rbx\n"
+    "ret\n"
     "diversion_end:\n"
     ".popsection");
 
 struct code thread_diversion(void) {
-    extern __attribute__((visibility("hidden"))) const uint8_t diversion_start[], diversion_end[];
-    return (struct code){diversion_start, diversion_end};
+    extern __attribute__((visibility("hidden"))) const uint8_t diversion_start[], diversion_loader[],
+        diversion_end[];
+    return (struct code){diversion_start, diversion_end, (size_t)(diversion_loader - diversion_start)};
 }
 
 bool thread_divert(struct thread_state *state, uint32_t instruction, uint64_t diversion, uint64_t function,
@@ -94,7 +121,7 @@ bool thread_divert(struct thread_state *state, uint32_t instruction, uint64_t di
     }
     memcpy(frame, (uint64_t[DIVERSION_WORDS]){argument, function, 0, all->rip},
            DIVERSION_WORDS * sizeof *frame);
-    *place = all->rsp -= RED_ZONE_BYTES + DIVERSION_WORDS * sizeof *frame;
+    *place = all->rsp -= RED_ZONE_BYTES + sizeof(struct attach_request) + DIVERSION_WORDS * sizeof *frame;
     all->rip = diversion;
     all->orig_rax = UINT64_MAX;
     return true;

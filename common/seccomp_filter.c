@@ -1,4 +1,4 @@
-#include "preload/process/seccomp_filter.h"
+#include "common/seccomp_filter.h"
 
 #include <stdbool.h>
 #include <string.h>
