@@ -33,7 +33,7 @@ endif
 
 MSGPACK := $(shell $(PKG_CONFIG) --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
 PACKAGES := glib-2.0 libdw libelf libunwind-generic libzstd liblzma jansson yaml-0.1 zlib libprotobuf-c \
-	$(MSGPACK)
+	$(MSGPACK) ncursesw libmicrohttpd
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 TOOL_LIBS := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
 

@@ -6,6 +6,8 @@
 
 int command_run(char **arguments);
 int command_attach(char **arguments);
+int command_top(char **arguments);
+int command_serve(char **arguments);
 int command_inspect(char **arguments);
 int command_snapshot(char **arguments);
 int command_scan(char **arguments);

@@ -18,6 +18,8 @@ static const struct command {
 } commands[] = {
     {"run", "Record a command, then report on it", command_run},
     {"attach", "Record a process that is already running", command_attach},
+    {"top", "Watch a recording, or a process, as it grows", command_top},
+    {"serve", "Serve the report, pprof profiles and metrics over HTTP", command_serve},
     {"snapshot", "Find what keeps a running program's memory alive", command_snapshot},
     {"bench", "Measure the memory of benchmarks", command_bench},
     {"compare", "Compare two results or profiles, and fail on a regression", command_compare},

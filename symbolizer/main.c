@@ -47,7 +47,7 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
         {"region", 0, 0, G_OPTION_ARG_FILENAME, &out->region, "Only a region that the program marked",
          "NAME"},
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &out->from,
-         "Only what was allocated from then on, such as 1.5s", "TIME"},
+         "Only what was allocated from then on, such as 1.5s; -30s counts back from the end", "TIME"},
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &out->to, "Stop at that time since the start of the run", "TIME"},
         {"at", 0, 0, G_OPTION_ARG_FILENAME, &out->at,
          "Show that moment as the peak, and as resident; -30s counts back from the end", "TIME|end"},
@@ -106,7 +106,9 @@ static bool make_request(const struct arguments *arguments, struct symbolize_req
     if (arguments->pid && !g_ascii_string_to_unsigned(arguments->pid, 10, 1, INT32_MAX, &pid, NULL))
         return fail(error, "--pid %s is not a process id", arguments->pid);
     options->pid = (uint32_t)pid;
-    if (!parse_time("--from", arguments->from, &options->from_ns, error) ||
+    bool counts_back = arguments->from && *arguments->from == '-' &&
+                       parse_duration(arguments->from + 1, &options->last_ns) && options->last_ns;
+    if ((!counts_back && !parse_time("--from", arguments->from, &options->from_ns, error)) ||
         !parse_time("--to", arguments->to, &options->to_ns, error))
         return false;
     return !arguments->to || options->to_ns > options->from_ns ||

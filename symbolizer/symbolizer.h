@@ -9,6 +9,7 @@
 
 #include "base/capture.h"
 #include "base/gated_figures.h"
+#include "base/metric.h"
 #include "common/chunk.h"
 #include "common/executable.h"
 #include "common/metadata.h"
@@ -32,6 +33,46 @@ GArray *symbolizer_running_processes(const char *run_folder, GError **error);
 bool symbolizer_store_scan(const char *run_folder, struct capture *capture, GError **error);
 /* That reason, of the process's newest scan; or NULL. */
 char *symbolizer_why_not_scanned(const char *run_folder, uint32_t process);
+
+/* A run that may still be growing. Without `run_id`, it is the newest at each look. */
+struct live_view;
+
+struct live_view *live_view_new(const char *folder, const char *run_id, GError **error);
+void live_view_free(struct live_view *view);
+
+struct live_request {
+    const char *format; /* as `--format` spells it; the peak is what is live now */
+    enum metric metric;
+    uint64_t last_ns; /* not 0: only what was allocated in this much time before now */
+    bool no_source;
+};
+
+bool live_view_write(struct live_view *view, const struct live_request *request, FILE *out, GError **error);
+
+enum { GLANCE_STEPS = 100 };
+
+/* Its texts are safe for a terminal. */
+struct glance_site {
+    char *name;
+    char **stack; /* the heaviest, innermost first */
+    uint64_t bytes;
+    int64_t bytes_per_second; /* through the run, if it is a leak suspect */
+    bool is_estimate;
+};
+
+/* What is live now, and how that came about. */
+typedef struct glance {
+    char *command;
+    bool is_running;
+    uint64_t duration_ns, live_bytes, allocated_bytes, allocations, events_lost;
+    uint64_t live[GLANCE_STEPS], rss[GLANCE_STEPS];
+    GArray *sites; /* struct glance_site, the largest first */
+} Glance;
+
+/* `pid` may be 0, and `thread` NULL. */
+struct glance *live_view_glance(struct live_view *view, uint32_t pid, const char *thread, GError **error);
+void glance_free(struct glance *glance);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Glance, glance_free)
 
 struct inspect_request {
     const char *folder;

@@ -43,8 +43,8 @@ static bool attach(uint32_t pid, char **environment, uint64_t duration_ns, bool 
     if (!keeper_finish(&keeper, error)) return false;
 
     g_autofree char *runs = g_path_get_dirname(keeper.run_folder), *folder = g_path_get_dirname(runs);
-    g_autofree char *id = g_path_get_basename(keeper.run_folder);
-    return !with_report || symbolizer_report(folder, id, 0, stdout, error);
+
+    return !with_report || symbolizer_report(folder, keeper.run_id, 0, stdout, error);
 }
 
 int command_attach(char **arguments) {

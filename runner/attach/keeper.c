@@ -149,6 +149,8 @@ static bool hear(struct keeper *keeper, GError **error) {
     if (size > 0) message[size] = '\0';
     if (*message != DONE) return fail(error, "%s", message);
     g_strlcpy(keeper->run_folder, message + 1, sizeof keeper->run_folder);
+    keeper->run_id =
+        g_str_has_prefix(keeper->run_folder, "/proc/") ? NULL : strrchr(keeper->run_folder, '/') + 1;
     return true;
 }
 

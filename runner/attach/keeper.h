@@ -12,6 +12,7 @@
 struct keeper {
     int socket;                /* readable once the recording has ended */
     char run_folder[PATH_MAX]; /* where the run is now, which can change at the end */
+    const char *run_id;        /* in the profile that is two folders above; NULL for its only one */
 };
 
 /* The MEMTRACK_* variables of `environment` are the settings. This process must have one thread. */

@@ -298,6 +298,8 @@ struct analysis *analysis_new(const struct profile *profile, struct module_store
                                   .result = result,
                                   .code = code_table_new(profile, store, needed, result->warnings),
                                   .stacks = stack_table_new()};
+    if (options->last_ns)
+        analysis->options.from_ns = instant_ns_before_end(options->last_ns, profile, options->pid);
     start_counting(analysis);
     return analysis;
 }

@@ -12,6 +12,7 @@ struct analysis_options {
     const char *thread; /* a tid or a name */
     const char *region;
     uint64_t from_ns, to_ns; /* since the start of the run */
+    uint64_t last_ns;        /* not 0: the window starts this long before the end, or before now */
     struct instant at;       /* that stands for the peak */
     bool all_frames, with_history;
     bool with_resident, with_retainers; /* such an analysis cannot be saved */

@@ -36,11 +36,16 @@ static uint64_t end_ticks(const struct profile *profile, uint32_t pid) {
     return has_ended ? program->ended_at - 1 : UINT64_MAX;
 }
 
-uint64_t instant_ticks(struct instant instant, const struct profile *profile, uint32_t pid) {
-    uint64_t origin = profile->control.origin.ns;
-    if (instant.kind == INSTANT_AFTER_START) return timebase_ticks(&profile->timebase, origin + instant.ns);
-    uint64_t end = end_ticks(profile, pid);
-    if (!instant.ns) return end;
+uint64_t instant_ns_before_end(uint64_t ns, const struct profile *profile, uint32_t pid) {
+    uint64_t end = MIN(end_ticks(profile, pid), profile->index.cut_ticks),
+             origin = profile->control.origin.ns;
     uint64_t end_ns = timebase_ns(&profile->timebase, end == UINT64_MAX ? profile->last_metadata_ticks : end);
-    return timebase_ticks(&profile->timebase, end_ns > origin + instant.ns ? end_ns - instant.ns : origin);
+    return end_ns > origin + ns ? end_ns - origin - ns : 0;
+}
+
+uint64_t instant_ticks(struct instant instant, const struct profile *profile, uint32_t pid) {
+    if (instant.kind == INSTANT_BEFORE_END && !instant.ns) return end_ticks(profile, pid);
+    uint64_t ns =
+        instant.kind == INSTANT_AFTER_START ? instant.ns : instant_ns_before_end(instant.ns, profile, pid);
+    return timebase_ticks(&profile->timebase, profile->control.origin.ns + ns);
 }

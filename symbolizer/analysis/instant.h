@@ -15,3 +15,5 @@ bool instant_parse(const char *text, struct instant *out);
  * with that pid, or for 0 the one with the highest RSS, since the first is often only a launcher.
  */
 uint64_t instant_ticks(struct instant instant, const struct profile *profile, uint32_t pid);
+/* The time since the start that lies `ns` before the end, or before now if the program still runs. */
+uint64_t instant_ns_before_end(uint64_t ns, const struct profile *profile, uint32_t pid);

@@ -225,6 +225,7 @@ static void write_comments(struct writer *writer) {
     write_comment(writer, writer->in_use == METRIC_LEAKED     ? "In use: leaked"
                           : writer->in_use == METRIC_RESIDENT ? "In use: resident"
                           : writer->in_use == METRIC_LOST     ? "In use: lost"
+                          : result->has_instant               ? "In use: at one instant"
                                                               : "In use: at the peak");
     write_comment(writer, estimate);
     for (guint i = 0; i < result->warnings->len; i++) write_comment(writer, result->warnings->pdata[i]);

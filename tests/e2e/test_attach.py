@@ -76,7 +76,9 @@ def test_counts_are_exact_and_older_blocks_are_ignored():
     """)
     with Service([compile_program("steps.c", "-fno-builtin")]) as service:
         for flags in ([], ["--sample", "1"], []):
-            with subprocess.Popen(command(service.pid, "--no-report", *flags), stderr=subprocess.PIPE) as tool:
+            with subprocess.Popen(
+                command(service.pid, "--no-report", *flags), stderr=subprocess.PIPE
+            ) as tool:
                 assert b"until Ctrl-C" in tool.stderr.readline()
                 assert service.ask("") == "ok"
                 tool.send_signal(signal.SIGINT)
@@ -130,7 +132,10 @@ def test_killing_memtrack_at_any_moment_detaches(rounds):
 
 
 def test_the_recording_ends_with_the_program():
-    with Service([busy()]) as service, subprocess.Popen(command(service.pid), stdout=subprocess.PIPE, text=True) as tool:
+    with (
+        Service([busy()]) as service,
+        subprocess.Popen(command(service.pid), stdout=subprocess.PIPE, text=True) as tool,
+    ):
         wait_until(lambda: not is_detached(service))
         time.sleep(0.1)
         second = run(command(service.pid, "-o", "other"), status=2)

@@ -123,7 +123,10 @@ def test_damaged_results(text, cause):
     [
         ("--threshold=-1", '--threshold: "-1" is not a percentage'),
         ("--threshold=", '--threshold: "" is not a percentage'),
-        ("--floor=heap=1", "--floor: heap is not peak, leaked, allocated, allocations, objects, resident or lost"),
+        (
+            "--floor=heap=1",
+            "--floor: heap is not peak, leaked, allocated, allocations, objects, resident or lost",
+        ),
         ("--format=pdf", "--format pdf is not text, markdown, json or html"),
     ],
 )

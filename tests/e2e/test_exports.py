@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from support import ROOT, compile_program, record, run, runtime, sample
+from support.pprof import pprof, pprof_total
 
 MIB = 1 << 20
 # The peak is 7 MiB, of which 4 are mapped. `keep` leaks 1 MiB in four blocks.
@@ -55,15 +56,6 @@ def export(profile, name, *options):
     path = Path(f"export.{name}").absolute()
     profile.symbolize("--format", name, "-o", path, *options)
     return path
-
-
-def pprof(path, *options):
-    env = {"GOTOOLCHAIN": "local", "GOPROXY": "off"}
-    return run([runtime("go"), "tool", "pprof", *options, path], env=env).stdout
-
-
-def pprof_total(path, *options):
-    return int(re.search(r"of (\d+)B? total", pprof(path, "-top", "-unit=B", *options))[1])
 
 
 def speedscope(path):

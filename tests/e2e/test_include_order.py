@@ -20,7 +20,7 @@ SYMBOLIZER = [
     "report",
     "",
 ]
-RUNNER = ["collector", "scan", "results", "", "attach", "bench", "compare"]
+RUNNER = ["collector", "scan", "results", "", "attach", "live", "bench", "compare"]
 # A folder may include itself and those before it in its list.
 ORDERS = [
     ["common", *(str(PurePath("preload", name)) for name in PRELOAD)],
