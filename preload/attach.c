@@ -113,6 +113,7 @@ static void attach(void) {
     runtimes_attach();
     sandbox_count_inherited();
     process.is_running = true;
+    process.is_attaching = false;
     if (!atomic_compare_exchange_strong(&process.run.control->attachment, &(uint32_t){ATTACHMENT_ASKED},
                                         ATTACHMENT_RECORDING))
         detach();

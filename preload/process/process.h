@@ -22,6 +22,7 @@ struct process {
     _Atomic uint64_t unplaced_at; /* the time of its last METADATA_UNPLACE, or 0 */
     atomic_bool has_unseen_pages; /* it has mapped PAGES_UNSEEN or PAGES_POOL */
     atomic_bool stopped;
+    atomic_bool is_attaching; /* so no other thread starts to record yet */
     enum { NOT_STARTED, STARTING, STARTED } phase;
     bool is_running; /* the start-up is over, so the program may have confined itself */
     bool started_the_run;

@@ -152,7 +152,7 @@ static int open_late_run(void *variables) {
 }
 
 int process_start_late(char **variables) {
-    process.stopped = true;
+    process.stopped = process.is_attaching = true;
     process.is_running = false;
     own_ranges_init();
     if (process.phase == NOT_STARTED) {
@@ -211,6 +211,7 @@ static void before_fork(void) {
 static void after_fork_in_parent(void) { fork_ticks = 0; }
 
 static void after_fork_in_child(void) {
+    process.is_attaching = false;
     sandbox_after_fork();
     if (process.stopped) {
         mappings_after_fork();
@@ -233,7 +234,7 @@ void process_follow_forks(void (*in_child)(void)) {
 
 bool recording_begin(void) {
     process_ready();
-    if (!recorder_start_thread()) return false;
+    if (process.is_attaching || !recorder_start_thread()) return false;
     if (on_thread_start) on_thread_start();
     return true;
 }

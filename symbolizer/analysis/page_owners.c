@@ -29,6 +29,7 @@ struct division {
     struct page_load *loads;
     GArray *estimates; /* of what lies in the pages that look free */
     uint64_t free_bytes;
+    uint64_t older_bytes; /* of those, in mappings from before an attach */
 };
 
 static struct account *account_of(const struct division *division, uint32_t site) {
@@ -228,6 +229,11 @@ static void give_by_class(struct division *division, const struct resident_run *
     if (!mapping && is_older(division, run)) return give_to_older(division, bytes);
     if (request->has_one_process && division->process->process->forked_from)
         return give_to_remainder(division, "[inherited, or free]", RESIDENT_INHERITED, bytes);
+    if (!mapping && class == CLASS_ANONYMOUS && request->profile->control.attachment) {
+        division->free_bytes += bytes;
+        division->older_bytes += bytes;
+        return;
+    }
     /* With sampling, most blocks that have a mapping of their own are not known. */
     if (mapping ? mapping->kind == PAGES_FOR_BLOCKS
                 : class != CLASS_ANONYMOUS || request->profile->control.sample_bytes)
@@ -301,8 +307,8 @@ void page_owners_divide(const struct resident_request *request, struct resident_
     g_autoptr(GArray) estimates = g_array_new(FALSE, FALSE, sizeof(struct estimate_of_site));
     g_autofree struct page_load *loads = g_new0(struct page_load, process->pages.count);
     struct division division = {
-        request, process,   parts, UINT64_C(1) << process->pages.page_bits, memory->pages, known,
-        loads,   estimates, 0};
+        request,   process, parts, UINT64_C(1) << process->pages.page_bits, memory->pages, known, loads,
+        estimates, 0,       0};
 
     for (const struct resident_run *run = (const struct resident_run *)process->pages.runs->data;
          run < resident_pages_end(&process->pages); run++)
@@ -319,5 +325,7 @@ void page_owners_divide(const struct resident_request *request, struct resident_
         divide_bare_pages(&division, &g_array_index(process->pages.runs, struct resident_run, i));
     if (request->has_remainders) find_holders(&division);
     give_to_estimates(&division);
-    give_to_remainder(&division, "[allocator: free]", RESIDENT_FREE, division.free_bytes);
+    uint64_t older = MIN(division.free_bytes, division.older_bytes);
+    give_to_older(&division, older);
+    give_to_remainder(&division, "[allocator: free]", RESIDENT_FREE, division.free_bytes - older);
 }

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "base/escape.h"
+#include "common/hash.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/pprof.pb-c.h"
@@ -109,6 +110,13 @@ static char *program_name(const struct result *result) {
     return g_path_get_basename(first_word);
 }
 
+/* Grafana Alloy tells stacks apart by their addresses alone, from one scrape to the next. */
+static uint64_t made_up_address(const struct frame *frame) {
+    g_autofree char *text = g_strdup_printf("%s\n%s\n%s\n%u", frame->name, frame->module ? frame->module : "",
+                                            frame->file ? frame->file : "", frame->line);
+    return hash_bytes(text, strlen(text)) >> 1;
+}
+
 static void write_location(struct writer *writer, uint64_t id, const struct frame *frame) {
     /* With no system name, pprof leaves the name alone. It would strip `<module>` as a template argument. */
     Pprof__Function function = PPROF__FUNCTION__INIT;
@@ -123,6 +131,7 @@ static void write_location(struct writer *writer, uint64_t id, const struct fram
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = id;
     location.mapping_id = mapping_id(writer, frame->module ? frame->module : "");
+    location.address = made_up_address(frame);
     location.n_line = 1;
     location.line = (Pprof__Line *[]){&line};
 

@@ -9,6 +9,7 @@ from statistics import geometric_mean, median
 from support import BUILD, LIBRARY
 from workloads import EXPRESS, MORE_WORKLOADS, PYTHON_OBJECTS, SERVER, WORKLOADS, Workload
 
+from .attach import measure_attach
 from .measure import MODES, Measurement, adopt_orphans, count_instructions, measure, measure_together
 from .memory import SOAK_MINUTES, soak, with_functions, with_live_blocks
 from .pages import measure_pages
@@ -273,6 +274,7 @@ def main() -> None:
         "python-objects",
         "pages",
         "retainers",
+        "attach",
         "memory",
     ]
     parser.add_argument("--only", nargs="+", choices=[*names, "soak"], default=names)
@@ -326,6 +328,9 @@ def main() -> None:
         print_pages(options.slow_rounds)
     if "retainers" in options.only:
         print_retainers()
+    if "attach" in options.only:
+        heads = ["Language", "Pause at 10 MB, ms", "Pause at 100 MB, ms", "Time after detaching, over never attached"]
+        table("Attaching", heads, measure_attach())
     if "memory" in options.only:
         print_memory(
             {f"{count:,} live blocks": with_live_blocks(count) for count in (1_000_000, 10_000_000)}

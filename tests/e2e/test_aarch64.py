@@ -85,6 +85,7 @@ def on_kernel(tmp_path_factory):
     builders = {case.name: lambda case=case: case.build(compile_protected) for case in KERNEL_CASES}
     builders["frames"] = lambda: compile_protected(PROGRAMS / "frames.c")
     builders["yama"] = lambda: compile_protected(PROGRAMS / "yama.c")
+    builders["attached"] = lambda: compile_protected(PROGRAMS / "attached.c")
     builders["test_inject"] = lambda: shutil.copy(cross_built("tests/test_inject"), ".")
     with pytest.MonkeyPatch.context() as patch:
         for name, build in builders.items():
@@ -114,6 +115,14 @@ def test_special_frames_on_a_kernel(on_kernel):
 def test_a_thread_is_made_to_call_a_function_on_a_kernel(on_kernel):
     process = on_kernel["test_inject"].process
     assert (process.status, "Checks: 4, Failures: 0" in process.stdout) == (0, True), process.stdout
+
+
+def test_attaching_on_a_kernel(on_kernel):
+    job = on_kernel["attached"]
+    assert job.process.status == 0, job.process.stderr
+    for run_id in "12":
+        first = Profile(job.folder.with_name("recorded"), None).json("--run", run_id)["top_sites"][0]
+        assert (first["name"], first["value"] % 1000) == ("keep", 0)
 
 
 def test_under_yama_only_a_program_with_retainers_is_scanned(on_kernel):

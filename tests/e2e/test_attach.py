@@ -93,8 +93,11 @@ def test_node_names_functions_that_were_compiled_before(node):
     with Service([runtime(node), PROGRAMS / "leaks.js"]) as service:
         for _ in range(2):
             attach(service.pid, "1.5s")
-            found = places(PROFILE.json("--memory", "objects", "--at", "end")["top_sites"])
-            assert ("hot", line_of("leaks.js", "rows.push")) in found[:3]
+            summary = PROFILE.json("--memory", "objects", "--at", "end")
+            found, right = places(summary["top_sites"]), {("hot", line_of("leaks.js", "rows.push"))}
+            if any("Before 24.24" in warning for warning in summary["warnings"]):
+                right |= {("hot", None), ("request", None)}
+            assert right & set(found[:3]), found
             assert ("cold", line_of("leaks.js", "COLD")) in found[:3]
 
 

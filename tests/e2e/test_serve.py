@@ -14,7 +14,7 @@ import pytest
 
 from support import BUILD, Profile, run, runtime
 from support.phases import RECORDED, phases
-from support.pprof import pprof_total
+from support.pprof import pprof, pprof_total
 from support.services import Service, wait_until
 
 SERVE = [BUILD / "memtrack", "serve"]
@@ -61,6 +61,19 @@ def test_pprof_shows_the_bytes_of_the_summary(service):
                 pprof_total(f"http://127.0.0.1:{port}/debug/pprof/heap") == totals["leaked_bytes"] > 9_000_000
             )
             assert total(port, "allocs") == totals["allocated_bytes"]
+
+
+def test_a_frame_keeps_an_address_of_its_own_from_one_scrape_to_the_next(service):
+    def addresses():
+        text = pprof(f"http://127.0.0.1:{port}/debug/pprof/allocs", "-raw")
+        return {place: address for address, place in re.findall(r"\d+: (0x\w+) M=\d+ (\S+ \S+)", text)}
+
+    with serving() as port:
+        first = addresses()
+        service.ask("more")
+        second = addresses()
+    assert first.items() < second.items()
+    assert len(set(second.values())) == len(second) > 3
 
 
 def test_seconds_and_a_window_that_counts_back(service):

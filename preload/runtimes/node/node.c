@@ -188,6 +188,10 @@ static void attach(void) {
     if (!process.settings.runtimes) return;
     v8_object = get_version.object;
     if (!v8_major) find_api(version());
+    if (maglev_hides_lines)
+        record_warning(
+            "Before 24.24, Node 24 gives no lines for warm functions, and hides what they inline. ",
+            "Such memory goes to the outer function. `memtrack run` avoids that.");
     if (has_lines)
         node_attach_start(v8_object, set_up_running_isolate);
     else

@@ -8,6 +8,8 @@
 #include "preload/runtimes/python/python_api.h"
 #include "preload/runtimes/python/python_scan.h"
 
+enum { LOOK_AGAIN_US = 200 };
+
 static void update(void) {
     current_thread.ignoring++;
     python_allocators_unwrap();
@@ -24,6 +26,7 @@ static int on_pending_call(void *unused) {
 static void *update_with_gil(void *unused) {
     (void)unused;
     current_thread.ignoring++;
+    while (process.is_attaching && !process.stopped) sys_sleep_us(LOOK_AGAIN_US);
     python_scan_run_alone(update);
     return NULL;
 }
