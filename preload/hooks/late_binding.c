@@ -40,11 +40,17 @@ static struct rebinding choose(const char *name) {
 /* The exports come first, so that a call which is being bound meanwhile goes the new way. */
 static bool apply(void) {
     bool is_whole = true;
-    for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
-        if (bindings[hook].export.object)
-            is_whole &= rebind_export(bindings[hook].export, change_of(hook).to);
+    uint64_t low = UINT64_MAX, high = 0;
+    for (enum hook hook = 0; hook < HOOK_COUNT; hook++) {
+        struct rebinding change = change_of(hook);
+        if (!change.to) continue;
+        is_whole &= rebind_export(bindings[hook].export, change.to);
+        if ((uint64_t)change.from < low) low = (uint64_t)change.from;
+        if ((uint64_t)change.from > high) high = (uint64_t)change.from;
+    }
     for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
-        if (object != own_object()) is_whole &= rebind_imports(object, choose);
+        if (object != own_object())
+            is_whole &= rebind_imports_within(object, (struct range){low, high - low + 1}, choose);
     /* The loader keeps pointers to these four, and its calls tell of dlopen and dlclose. */
     static const enum hook loaders[] = {HOOK_free, HOOK_malloc, HOOK_calloc, HOOK_realloc};
     for (size_t i = 0; i < sizeof loaders / sizeof *loaders; i++)

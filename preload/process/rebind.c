@@ -34,7 +34,8 @@ bool rebind_ends(const struct link_map *object, struct object_ends ends, struct 
     return true;
 }
 
-bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(const char *name)) {
+bool rebind_imports_within(const struct link_map *object, struct range targets,
+                           struct rebinding (*choose)(const char *name)) {
     static const struct {
         int64_t tag, size_tag;
     } tables[] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
@@ -48,7 +49,9 @@ bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(co
         for (size_t i = table ? 0 : dynamic_value(object, DT_RELACOUNT); i < count; i++) {
             size_t index = ELF64_R_SYM(relocations[i].r_info);
             uint64_t slot = object->l_addr + relocations[i].r_offset;
-            if (!index || slot % sizeof slot) continue;
+            if (!index || slot % sizeof slot ||
+                (targets.size && !range_holds(&targets, *(const uint64_t *)slot)))
+                continue;
             struct rebinding change = choose(names + symbols[index].st_name);
             /* A call's slot leads into the loader until its first use. */
             bool may_be_unbound = tables[table].tag == DT_JMPREL && !change.spares_unbound;
@@ -57,6 +60,10 @@ bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(co
         }
     }
     return complete;
+}
+
+bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(const char *name)) {
+    return rebind_imports_within(object, (struct range){0}, choose);
 }
 
 bool rebind_pointers(const struct link_map *object, struct rebinding change) {

@@ -29,6 +29,10 @@ struct rebinding {
 /* For an object's own calls and pointers, bound yet or not. `choose` is asked about each name. */
 bool rebind_imports(const struct link_map *object, struct rebinding (*choose)(const char *name));
 
+/* The same for those that lead into `targets`, which is much faster. */
+bool rebind_imports_within(const struct link_map *object, struct range targets,
+                           struct rebinding (*choose)(const char *name));
+
 /* For the words of an object's own data, whatever put the pointer there. */
 bool rebind_pointers(const struct link_map *object, struct rebinding change);
 
