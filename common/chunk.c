@@ -63,19 +63,29 @@ const char *chunk_file_path(const struct run *run, struct chunk_file file, char 
     return buffer;
 }
 
-int drain_write_chunk(struct drain *drain, const struct run *run, struct chunk_file *file,
-                      struct chunk_header label, const void *data) {
+bool chunk_file_is_loose(const char *name) {
+    return text_after(name, CHUNK_FILE_PREFIX) || text_after(name, SPARE_FILE_PREFIX) ||
+           text_after(name, FOLDED_FILE_PREFIX) || text_after(name, BACKLOG_FILE_PREFIX);
+}
+
+const struct chunk_header *drain_pack(struct drain *drain, struct chunk_header label, const void *data) {
     struct chunk_header *header = drain->output;
     size_t stored =
         ZSTD_compress2(drain->context, header + 1, ZSTD_compressBound(drain->capacity), data, label.raw_size);
-    if (ZSTD_isError(stored)) return -ENOMEM;
+    if (ZSTD_isError(stored)) return NULL;
     *header = label;
     memcpy(header->magic, CHUNK_MAGIC, sizeof header->magic);
     header->stored_size = (uint32_t)stored;
     header->check = header_check(header);
+    return header;
+}
 
+int drain_write_chunk(struct drain *drain, const struct run *run, struct chunk_file *file,
+                      struct chunk_header label, const void *data) {
+    const struct chunk_header *header = drain_pack(drain, label, data);
+    if (!header) return -ENOMEM;
     char path[PATH_MAX];
-    size_t size = sizeof *header + stored;
+    size_t size = sizeof *header + header->stored_size;
     int error;
     while ((error = file_append(chunk_file_path(run, *file, path), header, size)) == -EFBIG &&
            size <= sys_file_size_limit() && file->part < PARTS_MAX)

@@ -15,10 +15,22 @@
 #define FOLDED_FILE_PREFIX "folded-"
 #define BACKLOG_FILE_PREFIX "backlog-"
 
+/* In a run with a limit on its size, this file replaces the others from time to time. */
+#define DIGEST_FILE "digest"
+#define NEXT_DIGEST "next-digest"
+
+/* Whether a file of the run has one of the four prefixes. */
+bool chunk_file_is_loose(const char *name);
+
 /* Beside enum lane_kind. */
 enum folded_kind {
     CHUNK_FOLDED_EVENTS = LANE_COUNT, /* stands for the segment of events with its stream and sequence */
     CHUNK_FOLDED_STACKS,
+    /*
+     * A piece of the state after the events up to `first_ticks`. `events` is how many of the collector's
+     * chunks of metadata the digest replaces.
+     */
+    CHUNK_CHECKPOINT,
     CHUNK_KINDS,
 };
 
@@ -54,6 +66,9 @@ struct chunk_file {
     uint32_t writer; /* the owner's stream, or COLLECTOR_STREAM */
     uint32_t part;
 };
+
+/* Returns a header that its frame follows, until the next use; or NULL. */
+const struct chunk_header *drain_pack(struct drain *drain, struct chunk_header label, const void *data);
 
 /* Returns 0 or -errno. */
 int drain_write(struct drain *drain, const struct run *run, struct chunk_file *file, const struct lane *lane,

@@ -103,6 +103,7 @@ int run_create(const struct settings *settings, struct run *out) {
         .unwind = settings->unwind,
         .stack_size = settings->stack_size,
         .sample_bytes = settings->sample_bytes,
+        .max_size = settings->max_size,
         .keeps_raw = settings->keep_raw,
         .started_wall_ns = sys_clock_ns(CLOCK_REALTIME),
         .origin = clock_point_now(use_counter),

@@ -45,6 +45,10 @@ enum census_state { CENSUS_OFF, CENSUS_IDLE, CENSUS_ON };
 /* Of a run that `memtrack attach` has made. */
 enum attachment { ATTACHMENT_NONE, ATTACHMENT_ASKED, ATTACHMENT_RECORDING, ATTACHMENT_ENDED };
 
+/* Of a run with a limit on its size. Events wait in their rings unless there is room, and in a full run they
+ * are lost. */
+enum fullness { RUN_HAS_ROOM, RUN_AWAITS_ROOM, RUN_IS_FULL };
+
 struct run_control {
     char magic[8];
     uint32_t version;
@@ -76,7 +80,9 @@ struct run_control {
     _Atomic uint64_t attacher_beat_ns;
     _Atomic uint32_t attachment;  /* enum attachment */
     _Atomic uint32_t is_detached; /* no process records any more, so the collector may finish */
-    uint8_t apart[16];            /* keeps the next out of the cache lines that are often written */
+    uint64_t max_size;            /* or 0 */
+    _Atomic uint32_t fullness;    /* enum fullness */
+    uint8_t apart[4];             /* keeps the next out of the cache lines that are often written */
     _Atomic uint64_t sole_thread; /* see preload/process/ticks.h; every event reads it */
 };
 

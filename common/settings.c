@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "common/units.h"
 
-enum { OBJECT_SAMPLE_BYTES = 128 << 10, OBJECT_SAMPLE_BYTES_MAX = 1 << 30 };
+enum { OBJECT_SAMPLE_BYTES = 128 << 10, OBJECT_SAMPLE_BYTES_MAX = 1 << 30, MAX_SIZE_MIN = 10000000 };
 
 /* Returns the index of `value` among the words, ignoring case and surrounding spaces, or -1. */
 static int choose(const char *value, const char *const *words) {
@@ -69,6 +69,13 @@ static bool parse_retainers(const char *value, struct settings *settings) {
     return parse_switch(value, &settings->retainers);
 }
 
+static bool parse_max_size(const char *value, struct settings *settings) {
+    uint64_t bytes = 0;
+    bool is_valid = parse_size(value, &bytes) && (!bytes || bytes >= MAX_SIZE_MIN);
+    if (is_valid) settings->max_size = bytes;
+    return is_valid;
+}
+
 static bool parse_keep_raw(const char *value, struct settings *settings) {
     return parse_switch(value, &settings->keep_raw);
 }
@@ -96,6 +103,8 @@ const struct setting setting_table[] = {
     {"MEMTRACK_RETAINERS", "retainers", "0|1",
      "1 finds what keeps memory alive, and what is lost, when the program begins to exit", "0 or 1", "0",
      parse_retainers},
+    {"MEMTRACK_MAX_SIZE", "max-size", "SIZE", "Most disk for the run; the oldest detail goes first",
+     "a size of at least 10MB", "no limit", parse_max_size},
     {"MEMTRACK_KEEP_RAW", "keep-raw", "0|1", "1 also keeps the raw stacks that the collector has unwound",
      "0 or 1", "0", parse_keep_raw},
     {"MEMTRACK_V8_FLAGS", "v8-flags", "FLAGS",

@@ -16,6 +16,7 @@ struct settings {
     uint64_t stack_size;          /* 0: the whole stack */
     uint64_t sample_bytes;        /* 0: every allocation */
     uint64_t object_sample_bytes; /* 0: objects are not sampled */
+    uint64_t max_size;            /* 0: no limit */
     bool runtimes, python_objects, retainers, keep_raw, debug;
 };
 

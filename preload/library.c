@@ -7,6 +7,7 @@
 #include "preload/hooks/linked_allocators.h"
 #include "preload/process/collector.h"
 #include "preload/process/environment.h"
+#include "preload/process/log.h"
 #include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
 #include "preload/record/mappings.h"
@@ -24,6 +25,13 @@ static void after_fork(void) {
     attach_after_fork();
     scanning_prepare();
     runtimes_after_fork();
+}
+
+static void require_collector(void) {
+    static const char warning[] = "MEMTRACK_MAX_SIZE has no effect, because the run has no collector.";
+    if (run_has_collector(process.run.control)) return;
+    log_line(warning);
+    record_warning(warning);
 }
 
 __attribute__((constructor)) static void library_start(void) {
@@ -44,6 +52,7 @@ __attribute__((constructor)) static void library_start(void) {
     else
         environment_publish();
     if (process.started_the_run) collector_start();
+    if (process.started_the_run && process.settings.max_size) require_collector();
     scanning_prepare();
     if (process.settings.retainers) stale_words_prepare();
     runtimes_start();

@@ -4,11 +4,20 @@
 #include "base/version.h"
 #include "runner/collector/collector.h"
 #include "runner/commands.h"
+#include "symbolizer/symbolizer.h"
 
 static int command_collect(char **arguments) {
     g_autoptr(GError) error = NULL;
     if (arguments[1] && arguments[1][0] != '-' && !arguments[2] && collect(arguments[1], 0, &error)) return 0;
     say("%s", error ? error->message : "collect takes a run's folder; the library starts it by itself");
+    return EXIT_ERROR;
+}
+
+static int command_digest(char **arguments) {
+    g_autoptr(GError) error = NULL;
+    if (arguments[1] && arguments[1][0] != '-' && !arguments[2] && symbolizer_digest(arguments[1], &error))
+        return 0;
+    say("%s", error ? error->message : "digest is for the collector; use --max-size");
     return EXIT_ERROR;
 }
 
@@ -26,6 +35,7 @@ static const struct command {
     {"inspect", "Explain a profile: runs, processes, placements, symbols and flaws", command_inspect},
     {"collect", NULL, command_collect},
     {"scan", NULL, command_scan},
+    {"digest", NULL, command_digest},
 };
 
 static void print_help(FILE *out) {

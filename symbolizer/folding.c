@@ -105,7 +105,7 @@ static void fold_segment(struct folding *folding, const struct waiting_segment *
     learn(folding);
     if (!begin_access(folding)) return;
     struct segment_view view;
-    bool is_there = waiting->segment->state == waiting->state &&
+    bool is_there = !folding->run->control->fullness && waiting->segment->state == waiting->state &&
                     segment_read(&waiting->lane, waiting->segment, folding->copy, &view) &&
                     view.state == waiting->state;
     g_mutex_unlock(&folding->access);
@@ -145,8 +145,8 @@ static void fold_backlog(struct folding *folding, const char *path) {
         struct cursor raw;
         fold_segments(folding);
         learn(folding);
-        is_folded =
-            !folding->is_stopped && chunk_load(reader, chunk, &raw) && fold(folding, chunk->header, raw.at);
+        is_folded = !folding->is_stopped && !folding->run->control->fullness &&
+                    chunk_load(reader, chunk, &raw) && fold(folding, chunk->header, raw.at);
     }
     chunk_reader_free(reader);
     chunk_index_deinit(&index);

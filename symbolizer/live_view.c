@@ -1,6 +1,7 @@
 /* Reads a run again and again while it grows, and keeps its modules open in between. */
 #include "base/error.h"
 #include "base/escape.h"
+#include "symbolizer/analysis/whole_run.h"
 #include "symbolizer/profile/open.h"
 #include "symbolizer/profile/runs.h"
 #include "symbolizer/report/display.h"

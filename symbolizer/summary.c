@@ -1,6 +1,6 @@
 /* Reduces a run to its figures and its largest call paths. */
 #include "base/order.h"
-#include "symbolizer/analysis/analyse.h"
+#include "symbolizer/analysis/whole_run.h"
 #include "symbolizer/recorded_run.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/top_sites.h"

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/output.h"
 #include "base/progress.h"
+#include "symbolizer/analysis/whole_run.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/jit_files.h"
 #include "symbolizer/profile/open.h"

@@ -34,6 +34,9 @@ bool symbolizer_store_scan(const char *run_folder, struct capture *capture, GErr
 /* That reason, of the process's newest scan; or NULL. */
 char *symbolizer_why_not_scanned(const char *run_folder, uint32_t process);
 
+/* Replaces the older events of a run that is recording by a checkpoint. */
+bool symbolizer_digest(const char *run_folder, GError **error);
+
 /* A run that may still be growing. Without `run_id`, it is the newest at each look. */
 struct live_view;
 

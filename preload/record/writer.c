@@ -21,11 +21,13 @@ static int drain_segment(void *data) {
     const struct drain_job *job = data;
     struct segment_view view;
     if (!segment_read(job->lane, job->segment, NULL, &view)) return 0;
+    if (job->lane->kind == LANE_EVENTS && process.run.control->fullness) return -EDQUOT;
     struct run run;
     int error = run_folder_find(&run);
     if (error) return error;
 
-    ring_file_grow_ring(&run, job->writer->ring_file, job->writer->ring, job->writer->events.lane.memory);
+    if (!run.control->max_size)
+        ring_file_grow_ring(&run, job->writer->ring_file, job->writer->ring, job->writer->events.lane.memory);
     struct drain *drain = atomic_exchange(&spare_drain, NULL);
     if (drain && drain_capacity(drain) < view.size) {
         drain_free(drain);
@@ -58,8 +60,9 @@ static struct segment *best_segment(const struct lane *lane, uint32_t *free_coun
 
 /* A process that has dropped its privileges or met a limit depends on the collector. */
 static struct segment *await_collector(const struct lane *lane) {
-    for (uint64_t deadline = sys_deadline(PATIENCE_MS);
-         sys_coarse_ns() < deadline && run_has_collector(process.run.control);) {
+    for (uint64_t deadline = sys_deadline(PATIENCE_MS); sys_coarse_ns() < deadline &&
+                                                        run_has_collector(process.run.control) &&
+                                                        process.run.control->fullness != RUN_IS_FULL;) {
         uint32_t free_count;
         struct segment *segment = best_segment(lane, &free_count);
         if (free_count) return segment;

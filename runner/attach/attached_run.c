@@ -89,6 +89,8 @@ static bool open_staged(uint32_t pid, struct attached_run *run, GError **error) 
 bool attached_run_start(const struct attach_target *target, const struct settings *settings,
                         struct attached_run *out, GError **error) {
     *out = (struct attached_run){.is_staged = target->is_apart, .owner = target->uid};
+    if (out->is_staged && settings->max_size)
+        return fail(error, "--max-size does not work across users or containers. Use --duration");
     g_autofree char *library = own_files_library(error);
     if (!library) return false;
     g_strlcpy(out->library, library, sizeof out->library);

@@ -11,6 +11,7 @@
 #include "common/ring_file.h"
 #include "runner/collector/responder.h"
 #include "runner/collector/segment_store.h"
+#include "runner/collector/warden.h"
 #include "runner/collector/watch.h"
 #include "symbolizer/symbolizer.h"
 
@@ -153,6 +154,14 @@ static bool note_outcome(struct collector *collector, int outcome) {
     return outcome > 0;
 }
 
+/* A small ring works too, so the rings of a run with a limit get no more than a third of it. */
+static bool may_grow_ring(const struct collector *collector, uint32_t index) {
+    const struct collected_ring_file *first = collector->ring_files->pdata[0];
+    uint64_t limit = collector->run.control->max_size;
+    return !limit || (collector->ring_files->len == 1 &&
+                      3 * ring_file_ring_offset(&first->ring_file.geometry, index + 1) < limit);
+}
+
 /* Takes one segment from each lane, so that no ring waits for a busy one. Returns whether there was any. */
 static bool visit_ring_file(struct collector *collector, struct collected_ring_file *collected,
                             enum visit visit) {
@@ -172,7 +181,7 @@ static bool visit_ring_file(struct collector *collector, struct collected_ring_f
         if (visit == ONLY_LOOK) continue;
         const uint64_t *begun = ring_file->header->owners[index].next_sequence;
         bool has_filled_one = begun[LANE_EVENTS] > 1 || begun[LANE_METADATA] > 1;
-        if (has_filled_one && visit == TAKE_SEALED)
+        if (has_filled_one && visit == TAKE_SEALED && may_grow_ring(collector, index))
             ring_file_grow_ring(&collector->run, ring_file, index, ring->memory);
         drained |= note_outcome(
             collector, visit == TAKE_ALL ? segment_store_drain(collector->store, &events, true, ring)
@@ -419,7 +428,9 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
         watch_add(collector->watch, (struct process_identity){0, awaited_pid, pid_namespace_id()});
 
     struct responder *responder = responder_new(collector->run.control);
+    struct warden *warden = warden_new(collector->run.control);
     collect_until_end(collector);
+    warden_free(warden);
     responder_free(responder);
     finish(collector);
 

@@ -70,6 +70,7 @@ int segment_store_write(struct segment_store *store, const struct lane *lane,
 
 static int store_raw(struct segment_store *store, const struct lane *lane, uint32_t index, uint64_t state,
                      void *context) {
+    if (lane->kind == LANE_EVENTS && store->run->control->fullness) return 0;
     struct segment_view view;
     if (!segment_read(lane, lane_segment(lane, index), store->copy, &view) || view.state != state) return 0;
     if (lane->kind == LANE_METADATA) store->see_metadata(&view, index, context);

@@ -196,6 +196,7 @@ static uint64_t end_of_history(const struct profile *profile) {
 static struct history_builder *new_history(const struct profile *profile,
                                            const struct analysis_options *options) {
     uint64_t end_ns = timebase_ns(&profile->timebase, end_of_history(profile)) - profile->control.origin.ns;
+    if (options->history_ns) end_ns = options->history_ns;
     return history_builder_new(profile, options->from_ns,
                                options->to_ns ? MIN(options->to_ns, end_ns) : end_ns);
 }
@@ -208,7 +209,7 @@ static struct resident *new_resident(struct analysis *analysis, struct replay_li
         takes[i] = takes_process(profile->processes->pdata[i], options) &&
                    (!options->region || analysis->scope.in_region[i]);
     struct sample_choice choice = {
-        takes, analysis->windows, options->at.kind != INSTANT_NONE,
+        takes, analysis->windows, profile->index.digested_until, options->at.kind != INSTANT_NONE,
         analysis->instant == UINT64_MAX ? profile->last_metadata_ticks : analysis->instant};
     bool has_all_blocks = !options->thread && !options->region && !options->from_ns;
     const struct profile_process *victim = out_of_memory_victim(profile, options->pid);
@@ -288,6 +289,7 @@ struct analysis *analysis_new(const struct profile *profile, struct module_store
     result->run_id = g_string_chunk_insert(result->strings, profile->run_id);
     result->started_wall_ns = profile->control.started_wall_ns;
     result->is_attached = profile->control.attachment;
+    result->lacks_older_pages = result->is_attached || (profile->index.digested_until && options->from_ns);
     result->only_objects = options->memory == COUNT_OBJECTS;
     result->sample_bytes = result->only_objects ? 0 : profile->control.sample_bytes;
 
@@ -298,8 +300,7 @@ struct analysis *analysis_new(const struct profile *profile, struct module_store
                                   .result = result,
                                   .code = code_table_new(profile, store, needed, result->warnings),
                                   .stacks = stack_table_new()};
-    if (options->last_ns)
-        analysis->options.from_ns = instant_ns_before_end(options->last_ns, profile, options->pid);
+
     start_counting(analysis);
     return analysis;
 }
@@ -366,10 +367,18 @@ static void join_later_scans(struct analysis *analysis) {
 static char *subject_of(const struct analysis *analysis) {
     const struct run_control *control = &analysis->profile->control;
     const struct analysis_options *options = &analysis->options;
+    /* A digest serves any instant after it. */
+    uint64_t is_fixed = !analysis->profile->index.digested_until;
     GString *subject = g_string_new(NULL);
-    const uint64_t numbers[] = {control->started_wall_ns,  control->origin.ticks, options->pid,
-                                options->from_ns,          options->to_ns,        options->with_history,
-                                options->memory,           options->at.kind,      options->at.ns,
+    const uint64_t numbers[] = {control->started_wall_ns,
+                                control->origin.ticks,
+                                options->pid,
+                                options->from_ns,
+                                options->to_ns,
+                                options->with_history,
+                                options->memory,
+                                is_fixed * options->at.kind,
+                                is_fixed * options->at.ns,
                                 options->keeps_pages_whole};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         g_string_append_printf(subject, "%" PRIu64 " ", numbers[i]);
@@ -476,10 +485,6 @@ struct result *analysis_finish(struct analysis *analysis) {
     return result;
 }
 
-struct result *analyse(const struct profile *profile, struct module_store *store,
-                       const struct analysis_options *options, GError **error) {
-    struct analysis *analysis = analysis_new(profile, store, options, error);
-    if (!analysis) return NULL;
-    analysis_advance(analysis, UINT64_MAX);
-    return analysis_finish(analysis);
+void analysis_list_needed(const struct analysis *analysis, GHashTable *first_needed) {
+    replay_list_needed(analysis->replay, first_needed);
 }

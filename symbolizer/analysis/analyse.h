@@ -16,26 +16,22 @@ struct analysis_options {
     struct instant at;       /* that stands for the peak */
     bool all_frames, with_history;
     bool with_resident, with_retainers; /* such an analysis cannot be saved */
+    uint64_t history_ns;                /* not 0: the length of the history */
     bool keeps_pages_whole;             /* does not divide them among their objects */
     char **search_paths;                /* for source maps */
     struct walker_options walker;
     void (*progress)(const char *stage, double fraction);
 };
 
-/* All at once. */
-struct result *analyse(const struct profile *profile, struct module_store *store,
-                       const struct analysis_options *options, GError **error);
-
 /*
- * The same in steps. An analysis belongs to one thread. The profile, the store and the strings of the options
+ * An analysis goes in steps, and belongs to one thread. The profile, the store and the strings of the options
  * must outlast it.
  */
 struct analysis;
 
 struct analysis *analysis_new(const struct profile *profile, struct module_store *store,
                               const struct analysis_options *options, GError **error);
-/* Goes on from what `analysis_save` returned, for the same run and options. The run may have grown since, but
- * then not with a history, whose steps depend on its length. */
+/* Goes on from what `analysis_save` returned, for the same run and options. The run may have grown since. */
 struct analysis *analysis_restore(const struct profile *profile, struct module_store *store,
                                   const struct analysis_options *options, GBytes *saved, GError **error);
 void analysis_free(struct analysis *analysis);
@@ -43,5 +39,7 @@ void analysis_free(struct analysis *analysis);
 /* Takes the events up to and including `until`, in ticks, but none that the options leave out at the end. */
 void analysis_advance(struct analysis *analysis, uint64_t until);
 GBytes *analysis_save(struct analysis *analysis);
+/* See `replay_list_needed`. */
+void analysis_list_needed(const struct analysis *analysis, GHashTable *first_needed);
 /* Counts what is live now as leaked, names the stacks, and frees the analysis. */
 struct result *analysis_finish(struct analysis *analysis);

@@ -102,6 +102,10 @@ void caveats_of_recording(struct result *result, const struct profile *profile,
     if (profile->index.cut_ticks != UINT64_MAX)
         warn(result->warnings,
              "The program is still running. This is a snapshot, and what is live now counts as leaked.");
+    if (profile->control.max_size && profile->control.loss_errno == EDQUOT)
+        warn(result->warnings,
+             "MEMTRACK_MAX_SIZE was too small for this program's live blocks, stacks and code. Raise it, or "
+             "sample.");
     if (result->is_attached) {
         g_autoptr(GDateTime) began =
             g_date_time_new_from_unix_utc((gint64)(result->started_wall_ns / NS_PER_SECOND));

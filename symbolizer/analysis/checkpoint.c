@@ -3,15 +3,13 @@
 #include <zlib.h>
 
 #include "base/error.h"
-#include "base/version.h"
+
 #include "common/events.h"
 
 /* The bytes are the signature and the subject as strings, the parts, and a CRC-32 of all that. */
 enum { CRC_BYTES = 4, VARINT_BYTES_MAX = 10 };
 
-static char *signature(void) {
-    return g_strdup_printf("memtrack " MEMTRACK_VERSION " checkpoint %d", CHECKPOINT_LAYOUT);
-}
+static char *signature(void) { return g_strdup_printf("memtrack checkpoint %d", CHECKPOINT_LAYOUT); }
 
 void checkpoint_begin_saving(struct checkpoint *checkpoint, const char *subject) {
     *checkpoint = (struct checkpoint){.out = g_byte_array_new()};
@@ -36,7 +34,7 @@ bool checkpoint_begin_restoring(struct checkpoint *checkpoint, const char *subje
         return fail(error, "the checkpoint was saved by another version of memtrack");
     if (g_strcmp0(cursor_string(&in), subject))
         return fail(error, "the checkpoint was saved for another run, or with other options");
-    *checkpoint = (struct checkpoint){.restoring = true, .in = in};
+    *checkpoint = (struct checkpoint){.restoring = true, .in = in, .step_ratio = 1};
     for (int i = 0; i < NUMBERING_COUNT; i++)
         checkpoint->new_numbers[i] = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     return true;
@@ -83,6 +81,7 @@ void checkpoint_charge(struct checkpoint *checkpoint, struct charge *charge) {
     CHECKPOINT_FIELD(checkpoint, charge->site);
     CHECKPOINT_FIELD(checkpoint, charge->window);
     CHECKPOINT_FIELD(checkpoint, charge->born);
+    if (checkpoint->restoring) charge->born = checkpoint_time(checkpoint, charge->born);
     checkpoint_require(checkpoint, charge->site < checkpoint->site_count || charge->site >= OUTSIDE_SITE);
 }
 

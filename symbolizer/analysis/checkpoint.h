@@ -4,7 +4,7 @@
  * field when saving and set it when restoring. A part is restored while it is still new.
  *
  * The numbers of stacks, threads and processes differ from one replay to the next, so they are translated.
- * A checkpoint is no part of the profile format: only the version that saved it can restore it.
+ * A digest holds a checkpoint, so one that a release has written must stay readable.
  */
 #pragma once
 
@@ -15,7 +15,7 @@
 #include "symbolizer/unwind/stack_table.h"
 
 /* Raise this when any part saves something else. */
-enum { CHECKPOINT_LAYOUT = 6 };
+enum { CHECKPOINT_LAYOUT = 7 };
 
 enum numbering { NUMBER_OF_PROCESS, NUMBER_OF_THREAD, NUMBER_OF_STACK, NUMBERING_COUNT };
 
@@ -25,6 +25,9 @@ struct checkpoint {
     struct cursor in; /* once it has failed, all numbers are 0 */
     GArray *new_numbers[NUMBERING_COUNT];
     uint32_t site_count; /* set by the accounts */
+    /* Set by the history: the length of a saved step over that of its own, and the latest time there is. */
+    double step_ratio;
+    uint32_t latest_time;
 };
 
 /* `subject` says what is counted, and in which run. The bytes can be restored only for the same subject. */
@@ -46,6 +49,12 @@ uint32_t checkpoint_index(struct checkpoint *checkpoint, enum numbering numberin
 #define CHECKPOINT_FIELD(checkpoint, field) \
     ((field) = (__typeof__(field))checkpoint_number(checkpoint, field))
 void checkpoint_double(struct checkpoint *checkpoint, double *value);
+/* A saved time of the history's, in its new steps. */
+static inline uint32_t checkpoint_time(const struct checkpoint *checkpoint, uint32_t time) {
+    return checkpoint->step_ratio == 1
+               ? time
+               : (uint32_t)MIN(time * checkpoint->step_ratio, checkpoint->latest_time);
+}
 /* The accounts must have come before. */
 void checkpoint_charge(struct checkpoint *checkpoint, struct charge *charge);
 

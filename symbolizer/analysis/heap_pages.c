@@ -109,7 +109,7 @@ void heap_pages_divide(struct result *result, struct namer *namer) {
             division_for(metric, divisions, result, site)->object_bytes[metric] += site->value[metric];
     }
     take_pages(result, divisions);
-    for (guint i = 0; result->is_attached && i < result->processes->len; i++)
+    for (guint i = 0; result->lacks_older_pages && i < result->processes->len; i++)
         add_older_pages(result, &divisions[i], i);
     for (guint i = 0; i < result->sites->len; i++) {
         struct site *site = &g_array_index(result->sites, struct site, i);
@@ -119,7 +119,7 @@ void heap_pages_divide(struct result *result, struct namer *namer) {
     for (guint i = 0; i < result->processes->len; i++) {
         if (divisions[i].pages)
             add_remainder(result, namer, &divisions[i]);
-        else if (!result->is_attached &&
+        else if (!result->lacks_older_pages &&
                  divisions[i].object_bytes[METRIC_PEAK] > result->total[METRIC_PEAK] / NOTABLE_PART &&
                  result->peak_of[MEMORY_MAPPED] >= divisions[i].object_bytes[METRIC_PEAK] / 2)
             warn(result->warnings,

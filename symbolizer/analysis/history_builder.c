@@ -130,6 +130,10 @@ static void checkpoint_details(GArray *all, struct checkpoint *checkpoint) {
     checkpoint_require(checkpoint, all->len <= checkpoint->site_count);
 }
 
+static uint8_t new_step(const struct checkpoint *checkpoint, uint32_t step) {
+    return (uint8_t)(checkpoint_time(checkpoint, (2 * step + 1) << (STEP_SHIFT - 1)) >> STEP_SHIFT);
+}
+
 static void checkpoint_cohorts(struct history_builder *history_builder, struct checkpoint *checkpoint) {
     const GArray *all = history_builder->history->cohorts;
     for (uint32_t i = 0, count = checkpoint_count(checkpoint, all->len); i < count; i++) {
@@ -141,25 +145,50 @@ static void checkpoint_cohorts(struct history_builder *history_builder, struct c
         CHECKPOINT_FIELD(checkpoint, cohort.died);
         CHECKPOINT_FIELD(checkpoint, cohort.leaked);
         CHECKPOINT_FIELD(checkpoint, cohort.fate);
-        if (checkpoint->restoring && checkpoint_require(checkpoint, cohort.fate < FATE_COUNT))
+        if (!checkpoint->restoring ||
+            !checkpoint_require(checkpoint, cohort.fate < FATE_COUNT && cohort.died < HISTORY_STEPS &&
+                                                cohort.born <= cohort.died &&
+                                                cohort.site < checkpoint->site_count))
+            continue;
+        cohort.born = new_step(checkpoint, cohort.born);
+        cohort.died = new_step(checkpoint, cohort.died);
+        if (cohort.born != cohort.died || cohort.leaked || cohort.fate != FATE_EXACT)
             add_to_cohort(history_builder, cohort);
+    }
+}
+
+/* A saved step goes to each new one that it overlaps, where it is the highest. */
+static void checkpoint_moments(struct history_builder *history_builder, struct checkpoint *checkpoint,
+                               uint32_t last) {
+    struct moment *moments = history_builder->history->moments;
+    for (uint32_t i = 0; i <= last; i++) {
+        uint64_t live[MEMORY_KIND_COUNT];
+        for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++)
+            live[memory] = checkpoint_number(checkpoint, moments[i].live[memory]);
+        if (!checkpoint->restoring) continue;
+        for (uint32_t step = checkpoint_time(checkpoint, i << STEP_SHIFT) >> STEP_SHIFT;
+             step <= checkpoint_time(checkpoint, ((i + 1) << STEP_SHIFT) - 1) >> STEP_SHIFT; step++)
+            if (sum(live) >= sum(moments[step].live)) memcpy(moments[step].live, live, sizeof live);
     }
 }
 
 void history_builder_checkpoint(struct history_builder *history_builder, struct checkpoint *checkpoint) {
     struct history *history = history_builder->history;
-    checkpoint_require(checkpoint, checkpoint_number(checkpoint, history->step_ns) == history->step_ns);
-    uint64_t step = checkpoint_number(checkpoint, history_builder->step);
-    if (!checkpoint_require(checkpoint, step < HISTORY_STEPS)) return;
-    if (checkpoint->restoring) begin_step(history_builder, (uint32_t)step);
-    CHECKPOINT_FIELD(checkpoint, history_builder->now);
+    uint64_t step_ns = checkpoint_number(checkpoint, history->step_ns);
+    uint64_t now = checkpoint_number(checkpoint, history_builder->now), last = now >> STEP_SHIFT;
+    if (!checkpoint_require(checkpoint, last < HISTORY_STEPS)) return;
+    if (checkpoint->restoring) {
+        checkpoint->step_ratio = (double)step_ns / (double)history->step_ns;
+        checkpoint->latest_time = ((uint32_t)HISTORY_STEPS << STEP_SHIFT) - 1;
+        checkpoint->latest_time = history_builder->now = checkpoint_time(checkpoint, (uint32_t)now);
+        begin_step(history_builder, history_builder->now >> STEP_SHIFT);
+    }
     CHECKPOINT_FIELD(checkpoint, history_builder->ticks);
     CHECKPOINT_FIELD(checkpoint, history_builder->peak);
     CHECKPOINT_FIELD(checkpoint, history_builder->peak_ticks);
-    for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++) {
+    for (int memory = 0; memory < MEMORY_KIND_COUNT; memory++)
         CHECKPOINT_FIELD(checkpoint, history_builder->live[memory]);
-        for (uint64_t i = 0; i <= step; i++) CHECKPOINT_FIELD(checkpoint, history->moments[i].live[memory]);
-    }
+    checkpoint_moments(history_builder, checkpoint, (uint32_t)last);
     checkpoint_details(history->details, checkpoint);
     checkpoint_cohorts(history_builder, checkpoint);
 }

@@ -11,7 +11,7 @@ struct history_builder;
 /* The steps divide [from_ns, to_ns), counted from the start of the run. */
 struct history_builder *history_builder_new(const struct profile *profile, uint64_t from_ns, uint64_t to_ns);
 void history_builder_free(struct history_builder *history_builder);
-/* Restores only into a builder with the same steps. */
+/* The builder that it restores into can have steps of another length. */
 void history_builder_checkpoint(struct history_builder *history_builder, struct checkpoint *checkpoint);
 
 /* Call before each change, in order of time. */

@@ -52,7 +52,7 @@ static GArray *list_steps(const struct profile *profile, const bool *takes) {
     return steps;
 }
 
-static uint64_t find_highest(const GArray *steps, const GArray *windows) {
+static uint64_t find_highest(const GArray *steps, const GArray *windows, uint64_t earliest) {
     const struct step *all = (const struct step *)steps->data;
     const struct window *window = (const struct window *)windows->data, *windows_end = window + windows->len;
     uint64_t total = 0, most = 0, ticks = 0;
@@ -60,7 +60,7 @@ static uint64_t find_highest(const GArray *steps, const GArray *windows) {
         total += all[i].change;
         if (!all[i].is_sample || (i + 1 < steps->len && all[i + 1].ticks == all[i].ticks)) continue;
         while (window < windows_end && window->to < all[i].ticks) window++;
-        if (window == windows_end || all[i].ticks < window->from || total <= most) continue;
+        if (window == windows_end || all[i].ticks < MAX(window->from, earliest) || total <= most) continue;
         most = total;
         ticks = all[i].ticks;
     }
@@ -99,7 +99,7 @@ static uint64_t before_kills(const struct profile *profile, const struct sample_
 uint64_t page_samples_choose(const struct profile *profile, const struct sample_choice *choice) {
     g_autoptr(GArray) steps = list_steps(profile, choice->takes);
     return choice->has_instant ? find_at(steps, before_kills(profile, choice))
-                               : find_highest(steps, choice->windows);
+                               : find_highest(steps, choice->windows, choice->earliest);
 }
 
 /* The `origin` of each range is the index of the changes that it came with. */

@@ -9,7 +9,8 @@
 struct sample_choice {
     const bool *takes;
     const GArray *windows;
-    bool has_instant; /* otherwise the highest is chosen */
+    uint64_t earliest; /* the blocks of the samples before are not known */
+    bool has_instant;  /* otherwise the highest is chosen */
     uint64_t instant;
 };
 

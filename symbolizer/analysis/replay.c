@@ -309,3 +309,10 @@ void replay_checkpoint(struct replay *replay, struct checkpoint *checkpoint) {
     CHECKPOINT_FIELD(checkpoint, replay->next_ticks);
     while (next_milestone(replay)->ticks < replay->next_ticks) replay->next_milestone++;
 }
+
+void replay_list_needed(const struct replay *replay, GHashTable *first_needed) {
+    for (const struct stream *stream = replay->heap; stream < replay->heap + replay->stream_count; stream++)
+        if (stream->last_loaded)
+            g_hash_table_insert(first_needed, GUINT_TO_POINTER(stream->number),
+                                GSIZE_TO_POINTER(stream->last_loaded->first->header.sequence));
+}

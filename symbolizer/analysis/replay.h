@@ -37,3 +37,5 @@ const struct replay_summary *replay_summary(const struct replay *replay);
 
 /* Saves or restores how far each stream has come. The roster must have come before. */
 void replay_checkpoint(struct replay *replay, struct checkpoint *checkpoint);
+/* Adds, by stream, the sequence of the first chunk that a restored replay would need. */
+void replay_list_needed(const struct replay *replay, GHashTable *first_needed);

@@ -199,8 +199,9 @@ struct result {
     uint64_t sample_bytes;        /* not 0: every figure is an estimate, from one sample in so many bytes */
     uint64_t object_sample_bytes; /* the same for objects; 0 if none were sampled */
     bool only_objects;
-    bool is_attached; /* so what the program had before is unknown */
-    bool has_instant; /* the peak is what was live at `instant_ns`, and not the most */
+    bool is_attached;       /* so what the program had before is unknown */
+    bool lacks_older_pages; /* that objects can lie in */
+    bool has_instant;       /* the peak is what was live at `instant_ns`, and not the most */
     uint64_t instant_ns;
     const char *fatal_error; /* why a runtime or the kernel ended a process, or NULL */
     uint64_t total[METRIC_COUNT];

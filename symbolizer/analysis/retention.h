@@ -10,6 +10,7 @@
 /* Follows "because"; or NULL if the run has every block. */
 static inline const char *why_blocks_are_unknown(const struct run_control *control) {
     if (control->attachment) return "memtrack was attached, so the blocks from before that are unknown";
+    if (control->max_size) return "the run has a limit on its size, so a scan does not know its older blocks";
     return control->sample_bytes ? "the run was sampled, so the blocks that were not sampled are unknown"
                                  : NULL;
 }

@@ -124,7 +124,28 @@ static int compare_chunks(const void *left, const void *right) {
     return !a->path - !b->path;
 }
 
+static bool is_collectors(const struct chunk *chunk) {
+    return chunk->header.kind == LANE_METADATA && chunk->header.stream == COLLECTOR_STREAM;
+}
+
+/* The files that a digest replaces are still there if its writer was killed. */
+static void apply_digest(struct chunk_index *index) {
+    for (guint i = 0; i < index->chunks->len; i++) {
+        const struct chunk_header *header = &g_array_index(index->chunks, struct chunk, i).header;
+        if (header->kind != CHUNK_CHECKPOINT) continue;
+        index->digested_until = header->label.first_ticks;
+        index->digested_chunks = header->events;
+    }
+    for (guint i = index->chunks->len; index->digested_chunks && i-- > 0;) {
+        const struct chunk *chunk = &g_array_index(index->chunks, struct chunk, i);
+        if (is_collectors(chunk) && chunk->header.sequence < index->digested_chunks && chunk->path &&
+            !g_str_has_suffix(chunk->path, "/" DIGEST_FILE))
+            g_array_remove_index_fast(index->chunks, i);
+    }
+}
+
 static void group_copies(struct chunk_index *index, const struct run_control *control) {
+    apply_digest(index);
     g_array_sort(index->chunks, compare_chunks);
     struct chunk *first = NULL;
     uint64_t from_rings = 0;
@@ -134,7 +155,13 @@ static void group_copies(struct chunk_index *index, const struct run_control *co
         if (!first || compare_segments(first, chunk)) {
             bool same_lane = first && first->header.kind == chunk->header.kind &&
                              first->header.stream == chunk->header.stream;
-            if (chunk->header.kind < LANE_COUNT && chunk->header.label.first_ticks < index->cut_ticks)
+            bool follows_digest =
+                index->digested_until &&
+                (chunk->header.kind == LANE_EVENTS
+                     ? chunk->header.label.first_ticks <= index->digested_until
+                     : is_collectors(chunk) && chunk->header.sequence == index->digested_chunks);
+            if (chunk->header.kind < LANE_COUNT && chunk->header.label.first_ticks < index->cut_ticks &&
+                !follows_digest)
                 index->missing_chunks +=
                     chunk->header.sequence - (same_lane ? first->header.sequence + 1 : 0);
             from_rings += chunk->header.stream != COLLECTOR_STREAM;
@@ -142,7 +169,7 @@ static void group_copies(struct chunk_index *index, const struct run_control *co
         }
         first->copies++;
     }
-    if (control->closed_chunks > from_rings)
+    if (control->closed_chunks > from_rings && !index->digested_until)
         index->missing_chunks = MAX(index->missing_chunks, control->closed_chunks - from_rings);
 }
 
@@ -217,7 +244,7 @@ void chunk_index_init(struct chunk_index *index, const char *run_folder, const s
         }
     }
     static const char *const prefixes[] = {CHUNK_FILE_PREFIX, SPARE_FILE_PREFIX, BACKLOG_FILE_PREFIX,
-                                           FOLDED_FILE_PREFIX};
+                                           FOLDED_FILE_PREFIX, DIGEST_FILE};
     for (size_t p = 0; p < G_N_ELEMENTS(prefixes); p++) index_files(index, run_folder, prefixes[p], warnings);
     if (is_live) index->damaged_bytes = 0;
     uint64_t missing_from_rings = index->missing_chunks;
@@ -279,4 +306,17 @@ const struct chunk *chunk_load(struct chunk_reader *reader, const struct chunk *
         return copy;
     }
     return NULL;
+}
+
+GBytes *chunk_index_checkpoint(const struct chunk_index *index) {
+    GByteArray *bytes = g_byte_array_new();
+    struct chunk_reader *reader = chunk_reader_new();
+    for (guint i = 0; i < index->chunks->len; i++) {
+        const struct chunk *chunk = &g_array_index(index->chunks, struct chunk, i);
+        struct cursor piece;
+        if (chunk->header.kind == CHUNK_CHECKPOINT && chunk_load(reader, chunk, &piece))
+            g_byte_array_append(bytes, piece.at, (guint)cursor_left(&piece));
+    }
+    chunk_reader_free(reader);
+    return g_byte_array_free_to_bytes(bytes);
 }

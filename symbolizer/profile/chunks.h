@@ -14,6 +14,8 @@ struct chunk_index {
     GHashTable *running; /* the ids of the processes that were still recording */
     uint64_t cut_ticks;  /* a snapshot of a running program ends here; otherwise UINT64_MAX */
     uint64_t damaged_bytes, missing_chunks;
+    /* With a digest: the time of its checkpoint, and how many chunks of the collector's it replaces. */
+    uint64_t digested_until, digested_chunks;
     int hold; /* while it is open, the collector removes no backlog; or -1 */
 };
 
@@ -30,6 +32,9 @@ bool chunk_file_remove(const char *run_folder, const char *path);
 
 /* Whether any process still has a ring of the run mapped. */
 bool run_is_recording(const char *run_folder);
+
+/* The digest's checkpoint, as far as it can be read. */
+GBytes *chunk_index_checkpoint(const struct chunk_index *index);
 
 struct chunk_reader;
 

@@ -96,6 +96,9 @@ static void load_metadata(struct profile *profile) {
 /* A runtime has its process scanned before anything else tells that it exits. */
 static void load_scans(struct profile *profile) {
     profile->scans = scans_list(profile->folder, profile->warnings);
+    while (profile->scans->len &&
+           g_array_index(profile->scans, struct scan, 0).stopped <= profile->index.digested_until)
+        g_array_remove_index(profile->scans, 0);
     for (guint i = 0; i < profile->scans->len; i++) {
         const struct scan *scan = &g_array_index(profile->scans, struct scan, i);
         struct profile_process *process = scan->is_at_exit ? profile_process(profile, scan->process) : NULL;

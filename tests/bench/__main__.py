@@ -10,6 +10,7 @@ from support import BUILD, LIBRARY
 from workloads import EXPRESS, MORE_WORKLOADS, PYTHON_OBJECTS, SERVER, WORKLOADS, Workload
 
 from .attach import measure_attach
+from .bounded import measure_bounded
 from .measure import MODES, Measurement, adopt_orphans, count_instructions, measure, measure_together
 from .memory import SOAK_MINUTES, soak, with_functions, with_live_blocks
 from .pages import measure_pages
@@ -277,7 +278,7 @@ def main() -> None:
         "attach",
         "memory",
     ]
-    parser.add_argument("--only", nargs="+", choices=[*names, "soak"], default=names)
+    parser.add_argument("--only", nargs="+", choices=[*names, "soak", "bounded"], default=names)
     parser.add_argument(
         "--rounds", type=int, default=5, help="of the program alone, under memtrack, and sampled"
     )
@@ -329,13 +330,28 @@ def main() -> None:
     if "retainers" in options.only:
         print_retainers()
     if "attach" in options.only:
-        heads = ["Language", "Pause at 10 MB, ms", "Pause at 100 MB, ms", "Time after detaching, over never attached"]
+        heads = [
+            "Language",
+            "Pause at 10 MB, ms",
+            "Pause at 100 MB, ms",
+            "Time after detaching, over never attached",
+        ]
         table("Attaching", heads, measure_attach())
     if "memory" in options.only:
         print_memory(
             {f"{count:,} live blocks": with_live_blocks(count) for count in (1_000_000, 10_000_000)}
             | {f"{count:,} functions, sampled": with_functions(count) for count in (200_000, 2_000_000)}
         )
+    if "bounded" in options.only:
+        heads = [
+            "Minutes",
+            "Most disk so far, MB",
+            "Collector, MB",
+            "Report, s",
+            "Events lost",
+            "First block",
+        ]
+        table("A run with a limit of 20 MB", heads, measure_bounded())
     if "soak" in options.only:
         print_memory({f"express after {minutes} minutes": row for minutes, row in zip(SOAK_MINUTES, soak())})
 

@@ -48,7 +48,11 @@ def measure_attach() -> list[list[object]]:
             "Python": [runtime("py313"), LOOPS / "work.py"],
         }
         rows = [
-            [language, *(pause_ms([*command, size], folder) for size in ("10", "100")), cost_afterwards(loops[language], folder)]
+            [
+                language,
+                *(pause_ms([*command, size], folder) for size in ("10", "100")),
+                cost_afterwards(loops[language], folder),
+            ]
             for language, (command, _, _) in programs(folder).items()
         ]
     cpu_of_orphans()

@@ -76,6 +76,7 @@ def test_every_variable_has_a_flag():
         "runtimes": "0",
         "python-objects": "1",
         "retainers": "0",
+        "max-size": "1GB",
         "keep-raw": "1",
         "log": "debug",
         "v8-flags": "--expose-gc",

@@ -1,7 +1,7 @@
 /* A whole run, from its files to every report. */
 #include <elf.h>
 
-#include "symbolizer/analysis/analyse.h"
+#include "symbolizer/analysis/whole_run.h"
 #include "symbolizer/profile/harvest.h"
 #include "symbolizer/profile/open.h"
 #include "symbolizer/report/report.h"

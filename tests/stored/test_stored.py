@@ -61,17 +61,18 @@ def test_a_profile(archive, run_id):
     )
 
 
+@pytest.mark.parametrize(("run_id", "file"), [("3", "folded-*"), ("4", "digest")])
 @pytest.mark.parametrize(
     "archive", [path for path in PROFILES if not path.match("profile-1-*")], ids=lambda path: path.name
 )
-def test_a_folded_run(archive):
+def test_a_folded_run_and_one_with_a_digest(archive, run_id, file):
     profile = extract(archive)
 
-    leaked = profile.stacks("leaked", "--run", "3")
+    leaked = profile.stacks("leaked", "--run", run_id)
 
-    assert list(profile.folder.glob("runs/3/folded-*"))
+    assert list(profile.folder.glob(f"runs/{run_id}/{file}"))
     assert {frames: leaked.total(*frames) for frames in LEAKED} == LEAKED
-    assert profile.stacks("allocated", "--run", "3").total("main", "flood") == 700_000
+    assert profile.stacks("allocated", "--run", run_id).total("main", "flood") == 700_000
 
 
 @pytest.mark.parametrize("stored", RESULTS, ids=lambda path: path.name)

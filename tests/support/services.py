@@ -56,3 +56,12 @@ def wait_until(condition):
         assert time.monotonic() < deadline
         time.sleep(0.001)
     return found
+
+
+def disk_bytes(folder):
+    """Of a folder whose files come and go."""
+    total = 0
+    for path in folder.glob("*"):
+        with contextlib.suppress(FileNotFoundError):
+            total += path.stat().st_blocks * 512
+    return total

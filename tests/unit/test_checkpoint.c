@@ -1,7 +1,7 @@
 /* An analysis that stops, or is saved and restored, gives the result of one that runs through. */
 #include <inttypes.h>
 
-#include "symbolizer/analysis/analyse.h"
+#include "symbolizer/analysis/whole_run.h"
 #include "tests/unit/made_run.h"
 
 enum {
@@ -353,10 +353,41 @@ START_TEST(a_checkpoint_that_does_not_fit_is_refused) {
     assert_refused(options, cut, "damaged");
     assert_refused(options, flipped, "damaged");
     assert_refused((struct analysis_options){.with_history = true, .region = "turn"}, saved, "other options");
-    profile->last_metadata_ticks += 1000;
-    assert_refused(options, saved, "has changed");
+
     profile->control.started_wall_ns++;
     assert_refused(options, saved, "another run");
+}
+END_TEST
+
+/* The saved steps are both shorter and longer than the new ones. */
+START_TEST(a_history_goes_on_in_steps_of_another_length) {
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)_i);
+    write_events(made, random, FIRST_TICKS, LAST_TICKS);
+    profile = made_run_open(made);
+    struct analysis_options options = {.with_history = true};
+    g_autoptr(GBytes) saved =
+        save_at(&(struct analysis_options){.with_history = true, .history_ns = _i % 2 ? 299 : 1599}, 250);
+    struct analysis *analysis = analysis_restore(profile, store, &options, saved, NULL);
+    ck_assert_ptr_nonnull(analysis);
+    analysis_advance(analysis, UINT64_MAX);
+    struct result *results[] = {analysis_finish(analysis), analyse(profile, store, &options, NULL)};
+    uint64_t highest[2] = {0}, leaked[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        const struct history *history = results[i]->history;
+        for (int step = 0; step < HISTORY_STEPS; step++)
+            highest[i] = MAX(highest[i], history->moments[step].live[MEMORY_HEAP] +
+                                             history->moments[step].live[MEMORY_MAPPED]);
+        for (guint c = 0; c < history->cohorts->len; c++) {
+            const struct cohort *cohort = &g_array_index(history->cohorts, struct cohort, c);
+            ck_assert(cohort->born <= cohort->died);
+            leaked[i] += cohort->leaked ? cohort->bytes : 0;
+        }
+    }
+    ck_assert_mem_eq(results[0]->total, results[1]->total, sizeof results[0]->total);
+    ck_assert_uint_eq(highest[0], highest[1]);
+    ck_assert_uint_eq(leaked[0], leaked[1]);
+    result_free(results[0]);
+    result_free(results[1]);
 }
 END_TEST
 
@@ -369,6 +400,7 @@ int main(void) {
     tcase_add_test(tests, at_one_time_the_lower_stream_goes_first);
     tcase_add_test(tests, stand_ins_are_in_the_result_and_not_in_the_profile);
     tcase_add_loop_test(tests, work_keeps_its_queuer_across_a_checkpoint, 0, 6);
+    tcase_add_loop_test(tests, a_history_goes_on_in_steps_of_another_length, 0, 8);
     tcase_add_test(tests, a_checkpoint_that_does_not_fit_is_refused);
     return run_suite("checkpoint", tests);
 }

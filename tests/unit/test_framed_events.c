@@ -1,5 +1,5 @@
 /* What the reader makes of events that a later memtrack wrote. */
-#include "symbolizer/analysis/analyse.h"
+#include "symbolizer/analysis/whole_run.h"
 #include "tests/unit/made_run.h"
 
 enum { LEAF = 0x5001, INNER = 0x6001, OUTER = 0x7001, OTHER_OUTER = 0x8001, PAGE = 4096 };

@@ -91,7 +91,7 @@ START_TEST(the_sample_that_fits_is_chosen) {
     g_ptr_array_add(processes, &(struct profile_process){.page_changes = first});
     g_ptr_array_add(processes,
                     &(struct profile_process){.page_changes = second, .end = END_EXIT, .ended_at = 25});
-    struct sample_choice choice = {(const bool[]){true, true}, windows, choices[_i].instant != 0,
+    struct sample_choice choice = {(const bool[]){true, true}, windows, 0, choices[_i].instant != 0,
                                    choices[_i].instant};
     ck_assert_uint_eq(page_samples_choose(&(struct profile){.processes = processes}, &choice),
                       choices[_i].chosen);

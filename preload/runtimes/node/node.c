@@ -26,7 +26,7 @@ static enum { UNWATCHED, AWAITING_FLAGS, SYMBOLS_ON } stage;
 static const struct link_map *v8_object;
 static long v8_major;
 static bool is_known_version, has_api, has_lines, has_objects_api;
-static bool maglev_hides_lines;
+static bool maglev_hides_lines, announces_code;
 static void *(*current_isolate)(void);
 static THREAD_LOCAL void *seen_isolate;
 
@@ -50,8 +50,11 @@ static void switch_on_symbols(void) {
         record_warning(
             "memtrack cannot see what this Node compiles, so lines are wrong under a loader such as tsx, and "
             "in code from a code cache.");
+    /* A jitdump holds machine code, and nothing can be cut from it while V8 writes. */
+    announces_code = has_lines && process.run.control->max_size;
+    if (announces_code) ticks_keep_exact();
     jit_diversions.perf_map_stream = !v8_flag_is_on("perf_basic_prof");
-    jit_diversions.jitdump = is_known_version && !v8_flag_is_on("perf_prof");
+    jit_diversions.jitdump = is_known_version && !announces_code && !v8_flag_is_on("perf_prof");
     jit_diversions.log = !v8_flag_is_on("log");
 
     v8_flag_set("perf_basic_prof", true);
@@ -89,7 +92,13 @@ static bool is_in_nodes_own_script(const struct v8_code_event *event) {
 }
 
 static void on_code_event(const struct v8_code_event *event) {
-    if (event->type != V8_CODE_ADDED || !event->script || !recording()) return;
+    if (event->type != V8_CODE_ADDED || !recording()) return;
+    if (announces_code && event->code_type != V8_BYTECODE)
+        record_metadata(
+            &(struct metadata){.kind = METADATA_CODE,
+                               .text = {event->name, event->name_size},
+                               .code = {(uint64_t)event->start, event->size, clock_ticks(false)}});
+    if (!event->script) return;
     if (event->code_type == V8_BYTECODE && !is_in_nodes_own_script(event)) census_begin_program();
     current_thread.ignoring++;
     if (event->code_type == V8_BYTECODE) v8_scripts_see(event);

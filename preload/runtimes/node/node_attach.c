@@ -11,7 +11,7 @@
 #include "preload/runtimes/node/v8_scripts.h"
 #include "preload/runtimes/node/v8_shared_interpreter.h"
 
-enum { WITH_EXISTING_CODE = 1, SCRIPTS_BITS = 10 };
+enum { SCRIPTS_BITS = 10 };
 
 static void *(*current_isolate)(void);
 static void (*interrupt)(void *isolate, void (*callback)(void *isolate, void *data), void *data);
@@ -89,7 +89,7 @@ static void join(void *isolate, void *unused) {
     v8_scripts_begin_isolate();
     v8_interpreter_begin_isolate();
     own.listed_scripts = listed_scripts;
-    v8.set_code_event_handler(isolate, WITH_EXISTING_CODE, on_code_event);
+    v8.set_code_event_handler(isolate, V8_WITH_EXISTING_CODE, on_code_event);
     own.listed_scripts = NULL;
     if (own.isolate != isolate) set_up_isolate(isolate);
     own.isolate = isolate;

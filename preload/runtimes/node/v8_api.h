@@ -23,6 +23,8 @@ struct v8_code_event {
     void *isolate;
 };
 
+enum { V8_WITH_EXISTING_CODE = 1 }; /* an option of `set_code_event_handler` */
+
 struct v8_api {
     void (*set_code_event_handler)(void *isolate, int options, void (*handler)(const struct v8_code_event *));
     int (*script_id)(void *script);
