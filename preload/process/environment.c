@@ -42,7 +42,7 @@ static bool lacks_run(char *const *environment) {
 }
 
 /* Copies an environment, with `entry` in place of any of the same name. `room` may be the same array. */
-static char **copy_with(char *const *environment, char *entry, char **room) {
+static __attribute__((nonnull(3))) char **copy_with(char *const *environment, char *entry, char **room) {
     size_t count = 0, name_length = strcspn(entry, "=") + 1;
     for (; environment && *environment; environment++)
         if (strncmp(*environment, entry, name_length) != 0) room[count++] = *environment;
@@ -112,7 +112,8 @@ char **environment_keep(const char *variables) {
 /* The library is first in LD_PRELOAD, where `with_kept` has put it. */
 static char *without_library(char *entry) {
     char *others = strchr(entry, ':');
-    return others ? memmove(others + 1 - strlen(PRELOAD_ENTRY), PRELOAD_ENTRY, strlen(PRELOAD_ENTRY)) : NULL;
+    size_t name_length = strlen(PRELOAD_ENTRY);
+    return others ? memmove(others + 1 - name_length, entry, name_length) : NULL;
 }
 
 void environment_withdraw(void) {
