@@ -103,9 +103,9 @@ static void attach(void) {
     int error = process_start_late(environment_keep(request->variables));
     if (error) return error == -EAGAIN ? (void)0 : refuse(error_text(error));
 
+    set_up_once();
     if (!late_binding_make())
         record_warning("Some calls could not be hooked, because mprotect was refused. Figures are wrong.");
-    set_up_once();
     linked_allocators_start();
     blind_spots_record();
     scanning_prepare();

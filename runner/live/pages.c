@@ -41,7 +41,7 @@ static bool write_figures(struct live_view *view, FILE *out, GError **error) {
 }
 
 static bool await_seconds(struct pages *pages, guint64 seconds) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pages->waiting);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pages->waiting);
     for (gint64 until = g_get_monotonic_time() + (gint64)seconds * G_TIME_SPAN_SECOND;
          !pages->is_closing && g_cond_wait_until(&pages->closing, &pages->waiting, until);) {
     }
@@ -49,7 +49,7 @@ static bool await_seconds(struct pages *pages, guint64 seconds) {
 }
 
 void pages_close(struct pages *pages) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pages->waiting);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&pages->waiting);
     pages->is_closing = true;
     g_cond_broadcast(&pages->closing);
 }

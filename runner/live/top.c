@@ -33,7 +33,7 @@ static void print_glance(struct glance *glance, bool by_growth) {
 }
 
 static bool print_glances(struct feed *feed, bool by_growth, int count, GError **error) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&feed->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&feed->lock);
     for (guint seen = 0; !is_interrupted;) {
         g_cond_wait_until(&feed->changed, &feed->lock, g_get_monotonic_time() + LOOK_AGAIN_US);
         if (feed->serial == seen) continue;

@@ -129,7 +129,7 @@ def test_under_yama_only_a_program_with_retainers_is_scanned(on_kernel):
     job = on_kernel["yama"]
     assert re.fullmatch(
         r"snapshot 0\n.* not scanned, because Yama's ptrace_scope is 1\. Start the program with --retainers.*"
-        r"snapshot 2\n",
+        r"snapshot 2\n.*cannot attach .* Yama's ptrace_scope is 1\. Attach as root.*attach 2\n.*",
         job.process.stderr,
         re.DOTALL,
     )

@@ -214,6 +214,15 @@ def test_a_refusal_names_its_cause(flags, env, cause):
     assert not list(Path().glob("profile/runs/*"))
 
 
+def test_another_libc_is_refused():
+    Path("waiter.c").write_text(
+        '#include <stdio.h>\nint main(void) { puts("ready"), fflush(stdout), getchar(); }'
+    )
+    run([runtime("musl-gcc"), "waiter.c", "-o", "waiter"])
+    with Service(["./waiter"]) as service:
+        assert "it uses musl" in run(command(service.pid), status=2).stderr
+
+
 @needs_root
 def test_a_filter_that_allows_enough_and_a_missing_capability():
     with Service([waiter("-DFORBID=SYS_reboot")]) as service:

@@ -1,6 +1,7 @@
 /*
  * Runs as root on a kernel of its own. As an ordinary user under Yama, it records itself twice and scans each
  * with `memtrack snapshot`: into `allowed` with MEMTRACK_RETAINERS, and into `forbidden` without.
+ * Then it tries to attach.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,8 @@ static void set_scope(const char *scope) {
     " --no-report >&2; echo snapshot $? >&2) | MEMTRACK_OUTPUT=" folder " MEMTRACK_RETAINERS=" retainers \
     " LD_PRELOAD=/memtrack/libmemtrack.so ./yama " folder ".ready;"
 
+#define ATTACH "sleep 60 & /memtrack/memtrack attach $! >&2; echo attach $? >&2; kill $!"
+
 int main(int argc, char **argv) {
     if (argc == 2) {
         keep();
@@ -41,7 +44,8 @@ int main(int argc, char **argv) {
     chmod(".", 0777);
     if (!fork()) {
         if (setgid(1000) || setuid(1000)) _exit(1);
-        execve("/bin/sh", (char *[]){"sh", "-c", RECORD("allowed", "1") RECORD("forbidden", "0"), NULL},
+        execve("/bin/sh",
+               (char *[]){"sh", "-c", RECORD("allowed", "1") RECORD("forbidden", "0") ATTACH, NULL},
                (char *[]){"PATH=/bin", NULL});
     }
     wait(NULL);
