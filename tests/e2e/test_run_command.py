@@ -82,7 +82,7 @@ def test_every_variable_has_a_flag():
         "v8-flags": "--expose-gc",
         "output": "out",
     }
-    set_by_the_library = {"MEMTRACK_RUN", "MEMTRACK_SECCOMP"}
+    set_by_the_library = {"MEMTRACK_RUN", "MEMTRACK_SECCOMP", "MEMTRACK_ATTACHED"}
     known = (
         set(re.findall(r"MEMTRACK_[A-Z0-9_]+", LIBRARY.read_bytes().decode("latin1"))) - set_by_the_library
     )
