@@ -84,9 +84,10 @@ static void ask_for_filter(struct feed *feed, bool of_process) {
     clrtoeol();
     echo();
     timeout(-1);
-    getnstr(answer, sizeof answer - 1);
+    bool is_answered = getnstr(answer, sizeof answer - 1) == OK; /* a resize ends it too */
     timeout(KEY_PATIENCE_MS);
     noecho();
+    if (!is_answered) return;
     guint64 pid = 0;
     if (*g_strstrip(answer) && of_process &&
         !g_ascii_string_to_unsigned(answer, 10, 1, INT32_MAX, &pid, NULL)) {

@@ -82,6 +82,7 @@ def test_on_a_terminal():
         terminal.press("p1\n")
         terminal.shows(0, "has no process 1")
         terminal.press(f"p{service.pid}\n")
+        terminal.shows(23, rf"^\[process {service.pid}\]")
         terminal.resize(12, 110)
         terminal.shows(11, rf"^\[process {service.pid}\].*q: quit")
         terminal.shows(1, "^.{100,}█")

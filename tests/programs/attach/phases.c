@@ -9,7 +9,7 @@ static void *volatile kept;
 
 static void hold_table(void) { kept = malloc(8000000); /* a comment that only the source has */ }
 static void add_one(void) { kept = malloc(1000000); }
-static void drip(void) { kept = malloc(10000); }
+static void drip(void) { kept = malloc(2000); }
 
 static void *leak_slowly(void *unused) {
     pthread_setname_np(pthread_self(), "dripper");
