@@ -27,7 +27,8 @@ struct segment_store *segment_store_new(const struct run *run, struct harvester 
     struct segment_store *store = g_new0(struct segment_store, 1);
     store->run = run;
     store->see_metadata = see_metadata;
-    store->folding = folding_new(run, harvester);
+    /* Folding keeps every stack, in memory and on disk. Digests keep up with a sampled run by themselves. */
+    if (!run->control->max_size || !run->control->sample_bytes) store->folding = folding_new(run, harvester);
     store->taken = g_array_new(FALSE, FALSE, sizeof(struct taken_segment));
     store->drain = drain;
     store->file = (struct chunk_file){CHUNK_FILE_PREFIX, COLLECTOR_STREAM, 0};

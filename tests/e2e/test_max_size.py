@@ -61,6 +61,13 @@ def test_it_stays_within_the_limit_and_the_figures_are_those_of_a_run_without_on
         assert sites(views[0]) == sites(views[1]), free.process.stderr
 
 
+def test_a_sampled_run_is_not_folded_and_keeps_its_oldest_block():
+    record([churn(), ROUNDS], env={**LIMIT, "MEMTRACK_SAMPLE": "2k"})
+    summary = PROFILE.json("--metric", "leaked")
+    assert ((RUN / "digest").exists(), list(RUN.glob("folded-*"))) == (True, [])
+    assert (sites(summary)["first_block"], summary["quality"]["events_lost"]) == (777_777, 0)
+
+
 def test_a_view_of_what_is_no_longer_held_says_so():
     with start(ROUNDS):
         pass
