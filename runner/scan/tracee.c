@@ -96,11 +96,20 @@ static int await_stop(pid_t tid) {
     return -ETIMEDOUT;
 }
 
+static uint64_t count_sleeps(pid_t tid) {
+    char id[16];
+    g_snprintf(id, sizeof id, "%d", tid);
+    uint64_t count = 0;
+    proc_status_number(id, "voluntary_ctxt_switches", &count);
+    return count;
+}
+
 int tracee_stop(pid_t tid, struct thread_state *out) {
     if (ptrace(PTRACE_SEIZE, tid, 0, 0)) {
         int error = errno;
         return strchr("ZX", remote_state((uint32_t)tid)) ? -ESRCH : -error;
     }
+    uint64_t sleeps = count_sleeps(tid);
     *out = (struct thread_state){.tid = tid, .sleep = read_sleep(tid)};
     double slept = waits_for_events(out->sleep.call) ? slept_ms(tid) : -1;
     ptrace(PTRACE_INTERRUPT, tid, 0, 0);
@@ -108,7 +117,8 @@ int tracee_stop(pid_t tid, struct thread_state *out) {
     if (error) return error;
     if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&out->registers, sizeof out->registers}))
         return -errno;
-    mend_call(out, slept);
+    /* The stop is one more sleep. After any other, the call is a new one that has all its time left. */
+    mend_call(out, slept > 0 && count_sleeps(tid) > sleeps + 1 ? 0 : slept);
     return 0;
 }
 

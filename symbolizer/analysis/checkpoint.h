@@ -15,7 +15,7 @@
 #include "symbolizer/unwind/stack_table.h"
 
 /* Raise this when any part saves something else. */
-enum { CHECKPOINT_LAYOUT = 7 };
+enum { CHECKPOINT_LAYOUT = 8 };
 
 enum numbering { NUMBER_OF_PROCESS, NUMBER_OF_THREAD, NUMBER_OF_STACK, NUMBERING_COUNT };
 

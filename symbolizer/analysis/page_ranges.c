@@ -60,6 +60,10 @@ void page_ranges_checkpoint(GTree *ranges, struct checkpoint *checkpoint) {
         CHECKPOINT_FIELD(checkpoint, range.end);
         checkpoint_charge(checkpoint, &range.charge);
         CHECKPOINT_FIELD(checkpoint, range.is_writable);
+        CHECKPOINT_FIELD(checkpoint, range.kind);
+        CHECKPOINT_FIELD(checkpoint, range.origin);
+        checkpoint_require(checkpoint, !checkpoint->restoring || range.origin <= checkpoint->site_count);
+        range.stack = checkpoint_index(checkpoint, NUMBER_OF_STACK, range.stack);
         CHECKPOINT_FIELD(checkpoint, range.object);
         CHECKPOINT_FIELD(checkpoint, range.to_offset);
         CHECKPOINT_FIELD(checkpoint, range.holders);

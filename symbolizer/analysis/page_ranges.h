@@ -11,7 +11,7 @@ struct page_range {
     uint64_t start, end;
     struct charge charge;
     bool is_writable;
-    /* Only resident memory needs these three, so a checkpoint leaves them out. */
+    /* Only resident memory needs these three. */
     uint32_t kind;   /* the enum page_use that it was mapped with */
     uint32_t origin; /* the site that mapped it, plus one, even where it does not count; or 0 */
     uint32_t stack;  /* that mapped it */

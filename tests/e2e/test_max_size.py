@@ -36,7 +36,7 @@ def assert_whole(rounds):
     """The loader allocates once for the thread."""
     summary = PROFILE.json()
     assert summary["quality"]["events_lost"] == 0
-    assert summary["totals"]["allocations"] == 2 * rounds * 20_001 + rounds + 3
+    assert summary["totals"]["allocations"] == 2 * rounds * 20_001 + rounds + 4
     assert sites(summary) == {"spike": 50_000_000, "first_block": 777_777}
     leaked = sites(PROFILE.json("--metric", "leaked"))
     assert (leaked["first_block"], leaked["drip"]) == (777_777, rounds * 20_000)
@@ -56,6 +56,7 @@ def test_it_stays_within_the_limit_and_the_figures_are_those_of_a_run_without_on
     assert summary["leak_suspects"][0]["name"] == "drip"
     assert any("held only as sums" in warning for warning in summary["warnings"])
     assert summary["totals"]["resident_bytes"] > 1_000_000
+    assert summary["resident"]["mappings_bytes"] == 4096
     for metric in ("peak", "leaked", "allocated", "allocations", "temporary"):
         views = [PROFILE.json("--run", run_id, "--metric", metric) for run_id in "12"]
         assert sites(views[0]) == sites(views[1]), free.process.stderr

@@ -35,6 +35,7 @@ int main(int argc, char **argv) {
     rounds = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
     first_block();
     spike();
+    *(volatile char *)mmap(NULL, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 1;
     pthread_t thread;
     pthread_create(&thread, NULL, churn, (void *)1);
     churn(NULL);
