@@ -7,9 +7,9 @@
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/html_digest.h"
-#include "symbolizer/report/html_source.h"
 #include "symbolizer/report/resident_notes.h"
 #include "symbolizer/report/retainers.h"
+#include "symbolizer/report/sources.h"
 #include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 

@@ -1,4 +1,4 @@
-#include "symbolizer/report/html_source.h"
+#include "symbolizer/report/sources.h"
 
 #include <fcntl.h>
 #include <string.h>
