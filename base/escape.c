@@ -48,3 +48,8 @@ char *escape_folded(const char *text) {
 }
 
 char *escape_utf8(const char *text) { return spell_out(text, ESCAPE_WHOLE, true); }
+
+char *escape_shell(const char *text) {
+    static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./:,+@%";
+    return *text && !text[strspn(text, plain)] ? g_strdup(text) : g_shell_quote(text);
+}

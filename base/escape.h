@@ -20,3 +20,6 @@ char *escape_folded(const char *text);
 
 /* Only spells out invalid UTF-8, for encoders that do their own quoting. */
 char *escape_utf8(const char *text);
+
+/* One word of a shell command, in quotes only if it needs them. It is not made safe for a terminal. */
+char *escape_shell(const char *text);

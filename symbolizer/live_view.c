@@ -57,17 +57,16 @@ bool live_view_write(struct live_view *view, const struct live_request *request,
                                                                .with_retainers = is_whole},
                                      &(bool){0}, error);
     if (!result) return false;
-    format->write(result, &(struct report_options){request->metric, true, request->no_source}, out);
+    format->write(result,
+                  &(struct report_options){
+                      .metric = request->metric, .may_switch = true, .no_source = request->no_source},
+                  out);
     result_free(result);
     return true;
 }
 
 static char *describe(const struct frame *frame) {
-    g_autofree char *name = display_name(frame);
-    const char *place = frame->file ? frame->file : frame->module;
-    g_autofree char *text = !place        ? g_strdup(name)
-                            : frame->line ? g_strdup_printf("%s (%s:%u)", name, place, frame->line)
-                                          : g_strdup_printf("%s (%s)", name, place);
+    g_autofree char *text = display_place(frame);
     return escape_terminal(text, NAME_CHARACTERS_MAX);
 }
 

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "base/error.h"
+#include "base/escape.h"
 #include "base/program.h"
 #include "base/version.h"
 #include "common/units.h"
@@ -9,7 +10,7 @@
 
 struct arguments {
     char *format, *output, *metric, *memory, *run, *pid, *thread, *region, *from, *to, *at;
-    char **search_paths, **rest;
+    char **search_paths, **skipped, **rest;
     gboolean debuginfod, all_frames, no_source, version;
 };
 
@@ -19,6 +20,7 @@ static void arguments_deinit(struct arguments *arguments) {
                      arguments->from,   arguments->to,     arguments->at};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) g_free(texts[i]);
     g_strfreev(arguments->search_paths);
+    g_strfreev(arguments->skipped);
     g_strfreev(arguments->rest);
 }
 
@@ -51,11 +53,12 @@ static bool parse_arguments(char **argv, struct arguments *out, GError **error) 
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &out->to, "Stop at that time since the start of the run", "TIME"},
         {"at", 0, 0, G_OPTION_ARG_FILENAME, &out->at,
          "Show that moment as the peak, and as resident; -30s counts back from the end", "TIME|end"},
+        {"skip", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &out->skipped,
+         "Charge this function's memory to its caller; * and ? match any text", "PATTERN"},
         {"all-frames", 0, 0, G_OPTION_ARG_NONE, &out->all_frames, "Show the interpreter's plumbing too",
          NULL},
         SEARCH_OPTIONS(&out->search_paths, &out->debuginfod),
-        {"no-source", 0, 0, G_OPTION_ARG_NONE, &out->no_source, "Leave source text out of the HTML report",
-         NULL},
+        {"no-source", 0, 0, G_OPTION_ARG_NONE, &out->no_source, "Leave source text out of the reports", NULL},
         {"version", 0, 0, G_OPTION_ARG_NONE, &out->version, "Print the version and the format versions",
          NULL},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &out->rest, NULL, "PROFILE"},
@@ -86,11 +89,13 @@ static bool parse_time(const char *option, const char *text, uint64_t *ns, GErro
 
 static bool make_request(const struct arguments *arguments, struct symbolize_request *request,
                          GError **error) {
-    *request = (struct symbolize_request){
-        arguments->rest[0],
-        arguments->run,
-        {arguments->search_paths, arguments->debuginfod},
-        {.thread = arguments->thread, .region = arguments->region, .all_frames = arguments->all_frames}};
+    *request = (struct symbolize_request){arguments->rest[0],
+                                          arguments->run,
+                                          {arguments->search_paths, arguments->debuginfod},
+                                          {.thread = arguments->thread,
+                                           .region = arguments->region,
+                                           .all_frames = arguments->all_frames,
+                                           .skipped = arguments->skipped}};
     struct analysis_options *options = &request->analysis;
     const char *memory = arguments->memory ? arguments->memory : "all";
     static const char *const kinds[] = {
@@ -131,13 +136,32 @@ static const struct report_format *choose_format(const struct arguments *argumen
     return format;
 }
 
+static void add_option(GString *words, const char *name, const char *value) {
+    g_autofree char *word = value ? escape_shell(value) : NULL;
+    if (word) g_string_append_printf(words, "%s--%s %s", words->len ? " " : "", name, word);
+}
+
+/* NULL if there are none. */
+static char *filters_of(const struct arguments *arguments) {
+    GString *words = g_string_new(NULL);
+    const char *const options[][2] = {{"run", arguments->run},       {"memory", arguments->memory},
+                                      {"pid", arguments->pid},       {"thread", arguments->thread},
+                                      {"region", arguments->region}, {"from", arguments->from},
+                                      {"to", arguments->to},         {"at", arguments->at}};
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) add_option(words, options[i][0], options[i][1]);
+    for (char **pattern = arguments->skipped; pattern && *pattern; pattern++)
+        add_option(words, "skip", *pattern);
+    return g_string_free(words, !words->len);
+}
+
 static bool run(const struct arguments *arguments, GError **error) {
     if (arguments->version) {
         print_version();
         return true;
     }
     struct symbolize_request request;
-    struct report_options options = {0};
+    g_autofree char *filters = filters_of(arguments);
+    struct report_options options = {.profile = arguments->rest[0], .filters = filters};
     if (!make_request(arguments, &request, error) || !module_search_check(&request.search, error) ||
         !choose_metric(arguments->metric, &options.metric, error))
         return false;
@@ -156,11 +180,12 @@ static bool run(const struct arguments *arguments, GError **error) {
     }
     if (options.metric == METRIC_RESIDENT && result->resident.why_absent)
         warn(result->warnings, "Resident memory was not measured, because %s.", result->resident.why_absent);
-    report_warnings(result, stderr);
     if (format)
         symbolize_write(result, format, &options, arguments->output ? arguments->output : "-", error);
     else
-        symbolize_default_output(result, &options, request.folder, stdout);
+        symbolize_default_output(result, options, stdout);
+    fflush(stdout);
+    report_warnings(result, stderr);
     result_free(result);
     return !*error;
 }

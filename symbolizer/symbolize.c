@@ -10,6 +10,7 @@
 #include "symbolizer/profile/jit_files.h"
 #include "symbolizer/profile/open.h"
 #include "symbolizer/profile/runs.h"
+#include "symbolizer/report/display.h"
 
 enum { OTHER_RUNS_NAMED = 8 };
 
@@ -68,22 +69,22 @@ bool symbolize_write(const struct result *result, const struct report_format *fo
     return output_write(path, write_report, &(struct report_job){result, format, options}, error);
 }
 
-void symbolize_default_output(const struct result *result, const struct report_options *options,
-                              const char *folder, FILE *summary) {
-    report_format_find("text")->write(result, options, summary);
+void symbolize_default_output(const struct result *result, struct report_options options, FILE *summary) {
+    g_autofree char *page = NULL;
     for (const struct report_format *format = report_formats; format->name; format++) {
         if (!format->profile_file) continue;
-        g_autofree char *path = g_build_filename(folder, format->profile_file, NULL);
+        g_autofree char *path = g_build_filename(options.profile, format->profile_file, NULL);
         g_autoptr(GError) error = NULL;
         /* A profile from elsewhere could hold a link under this name. */
         if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
             unlink(path);
-        fflush(summary);
-        if (symbolize_write(result, format, options, path, &error))
-            say("wrote %s", path);
-        else
+        if (!symbolize_write(result, format, &options, path, &error))
             say("%s; choose another place with --format %s -o FILE", error->message, format->name);
+        else if (format->write == report_html)
+            page = g_strdup(path);
     }
+    options.page = page;
+    report_text(result, &options, summary);
 }
 
 void symbolizer_await_collector(const char *run_folder) { profile_await_collector(run_folder); }
@@ -96,9 +97,14 @@ bool symbolizer_report(const char *folder, const char *run_id, uint32_t pid, FIL
             .analysis = {.pid = pid, .with_history = true, .with_resident = true, .with_retainers = true}},
         error);
     if (!result) return false;
+    g_autofree char *filters = pid ? g_strdup_printf("--pid %u", pid) : NULL;
+    symbolize_default_output(result,
+                             (struct report_options){.metric = METRIC_PEAK,
+                                                     .may_switch = true,
+                                                     .profile = display_below_here(folder),
+                                                     .filters = filters},
+                             out);
     report_warnings(result, out);
-    symbolize_default_output(result, &(struct report_options){.metric = METRIC_PEAK, .may_switch = true},
-                             folder, out);
     result_free(result);
     return true;
 }

@@ -22,5 +22,4 @@ bool symbolize_write(const struct result *result, const struct report_format *fo
                      const struct report_options *options, const char *path, GError **error);
 
 /* Writes the pictures into the profile, and the summary, which says where they are, to `summary`. */
-void symbolize_default_output(const struct result *result, const struct report_options *options,
-                              const char *folder, FILE *summary);
+void symbolize_default_output(const struct result *result, struct report_options options, FILE *summary);

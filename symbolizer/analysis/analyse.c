@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "symbolizer/analysis/blame.h"
 #include "symbolizer/analysis/call_tree.h"
 #include "symbolizer/analysis/caveats.h"
 #include "symbolizer/analysis/heap_pages.h"
@@ -14,6 +15,7 @@
 #include "symbolizer/analysis/resident.h"
 #include "symbolizer/analysis/retention.h"
 #include "symbolizer/analysis/rss.h"
+#include "symbolizer/analysis/wrappers.h"
 #include "symbolizer/unwind/code_survey.h"
 
 static bool takes_process(const struct profile_process *process, const struct analysis_options *options) {
@@ -466,6 +468,8 @@ static void name_stacks(const struct analysis *analysis, struct result *result) 
     struct namer *namer = namer_new(code, options->search_paths, result);
     g_autofree uint64_t *bytes = allocated_below(result, stacks);
     call_tree_build(result, stacks, namer, options->all_frames);
+    wrappers_mark(result, options->skipped);
+    add_shared_places(result);
     module_gaps_find(result, stacks, bytes, code, namer);
     heap_pages_divide(result, namer);
     remainders_add_resident(result, namer);

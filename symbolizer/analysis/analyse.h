@@ -19,6 +19,7 @@ struct analysis_options {
     uint64_t history_ns;                /* not 0: the length of the history */
     bool keeps_pages_whole;             /* does not divide them among their objects */
     char **search_paths;                /* for source maps */
+    char **skipped;                     /* patterns for the names of more wrappers, or NULL */
     struct walker_options walker;
     void (*progress)(const char *stage, double fraction);
 };

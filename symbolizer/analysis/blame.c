@@ -2,43 +2,11 @@
 
 #include <string.h>
 
-#include "symbolizer/runtimes/classify.h"
+#include "base/matching.h"
+#include "symbolizer/analysis/wrappers.h"
 
 const struct frame no_stack_frame = {
     .label = "[no stack]", .name = "[no stack]", .kind = FRAME_MARKER, .owner = OWNER_RUNTIME};
-
-/* Functions that only pass a request on to the allocator, and so say nothing about it. */
-static const char *const wrapper_names[] = {
-    "malloc",         "calloc",        "realloc",        "reallocarray",     "aligned_alloc", "memalign",
-    "posix_memalign", "mmap",          "mmap64",         "xmalloc",          "xcalloc",       "xrealloc",
-    "g_malloc",       "g_malloc0",     "g_malloc_n",     "g_malloc0_n",      "g_realloc",     "g_realloc_n",
-    "CRYPTO_malloc",  "CRYPTO_zalloc", "CRYPTO_realloc", "imalloc_fastpath",
-};
-static const char *const wrapper_prefixes[] = {
-    "operator new(",
-    "operator new[",
-    "std::allocator<",
-    "std::allocator_traits<",
-    "std::__new_allocator<",
-    "__gnu_cxx::new_allocator<",
-    "std::__1::allocator<",
-    "std::__1::allocator_traits<",
-    "std::__1::__libcpp_allocate",
-    "je_",
-    "__rust_alloc",
-    "__rust_realloc",
-    "__rdl_",
-    "alloc::alloc::",
-    "<alloc::alloc::Global ",
-};
-
-static bool is_wrapper(const char *name) {
-    for (size_t i = 0; i < G_N_ELEMENTS(wrapper_names); i++)
-        if (strcmp(name, wrapper_names[i]) == 0) return true;
-    for (size_t i = 0; i < G_N_ELEMENTS(wrapper_prefixes); i++)
-        if (g_str_has_prefix(name, wrapper_prefixes[i])) return true;
-    return strcmp(name, "operator new") == 0 || is_runtime_wrapper(name);
-}
 
 /*
  * A stack is charged to its innermost frame of the highest rank. Functions take three, by owner. A root that
@@ -57,8 +25,8 @@ static uint8_t rank_frame(const struct frame *frame) {
     int closeness = frame->owner == OWNER_USER ? 2 : frame->owner == OWNER_LIBRARY ? 1 : 0;
     if (frame->kind == FRAME_MARKER)
         return g_str_has_prefix(frame->name, "[thread pool") ? RANK_WORK : RANK_MARKER;
-    if (frame->kind != FRAME_NATIVE) return RANK_SCRIPT + closeness;
-    return is_wrapper(frame->name) ? RANK_WRAPPER : RANK_NATIVE + closeness;
+    if (frame->is_wrapper) return RANK_WRAPPER;
+    return (frame->kind == FRAME_NATIVE ? RANK_NATIVE : RANK_SCRIPT) + closeness;
 }
 
 const struct frame *frame_numbered(const struct result *result, uint32_t number) {
@@ -72,14 +40,15 @@ static guint hash_place(gconstpointer key) {
 
 static gboolean same_place(gconstpointer left, gconstpointer right) {
     const struct frame *a = left, *b = right;
-    return a->line == b->line && strcmp(a->label, b->label) == 0 && g_strcmp0(a->file, b->file) == 0;
+    return a->line == b->line && strcmp(a->label, b->label) == 0 && g_strcmp0(a->file, b->file) == 0 &&
+           (a->file || g_strcmp0(a->module, b->module) == 0);
 }
 
-/* For each frame, the first that reads the same: an inline function has a copy in every module. */
+/* For each frame, the last that reads the same: an inline function has a copy in every module. */
 static uint32_t *number_places(const struct result *result) {
     uint32_t *places = g_new0(uint32_t, (size_t)result->frames->len + 1);
     g_autoptr(GHashTable) seen = g_hash_table_new(hash_place, same_place);
-    for (uint32_t i = 1; i <= result->frames->len; i++) {
+    for (uint32_t i = result->frames->len; i > 0; i--) {
         gpointer frame = (gpointer)frame_numbered(result, i);
         places[i] = GPOINTER_TO_UINT(g_hash_table_lookup(seen, frame));
         if (places[i]) continue;
@@ -87,6 +56,18 @@ static uint32_t *number_places(const struct result *result) {
         g_hash_table_insert(seen, frame, GUINT_TO_POINTER(i));
     }
     return places;
+}
+
+void add_shared_places(struct result *result) {
+    g_autofree uint32_t *places = number_places(result);
+    g_autofree bool *is_shared = g_new0(bool, (size_t)result->frames->len + 1);
+    for (uint32_t i = 1, count = result->frames->len; i <= count; i++) {
+        struct frame place = *frame_numbered(result, places[i]);
+        if (is_shared[places[i]] || !g_strcmp0(place.module, frame_numbered(result, i)->module)) continue;
+        is_shared[places[i]] = true;
+        place.module = NULL;
+        g_array_append_val(result->frames, place);
+    }
 }
 
 /* As in `rows.map((row) => ({ row }))`, which is one place to its reader. */
@@ -100,13 +81,21 @@ static bool is_callback_on_same_line(const struct frame *frame, const struct fra
 struct blame *charge_nodes(const struct result *result) {
     g_autofree uint32_t *places = number_places(result);
     g_autofree uint8_t *ranks = g_new0(uint8_t, (size_t)result->frames->len + 1);
-    for (uint32_t i = 1; i <= result->frames->len; i++) ranks[i] = rank_frame(frame_numbered(result, i));
+    g_autofree bool *is_entry = g_new0(bool, (size_t)result->frames->len + 1);
+    for (uint32_t i = 1; i <= result->frames->len; i++) {
+        ranks[i] = rank_frame(frame_numbered(result, i));
+        is_entry[i] = ranks[i] == RANK_WRAPPER && is_allocator_entry(frame_numbered(result, i));
+    }
 
+    g_autofree bool *in_allocator = g_new0(bool, result->nodes->len);
     struct blame *charges = g_new0(struct blame, result->nodes->len);
     for (uint32_t i = 1; i < result->nodes->len; i++) {
         const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
         uint32_t frame = places[node->frame + 1];
         charges[i] = charges[node->parent];
+        bool is_inside = in_allocator[node->parent] && ranks[frame] < RANK_SCRIPT;
+        in_allocator[i] = is_inside || is_entry[frame];
+        if (is_inside) continue;
         if (is_callback_on_same_line(frame_numbered(result, frame), frame_numbered(result, charges[i].site)))
             charges[i].allocator = 0;
         else if (ranks[frame] >= ranks[charges[i].site])

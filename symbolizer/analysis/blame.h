@@ -1,6 +1,7 @@
 /*
  * Which frame a stack is charged to: the one that its reader can best act on. That is a script's frame before
  * a native one; of those, the user's before a library's before the runtime's; and of those, the innermost.
+ * A wrapper, and whatever an allocator calls, comes after all of these.
  */
 #pragma once
 
@@ -16,6 +17,9 @@ struct blame {
 };
 
 const struct frame *frame_numbered(const struct result *result, uint32_t number);
+
+/* A line whose code is in several modules gets a frame that names none of them, to be its place. */
+void add_shared_places(struct result *result);
 
 /* Both give one for each node, and the caller frees them. The second has only the sites. */
 struct blame *charge_nodes(const struct result *result);

@@ -134,6 +134,7 @@ static bool name_native(struct namer *namer, const struct location *location) {
             (struct frame){.name = name,
                            .file = native->file,
                            .line = native->line,
+                           .shape = native->shape,
                            .module = module,
                            .owner = owner_of(location, name, native->file)},
             role, runtime);

@@ -223,7 +223,8 @@ static void give_by_class(struct division *division, const struct resident_run *
     if (class == CLASS_FILE && !(mapping && mapping->kind == PAGES_FOR_BLOCKS)) {
         const char *name =
             g_hash_table_lookup(request->profile->page_files, GUINT_TO_POINTER(page_file_of(kind)));
-        g_autofree char *label = g_strdup_printf("[file: %s]", name ? name : "?");
+        g_autofree char *label =
+            name && *name == '[' ? g_strdup(name) : g_strdup_printf("[file: %s]", name ? name : "?");
         return give_to_remainder(division, label, RESIDENT_FILES, bytes);
     }
     if (!mapping && is_older(division, run)) return give_to_older(division, bytes);

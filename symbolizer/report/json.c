@@ -3,6 +3,7 @@
 
 #include "base/json_values.h"
 #include "base/version.h"
+#include "symbolizer/report/callers.h"
 #include "symbolizer/report/formats.h"
 #include "symbolizer/report/resident_notes.h"
 #include "symbolizer/report/retainers.h"
@@ -102,6 +103,21 @@ static void set_retainer(json_t *object, const struct result *result, const stru
                         kept ? json_real((double)kept->bytes / (double)kept->of) : json_null());
 }
 
+static json_t *frame_json(const struct frame *frame) {
+    json_t *object = site_json(frame, 0);
+    json_object_del(object, "value");
+    return object;
+}
+
+static void set_callers(json_t *object, const struct callers *callers) {
+    json_t *array = json_array();
+    for (guint i = 0; i < callers->frames->len; i++)
+        json_array_append_new(array, frame_json(callers->frames->pdata[i]));
+    json_object_set_new(object, "callers", array);
+    json_object_set_new(object, "user_frame",
+                        callers->user_frame ? frame_json(callers->user_frame) : json_null());
+}
+
 static json_t *scan_json(const struct result *result) {
     if (!result->retention.is_scanned) return json_null();
     json_t *object = json_object(), *array = json_array();
@@ -125,6 +141,7 @@ static json_t *scan_json(const struct result *result) {
 /* Takes the sites. */
 static json_t *top_sites_json(const struct result *result, enum metric metric, GArray *taken) {
     g_autoptr(GArray) sites = taken;
+    g_autofree uint32_t *charged = charged_frames(result);
     json_t *array = json_array();
     for (guint i = 0; i < sites->len; i++) {
         const struct top_site *site = &g_array_index(sites, struct top_site, i);
@@ -134,6 +151,8 @@ static json_t *top_sites_json(const struct result *result, enum metric metric, G
             object, "allocator",
             site->allocator ? site_json(site->allocator, site->allocator_value) : json_null());
         if (metric == METRIC_LOST) set_integer(object, "head_bytes", site->value - site->below_lost);
+        g_autoptr(Callers) callers = site_callers(result, charged, site->frame, metric);
+        set_callers(object, callers);
         set_retainer(object, result, site->frame, metric, site->value);
         json_array_append_new(array, object);
     }
@@ -142,12 +161,15 @@ static json_t *top_sites_json(const struct result *result, enum metric metric, G
 
 static json_t *suspects_json(const struct result *result) {
     g_autoptr(GArray) suspects = leak_suspects(result, SITES_LISTED);
+    g_autofree uint32_t *charged = charged_frames(result);
     json_t *array = json_array();
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
         json_t *object = site_json(suspect->frame, suspect->growth);
         json_object_set_new(object, "estimated", json_boolean(suspect->is_estimate));
         set_integer(object, "bytes_per_second", suspect->bytes_per_second);
+        g_autoptr(Callers) callers = suspect_callers(result, charged, suspect->frame);
+        set_callers(object, callers);
         set_retainer(object, result, suspect->frame, METRIC_PEAK, suspect->growth);
         json_array_append_new(array, object);
     }

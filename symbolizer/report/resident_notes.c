@@ -18,15 +18,15 @@ static const struct {
     const char *key, *title;
 } parts[RESIDENT_PARTS] = {
     [RESIDENT_BLOCKS] = {"blocks_bytes", "live blocks"},
-    [RESIDENT_PINNED] = {"pinned_bytes", "the rest of pages that a few live blocks pin"},
-    [RESIDENT_FREE] = {"free_bytes", "free pages that the allocator keeps"},
+    [RESIDENT_PINNED] = {"pinned_bytes", "pages pinned by a few blocks"},
+    [RESIDENT_FREE] = {"free_bytes", "the allocator's free pages"},
     [RESIDENT_UNSEEN_BLOCKS] = {"unseen_blocks_bytes", "pages of an allocator whose blocks are not seen"},
-    [RESIDENT_RUNTIME_HEAPS] = {"runtime_heaps_bytes", "the heaps of runtimes' objects"},
-    [RESIDENT_MAPPINGS] = {"mappings_bytes", "other mapped memory"},
+    [RESIDENT_RUNTIME_HEAPS] = {"runtime_heaps_bytes", "runtime heaps"},
+    [RESIDENT_MAPPINGS] = {"mappings_bytes", "other mappings"},
     [RESIDENT_CODE] = {"generated_code_bytes", "generated code"},
-    [RESIDENT_FILES] = {"files_bytes", "programs, libraries and other files"},
+    [RESIDENT_FILES] = {"files_bytes", "code and files"},
     [RESIDENT_STACKS] = {"stacks_bytes", "thread stacks"},
-    [RESIDENT_INHERITED] = {"inherited_bytes", "inherited from the parent, or free"},
+    [RESIDENT_INHERITED] = {"inherited_bytes", "inherited or free"},
     [RESIDENT_OLDER] = {"before_attach_bytes", "from before memtrack attached"},
     [RESIDENT_UNKNOWN] = {"unknown_bytes", "unknown"},
 };
@@ -122,4 +122,17 @@ char *resident_advice(const struct result *result) {
             " MALLOC_ARENA_MAX=1 and MALLOC_MMAP_THRESHOLD_=131072 make glibc keep less, and a call of "
             "malloc_trim gives it back.");
     return g_string_free(text, FALSE);
+}
+
+bool resident_outlasts_blocks(const struct result *result) {
+    enum { IDLE_STEPS_MIN = 10 };
+    if (!result->history || !result->resident.is_measured || result->has_instant) return false;
+    int steps = 0;
+    for (int step = HISTORY_STEPS - 1 - result->history->tear_down_steps; step >= 0; step--, steps++) {
+        const struct moment *moment = &result->history->moments[step];
+        uint64_t live = moment->live[MEMORY_HEAP] + moment->live[MEMORY_MAPPED];
+        if (moment->rss && moment->rss < 2 * live + IDLE_BYTES_MIN + result->resident.parts[RESIDENT_FILES])
+            break;
+    }
+    return steps >= IDLE_STEPS_MIN && result->peak_rss;
 }

@@ -12,3 +12,7 @@ enum metric leading_metric(const struct result *result, const struct report_opti
 
 /* What would help, where much is resident that no block uses; or NULL. */
 char *resident_advice(const struct result *result);
+
+/* Whether the run idles at its end with far more in RAM than is live, which the highest sample may not show.
+ */
+bool resident_outlasts_blocks(const struct result *result);

@@ -62,8 +62,8 @@ void sources_free(struct sources *sources) {
     g_free(sources);
 }
 
-char *sources_line(struct sources *sources, const struct frame *frame) {
-    if (!frame->file || !frame->line || frame->owner == OWNER_RUNTIME || !is_code(frame->file)) return NULL;
+char *sources_line_at(struct sources *sources, const struct frame *frame, uint32_t number) {
+    if (!frame->file || !number || frame->owner == OWNER_RUNTIME || !is_code(frame->file)) return NULL;
     struct source_file *file = g_hash_table_lookup(sources->files, frame->file);
     if (!file) {
         file = g_new0(struct source_file, 1);
@@ -71,9 +71,13 @@ char *sources_line(struct sources *sources, const struct frame *frame) {
         load(sources, frame->file, file);
         g_hash_table_insert(sources->files, g_strdup(frame->file), file);
     }
-    if (frame->line > file->starts->len) return NULL;
-    char *line =
-        g_strndup(file->text + g_array_index(file->starts, uint32_t, frame->line - 1), MAX_LINE_BYTES);
+    if (number > file->starts->len) return NULL;
+    char *line = g_strndup(file->text + g_array_index(file->starts, uint32_t, number - 1), MAX_LINE_BYTES);
     line[strcspn(line, "\n")] = '\0';
-    return g_strstrip(g_strdelimit(line, "\t", ' '));
+    return g_strchomp(g_strdelimit(line, "\t", ' '));
+}
+
+char *sources_line(struct sources *sources, const struct frame *frame) {
+    char *line = sources_line_at(sources, frame, frame->line);
+    return line ? g_strchug(line) : NULL;
 }

@@ -6,6 +6,7 @@
 #include "base/order.h"
 #include "symbolizer/elf/split_unit.h"
 #include "symbolizer/store/external_dwarf.h"
+#include "symbolizer/symbols/dwarf_shape.h"
 
 enum { DEPTH_MAX = 256, ORIGINS_MAX = 16 };
 
@@ -198,20 +199,13 @@ static struct function *find_function(struct dwarf_index *index, struct unit *un
     return range ? &g_array_index(unit->functions, struct function, range->owner) : NULL;
 }
 
-/* libdw 0.188 looks for the target of DWARF 5's form in the file itself, but follows GNU's older one. */
-static bool follow(Dwarf_Attribute *reference, Dwarf_Die *out) {
-    if (reference && reference->form == DW_FORM_ref_sup4) reference->form = DW_FORM_GNU_ref_alt;
-    return dwarf_formref_die(reference, out) != NULL;
-}
-
 /* The DIE's own, or that of what it is an instance or the definition of. */
 static const char *string_attribute(const Dwarf_Die *start, unsigned name) {
     Dwarf_Die die = *start;
     Dwarf_Attribute attribute;
     for (int step = 0; step < ORIGINS_MAX; step++) {
         if (dwarf_attr(&die, name, &attribute)) return dwarf_formstring(&attribute);
-        Dwarf_Attribute *origin = dwarf_attr(&die, DW_AT_abstract_origin, &attribute);
-        if (!follow(origin ? origin : dwarf_attr(&die, DW_AT_specification, &attribute), &die)) break;
+        if (!dwarf_go_to_origin(&die)) break;
     }
     return NULL;
 }
@@ -258,6 +252,10 @@ static void set_call_site(struct dwarf_index *index, struct unit *unit, Dwarf_Di
         caller->file = full_path(index, unit, dwarf_filesrc(files, number, NULL, NULL));
 }
 
+static struct dwarf_scope scope_of(Dwarf_Die *function) {
+    return (struct dwarf_scope){.name = function_name(function), .shape = dwarf_function_shape(function)};
+}
+
 /* Appends every scope but the innermost, which it returns without its line. */
 static struct dwarf_scope append_callers(struct dwarf_index *index, struct unit *unit,
                                          struct function *function, uint64_t address, GArray *out) {
@@ -269,7 +267,7 @@ static struct dwarf_scope append_callers(struct dwarf_index *index, struct unit 
         function->call_ranges = array_new(sizeof(struct range), NULL);
         collect_calls(unit, function, &die, 0, 0, &(Dwarf_Off){0});
     }
-    struct dwarf_scope scope = {.name = function_name(&die)};
+    struct dwarf_scope scope = scope_of(&die);
     uint32_t depth = 0;
     for (size_t i = 0; i < function->call_ranges->len; i++) {
         const struct range *range = &g_array_index(function->call_ranges, struct range, i);
@@ -278,7 +276,7 @@ static struct dwarf_scope append_callers(struct dwarf_index *index, struct unit 
         if (call->depth != depth || !dwarf_offdie(dwarf, call->die, &die)) continue;
         set_call_site(index, unit, &die, &scope);
         g_array_append_val(out, scope);
-        scope = (struct dwarf_scope){.name = function_name(&die)};
+        scope = scope_of(&die);
         depth++;
     }
     return scope;

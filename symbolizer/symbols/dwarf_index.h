@@ -6,6 +6,7 @@
 #pragma once
 
 #include "symbolizer/store/store.h"
+#include "symbolizer/symbols/frame.h"
 
 struct dwarf_index;
 
@@ -14,6 +15,7 @@ struct dwarf_scope {
     const char *name; /* mangled where DWARF has that form; NULL if unknown */
     const char *file; /* or NULL */
     uint32_t line;    /* of the call to the next scope, or in the last one of the address; or 0 */
+    enum function_shape shape;
 };
 
 /*

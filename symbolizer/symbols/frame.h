@@ -26,6 +26,14 @@ enum frame_role {
     ROLE_ENGINE_THREAD, /* the loop of one of a runtime's background threads */
 };
 
+/* What a native function's debug data says that it returns. */
+enum function_shape {
+    SHAPE_UNKNOWN,
+    SHAPE_GIVES_MEMORY, /* `void *`, for a size */
+    SHAPE_GIVES_POINTER,
+    SHAPE_OTHER,
+};
+
 /* How reports show the frames of one language. */
 struct language {
     const char *id;    /* the `kind` in JSON, and the class in SVG and HTML */
@@ -44,7 +52,9 @@ struct frame {
     enum frame_kind kind;
     enum frame_owner owner;
     const struct language *language; /* of a FRAME_SCRIPT; otherwise NULL */
-    bool is_remainder;               /* a marker for memory that belongs to no site */
+    enum function_shape shape;
+    bool is_wrapper;   /* its memory is charged to its caller */
+    bool is_remainder; /* a marker for memory that belongs to no site */
 };
 
 static inline const char *frame_kind_name(const struct frame *frame) {

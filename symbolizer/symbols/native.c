@@ -77,7 +77,7 @@ void native_frames_at(struct module *module, uint64_t address, GArray *out) {
     for (size_t i = 0; i < scopes->len; i++) {
         const struct dwarf_scope *scope = &g_array_index(scopes, struct dwarf_scope, i);
         if (!scope->name || !scope->name[0]) continue;
-        struct native_frame frame = {readable(names, scope->name), scope->file, scope->line};
+        struct native_frame frame = {readable(names, scope->name), scope->file, scope->line, scope->shape};
         g_array_append_val(out, frame);
     }
 }

@@ -5,12 +5,14 @@
 #include <stdint.h>
 
 #include "symbolizer/store/store.h"
+#include "symbolizer/symbols/frame.h"
 
 /* The strings belong to the module. They are bytes from a file, and need not be UTF-8. */
 struct native_frame {
     const char *name; /* demangled */
     const char *file; /* or NULL */
     uint32_t line;    /* or 0 */
+    enum function_shape shape;
 };
 
 /*
