@@ -127,7 +127,8 @@ GPtrArray *recorded_run_region_names(const struct recorded_run *run);
 
 /* A call path by function alone, so that it is the same in another build and another checkout. */
 struct call_path {
-    char **frames; /* outermost first */
+    char **frames;       /* outermost first */
+    guint charged_depth; /* it is charged to the last of so many frames, as in a report; 0 if not known */
     uint64_t value[FIGURE_COUNT];
 };
 
@@ -152,6 +153,7 @@ typedef struct run_summary {
     char *why_no_lost;     /* follows "because"; or NULL */
     bool hides_blocks;     /* much of the resident memory is not seen as blocks */
     uint64_t sample_bytes; /* not 0: the figures are estimates */
+    uint64_t moment_ns;    /* of `run_summary_at`, since the start of the run */
     GPtrArray *warnings;   /* sentences */
     GPtrArray *omissions;  /* those of the warnings that say what the recording could not see */
     GPtrArray *runtimes;   /* each name and version once */
@@ -168,6 +170,9 @@ enum summary_kind {
 /* `region` may be NULL. */
 struct run_summary *run_summary_new(struct recorded_run *run, const char *region, enum summary_kind kind,
                                     GError **error);
+/* Its peak and `resident` are those of a moment, which is spelled as for `--at`. Errors call the moment "it".
+ */
+struct run_summary *run_summary_at(struct recorded_run *run, const char *moment, GError **error);
 void run_summary_free(struct run_summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunSummary, run_summary_free)
 

@@ -54,7 +54,7 @@ case $command in
             _normal
         fi
         ;;
-    compare) _arguments -S $specs '1:base:_files' '2:head:_files' ;;
+    compare) _arguments -S $specs '1:base:_files' '2::head:_files' ;;
     '') _arguments $specs ;;
     *) _arguments -S $specs '1:profile:_files -/' ;;
 esac

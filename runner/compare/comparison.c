@@ -4,66 +4,11 @@
 
 #include "base/error.h"
 #include "base/order.h"
-#include "runner/compare/grown_line.h"
-
-enum { GROWTHS_KEPT = 5 };
 
 const char *verdict_name(enum verdict verdict) {
     static const char *const names[] = {"unchanged",   "improved",  "new",   "missing",
                                         "over budget", "regressed", "failed"};
     return names[verdict];
-}
-
-static int by_falling_change(const void *left, const void *right) {
-    const struct growth *a = left, *b = right;
-    return a->change != b->change ? ORDER(b->change, a->change) : strcmp(a->function, b->function);
-}
-
-/* Takes `key`. */
-static void add_change(GArray *growths, GHashTable *places, char *key, char **frames, uint64_t change) {
-    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, key));
-    if (!place) {
-        struct growth growth = {frames[g_strv_length(frames) - 1], frames, 0};
-        place = g_array_append_val(growths, growth)->len;
-    }
-    g_hash_table_insert(places, key, GUINT_TO_POINTER(place));
-    struct growth *growth = &g_array_index(growths, struct growth, place - 1);
-    growth->change = (int64_t)((uint64_t)growth->change + change);
-}
-
-/* What is a hundredth of the largest is noise beside it. */
-static void keep_largest(GArray *growths) {
-    const struct growth *all = (const struct growth *)growths->data;
-    guint kept = 0;
-    while (kept < MIN(growths->len, GROWTHS_KEPT) && all[kept].change > 0 &&
-           all[kept].change >= all->change / 100)
-        kept++;
-    g_array_set_size(growths, kept);
-}
-
-static void find_growth(const struct pair *pair, enum gated_figure figure, struct metric_change *change) {
-    change->paths = g_array_new(FALSE, FALSE, sizeof(struct growth));
-    change->functions = g_array_new(FALSE, FALSE, sizeof(struct growth));
-    /* Against a base without stacks, every path would seem to be new. */
-    if (pair->base && pair->base->value[figure] && !pair->base->paths->len) return;
-    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (int is_base = 0; is_base <= (pair->base != NULL); is_base++) {
-        const GPtrArray *paths = (is_base ? pair->base : pair->head)->paths;
-        for (guint i = 0; i < paths->len; i++) {
-            const struct call_path *path = paths->pdata[i];
-            add_change(change->paths, places, g_strjoinv("\n", path->frames), path->frames,
-                       is_base ? -path->value[figure] : path->value[figure]);
-        }
-    }
-    g_array_sort(change->paths, by_falling_change);
-    g_hash_table_remove_all(places);
-    for (guint i = 0; i < change->paths->len; i++) {
-        const struct growth *path = &g_array_index(change->paths, struct growth, i);
-        add_change(change->functions, places, g_strdup(path->function), path->frames, (uint64_t)path->change);
-    }
-    g_array_sort(change->functions, by_falling_change);
-    keep_largest(change->paths);
-    keep_largest(change->functions);
 }
 
 static struct metric_change judge(const struct pair *pair, enum gated_figure figure) {
@@ -82,10 +27,17 @@ static struct metric_change judge(const struct pair *pair, enum gated_figure fig
     if (benchmark_is_over_budget(pair->head, figure))
         change.verdict = MAX(change.verdict, VERDICT_OVER_BUDGET);
     if (change.verdict < VERDICT_OVER_BUDGET) return change;
-    find_growth(pair, figure, &change);
-    change.line =
-        grown_line(change.verdict == VERDICT_REGRESSED ? pair->base : NULL, pair->head, figure,
-                   change.verdict == VERDICT_REGRESSED ? (uint64_t)growth : pair->head->value[figure]);
+    const struct benchmark *base_measured = change.is_left_out ? NULL : pair->base;
+    growth_find(base_measured, pair->head, figure, &change.functions, &change.paths);
+    change.cause = growth_cause(change.functions);
+    if (change.cause)
+        change.grown = grown_line(base_measured, pair->head, figure, change.cause->function,
+                                  (uint64_t)change.cause->change);
+    change.line_is_in_cause = change.grown.line;
+    if (!change.grown.line)
+        change.grown = change.verdict == VERDICT_REGRESSED
+                           ? grown_line(pair->base, pair->head, figure, NULL, (uint64_t)growth)
+                           : grown_line(NULL, pair->head, figure, NULL, pair->head->value[figure]);
     return change;
 }
 

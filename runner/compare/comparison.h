@@ -1,7 +1,8 @@
 /* Two sets of results side by side, judged against their gates. It borrows from both. */
 #pragma once
 
-#include "runner/results/results.h"
+#include "runner/compare/grown_line.h"
+#include "runner/compare/growth.h"
 
 /* In rising order of importance. */
 enum verdict {
@@ -14,15 +15,10 @@ enum verdict {
     VERDICT_FAILED
 };
 
-/* How much a function, or one call path to it, has grown. */
-struct growth {
-    const char *function;
-    char **frames; /* the path; for a function, the one that grew most */
-    int64_t change;
-};
-
 struct metric_change {
-    const struct heavy_line *line; /* that has grown the most, or NULL */
+    const struct growth *cause; /* one of `functions`, or NULL */
+    struct grown_line grown;
+    bool line_is_in_cause; /* if that has none, it is any line that accounts for much */
     enum verdict verdict;
     bool is_left_out; /* the two sides did not measure it in the same way */
     double percent;   /* infinite from a base of 0 */

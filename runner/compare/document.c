@@ -12,6 +12,7 @@ EMBED_ASSET(compare_css, "runner/compare/compare.css");
 enum {
     NAME_CHARACTERS = 120,
     PATH_FRAMES_SHOWN = 6,
+    SLIGHT_PART = 20,
     MARKDOWN_FINDINGS_MAX = 12,
     MARKDOWN_ROWS_MAX = 100,
     MARKDOWN_BYTES_MAX = 60000
@@ -56,6 +57,8 @@ static void put_percent(double percent, FILE *out) {
         fprintf(out, "%+.1f%%", percent);
 }
 
+static bool is_of_moments(const struct pair *pair) { return pair->head && pair->head->is_moment; }
+
 static void write_title(const struct markup *markup, const struct comparison *comparison, FILE *out) {
     fprintf(out, "%sMemory:", markup->title[0]);
     const char *separator = " ";
@@ -64,13 +67,19 @@ static void write_title(const struct markup *markup, const struct comparison *co
         fprintf(out, "%s%u %s", separator, comparison->counts[verdict], verdict_name(verdict));
         separator = ", ";
     }
+    const struct pair *first = (const struct pair *)comparison->pairs->data;
+    if (comparison->pairs->len && is_of_moments(first))
+        fprintf(
+            out,
+            first->head->is_same_run_as_base ? ", from %s to %s" : ", at %s in the base and %s in the head",
+            display_duration(first->base->moment_ns).text, display_duration(first->head->moment_ns).text);
     fprintf(out, "%s%s", comparison->pairs->len ? "" : " no benchmarks", markup->title[1]);
 }
 
 static void write_path(const struct markup *markup, const struct growth *path, enum gated_figure figure,
                        FILE *out) {
     fprintf(out, "%s+%s in ", markup->detail[0], display_figure(figure, (uint64_t)path->change).text);
-    guint depth = g_strv_length(path->frames);
+    guint depth = path->depth;
     for (guint i = 0; i < MIN(depth, PATH_FRAMES_SHOWN); i++) {
         g_autofree char *frame = escape_terminal(path->frames[depth - 1 - i], NAME_CHARACTERS);
         if (i) fputs(" \u2190 ", out);
@@ -79,17 +88,44 @@ static void write_path(const struct markup *markup, const struct growth *path, e
     fprintf(out, "%s%s", depth > PATH_FRAMES_SHOWN ? " \u2190 ..." : "", markup->detail[1]);
 }
 
+static bool is_about(uint64_t amount, uint64_t other) {
+    return MAX(amount, other) - MIN(amount, other) <= MAX(amount, other) / SLIGHT_PART;
+}
+
+static char *place_of(const struct heavy_line *line) {
+    return g_strdup_printf("%.*s:%u)", (int)MAX(strlen(line->function), 1) - 1, line->function, line->line);
+}
+
+/* A line stands for its function only if it accounts for the function's growth. */
+static void write_cause(const struct markup *markup, const struct pair *pair, enum gated_figure figure,
+                        FILE *out) {
+    const struct metric_change *change = &pair->metrics[figure];
+    const struct heavy_line *line = change->line_is_in_cause ? change->grown.line : NULL;
+    bool has_base = pair->base && !change->is_left_out;
+    uint64_t was = has_base ? pair->base->value[figure] : 0, now = pair->head->value[figure];
+    uint64_t own = (uint64_t)change->cause->change, net = now > was ? now - was : own;
+    bool is_one_line = line && (change->grown.change > own || is_about(change->grown.change, own));
+    g_autofree char *place = is_one_line ? place_of(line) : NULL;
+    put_name(markup, place ? place : line ? line->function : change->cause->function, out);
+    fprintf(out, " %s %s", has_base ? "adds" : "accounts for", display_figure(figure, MIN(own, net)).text);
+    if (own > net && !is_about(own, net))
+        fprintf(out, " net (%s there, %s less elsewhere)", display_figure(figure, own).text,
+                display_figure(figure, own - net).text);
+    if (line && !is_one_line) fprintf(out, ", most of all at line %u", line->line);
+    fputs(": ", out);
+}
+
+static const char *figure_name(const struct pair *pair, enum gated_figure figure) {
+    return is_of_moments(pair) && figure == FIGURE_PEAK ? "live memory" : gated_figures[figure].name;
+}
+
 /* The function comes first, since that is where a reviewer will look. */
 static void write_finding(const struct markup *markup, const struct pair *pair, enum gated_figure figure,
                           bool with_paths, FILE *out) {
     const struct metric_change *change = &pair->metrics[figure];
     fputs(markup->item[0], out);
-    if (change->functions->len) {
-        const struct growth *top = (const struct growth *)change->functions->data;
-        put_name(markup, top->function, out);
-        fprintf(out, " adds %s: ", display_figure(figure, (uint64_t)top->change).text);
-    }
-    fprintf(out, "%s of ", gated_figures[figure].name);
+    if (change->cause) write_cause(markup, pair, figure, out);
+    fprintf(out, "%s of ", figure_name(pair, figure));
     put_name(markup, pair->name, out);
     fprintf(out, " is %s", display_figure(figure, pair->head->value[figure]).text);
     if (pair->base && !change->is_left_out) {
@@ -102,10 +138,9 @@ static void write_finding(const struct markup *markup, const struct pair *pair, 
         fprintf(out, ", over its budget of %s",
                 display_figure(figure, (uint64_t)pair->gate.limits[LIMIT_BUDGET][figure].value).text);
     fputs(markup->item[1], out);
-    if (with_paths && change->line) {
-        g_autofree char *place = g_strdup_printf("%.*s:%u)", (int)MAX(strlen(change->line->function), 1) - 1,
-                                                 change->line->function, change->line->line);
-        fprintf(out, "%smost of all at ", markup->detail[0]);
+    if (with_paths && change->grown.line && !change->line_is_in_cause) {
+        g_autofree char *place = place_of(change->grown.line);
+        fprintf(out, "%sof the lines, most at ", markup->detail[0]);
         put_name(markup, place, out);
         fputs(markup->detail[1], out);
     }
@@ -113,8 +148,8 @@ static void write_finding(const struct markup *markup, const struct pair *pair, 
         write_path(markup, &g_array_index(change->paths, struct growth, i), figure, out);
 }
 
-static const char *top_function(const struct metric_change *change) {
-    return change->functions->len ? ((const struct growth *)change->functions->data)->function : "";
+static const char *cause_of(const struct metric_change *change) {
+    return change->cause ? change->cause->function : "";
 }
 
 static void write_findings(const struct markup *markup, const struct pair *pair, FILE *out) {
@@ -128,9 +163,8 @@ static void write_findings(const struct markup *markup, const struct pair *pair,
     const char *explained = NULL;
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
         if (pair->metrics[figure].verdict < VERDICT_OVER_BUDGET) continue;
-        write_finding(markup, pair, figure, g_strcmp0(explained, top_function(&pair->metrics[figure])) != 0,
-                      out);
-        explained = top_function(&pair->metrics[figure]);
+        write_finding(markup, pair, figure, g_strcmp0(explained, cause_of(&pair->metrics[figure])) != 0, out);
+        explained = cause_of(&pair->metrics[figure]);
     }
 }
 
@@ -141,7 +175,7 @@ static bool has_figure(const struct pair *pair, enum gated_figure figure) {
 static bool has_column(const GArray *pairs, int figure) {
     for (guint i = 0; i < pairs->len; i++)
         if (has_figure(&g_array_index(pairs, struct pair, i), figure)) return true;
-    return figure < BASIC_FIGURES;
+    return figure < BASIC_FIGURES && !is_of_moments((const struct pair *)pairs->data);
 }
 
 static void write_row(const struct markup *markup, const struct pair *pair, const bool columns[FIGURE_COUNT],
@@ -166,7 +200,9 @@ static void write_table(const struct markup *markup, const GArray *pairs, FILE *
     bool columns[FIGURE_COUNT];
     for (int figure = 0; figure < FIGURE_COUNT; figure++) {
         columns[figure] = has_column(pairs, figure);
-        if (columns[figure]) fprintf(out, "%s%20s", markup->cell_separator, gated_figures[figure].name);
+        if (columns[figure])
+            fprintf(out, "%s%20s", markup->cell_separator,
+                    figure_name((const struct pair *)pairs->data, figure));
     }
     fprintf(out, "%sbenchmark%s", markup->cell_separator, markup->row[1]);
     if (markup->has_rule) {
@@ -186,7 +222,7 @@ static void write_drawings(const struct markup *markup, const struct pair *pair,
         if (figure != FIGURE_PEAK && pair->metrics[figure].verdict < VERDICT_OVER_BUDGET) continue;
         fprintf(out, "<details%s><summary>%s of ",
                 pair->metrics[figure].verdict >= VERDICT_OVER_BUDGET ? " open" : "",
-                gated_figures[figure].title);
+                is_of_moments(pair) && figure == FIGURE_PEAK ? "Live memory" : gated_figures[figure].title);
         put_name(markup, pair->name, out);
         fputs("</summary>\n", out);
         write_differential_flamegraph(pair, figure, out);

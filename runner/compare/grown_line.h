@@ -4,6 +4,11 @@
 
 #include "runner/results/results.h"
 
-/* One of the head's, or NULL if none accounts for much of `growth`. `base` may be NULL. */
-const struct heavy_line *grown_line(const struct benchmark *base, const struct benchmark *head,
-                                    enum gated_figure figure, uint64_t growth);
+struct grown_line {
+    const struct heavy_line *line; /* one of the head's; NULL if none accounts for much of the growth */
+    uint64_t change;
+};
+
+/* Among the lines of a function, or for NULL of all. `base` may be NULL. */
+struct grown_line grown_line(const struct benchmark *base, const struct benchmark *head,
+                             enum gated_figure figure, const char *function, uint64_t growth);

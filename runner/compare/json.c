@@ -17,7 +17,7 @@ static json_t *growths_json(const GArray *growths) {
     for (guint i = 0; growths && i < growths->len; i++) {
         const struct growth *growth = &g_array_index(growths, struct growth, i);
         json_t *frames = json_array();
-        for (char **frame = growth->frames; *frame; frame++) json_array_append_new(frames, text_json(*frame));
+        for (guint n = 0; n < growth->depth; n++) json_array_append_new(frames, text_json(growth->frames[n]));
         json_array_append_new(array, json_pack("{s:o, s:I, s:o}", "function", text_json(growth->function),
                                                "change", (json_int_t)growth->change, "frames", frames));
     }
@@ -31,7 +31,8 @@ static json_t *line_to_json(const struct heavy_line *line) {
 }
 
 static json_t *metric_json(const struct pair *pair, enum gated_figure figure) {
-    if (figure >= (int)BASIC_FIGURES && pair->head->lacks[figure]) return json_null();
+    if ((figure >= (int)BASIC_FIGURES || pair->head->is_moment) && pair->head->lacks[figure])
+        return json_null();
     const struct metric_change *change = &pair->metrics[figure];
     bool has_base = pair->base && !change->is_left_out;
     const struct limit *budget = &pair->gate.limits[LIMIT_BUDGET][figure];
@@ -43,7 +44,7 @@ static json_t *metric_json(const struct pair *pair, enum gated_figure figure) {
         (json_int_t)MIN(pair->gate.limits[LIMIT_FLOOR][figure].value, 0x1p62), "budget",
         budget->is_set ? json_integer((json_int_t)budget->value) : NULL, "functions",
         growths_json(change->functions), "paths", growths_json(change->paths), "line",
-        line_to_json(change->line));
+        line_to_json(change->grown.line));
 }
 
 void comparison_json(const void *data, FILE *out) {
@@ -54,6 +55,10 @@ void comparison_json(const void *data, FILE *out) {
         json_t *object =
             json_pack("{s:o, s:o}", "name", text_json(pair->name), "result", verdict_json(pair->verdict));
         if (pair->verdict == VERDICT_FAILED) json_object_set_new(object, "error", text_json(pair->error));
+        if (pair->base && pair->base->is_moment)
+            json_object_set_new(object, "at_ns",
+                                json_pack("{s:o, s:o}", "base", count_json(pair->base->moment_ns), "head",
+                                          count_json(pair->head->moment_ns)));
         for (int figure = 0; pair->head && !pair->head->error && figure < FIGURE_COUNT; figure++)
             json_object_set_new(object, gated_figures[figure].key, metric_json(pair, figure));
         json_array_append_new(benchmarks, object);

@@ -42,7 +42,7 @@ void benchmark_add_condition(struct benchmark *benchmark, const char *condition)
 void benchmark_copy_places(struct benchmark *benchmark, const struct benchmark *from, int first, int end) {
     for (guint i = 0; i < from->paths->len; i++) {
         const struct call_path *path = from->paths->pdata[i];
-        struct call_path copy = {.frames = g_strdupv(path->frames)};
+        struct call_path copy = {.frames = g_strdupv(path->frames), .charged_depth = path->charged_depth};
         for (int figure = first; figure < end; figure++) copy.value[figure] = path->value[figure];
         g_ptr_array_add(benchmark->paths, g_memdup2(&copy, sizeof copy));
     }
@@ -105,7 +105,7 @@ static struct stack_list stack_list_from(int figure) {
 }
 
 static json_t *stacks_to_json(const GPtrArray *paths, struct stack_list list, json_t *frames,
-                              GHashTable *numbers) {
+                              GHashTable *numbers, json_t *depths) {
     json_t *stacks = json_array();
     for (guint i = 0; i < paths->len; i++) {
         const struct call_path *path = paths->pdata[i];
@@ -124,18 +124,24 @@ static json_t *stacks_to_json(const GPtrArray *paths, struct stack_list list, js
                 stack, json_integer((json_int_t)GPOINTER_TO_SIZE(g_hash_table_lookup(numbers, *frame))));
         }
         json_array_append_new(stacks, stack);
+        json_array_append_new(depths, count_json(path->charged_depth));
     }
     return stacks;
 }
 
 static void paths_to_json(const struct benchmark *benchmark, json_t *object) {
-    json_t *frames = json_array();
+    json_t *frames = json_array(), *charged = json_object();
     json_object_set_new(object, "frames", frames);
     g_autoptr(GHashTable) numbers = g_hash_table_new(g_str_hash, g_str_equal);
-    for (int figure = 0; figure < FIGURE_COUNT; figure = stack_list_from(figure).end)
-        if (!benchmark->lacks[figure])
-            json_object_set_new(object, stack_list_from(figure).key,
-                                stacks_to_json(benchmark->paths, stack_list_from(figure), frames, numbers));
+    for (int figure = 0; figure < FIGURE_COUNT; figure = stack_list_from(figure).end) {
+        if (benchmark->lacks[figure]) continue;
+        struct stack_list list = stack_list_from(figure);
+        json_t *depths = json_array();
+        json_object_set_new(object, list.key,
+                            stacks_to_json(benchmark->paths, list, frames, numbers, depths));
+        json_object_set_new(charged, list.key, depths);
+    }
+    json_object_set_new(object, "charged", charged);
 }
 
 static bool read_count(const json_t *number, uint64_t *out) {
@@ -165,6 +171,19 @@ static bool paths_from_json(GPtrArray *paths, struct stack_list list, const json
             if (!frame) return false;
             path->frames[n] = g_strndup(frame, strnlen(frame, METADATA_TEXT_MAX));
         }
+    }
+    return true;
+}
+
+/* For the paths from `first` on. They are optional. */
+static bool depths_from_json(GPtrArray *paths, guint first, const json_t *depths) {
+    if (depths && (!json_is_array(depths) || json_array_size(depths) != paths->len - first)) return false;
+    for (size_t i = 0; i < json_array_size(depths); i++) {
+        struct call_path *path = paths->pdata[first + i];
+        uint64_t depth;
+        if (!read_count(json_array_get(depths, i), &depth) || depth > g_strv_length(path->frames))
+            return false;
+        path->charged_depth = (guint)depth;
     }
     return true;
 }
@@ -256,9 +275,14 @@ static const char *benchmark_from_json(struct benchmark *benchmark, const json_t
     benchmark->hides_blocks = json_is_true(json_object_get(object, "hides_blocks"));
     gate_from_json(&benchmark->gate, object);
     if (!lines_from_json(benchmark->lines, json_object_get(object, "lines"))) return "lines";
-    for (int figure = 0; figure < FIGURE_COUNT; figure = stack_list_from(figure).end)
-        if (!paths_from_json(benchmark->paths, stack_list_from(figure), object))
-            return stack_list_from(figure).key;
+    for (int figure = 0; figure < FIGURE_COUNT; figure = stack_list_from(figure).end) {
+        struct stack_list list = stack_list_from(figure);
+        guint first = benchmark->paths->len;
+        if (!paths_from_json(benchmark->paths, list, object)) return list.key;
+        if (!depths_from_json(benchmark->paths, first,
+                              json_object_get(json_object_get(object, "charged"), list.key)))
+            return "charged";
+    }
     return NULL;
 }
 

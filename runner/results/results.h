@@ -15,6 +15,9 @@ struct benchmark {
     bool has_objects;            /* that a census could count; not stored */
     char *why_no_lost;           /* follows "because"; not stored */
     bool hides_blocks;           /* much of its memory is not seen as blocks, so `resident` is gated */
+    /* With `is_moment`, its peak is what was live at `moment_ns`. None of these is stored. */
+    bool is_moment, is_same_run_as_base;
+    uint64_t moment_ns;
     struct gate gate;
     GPtrArray *conditions; /* sorted strings: the settings and runtime versions that the figures depend on */
     bool has_random_addresses;

@@ -4,19 +4,11 @@
 
 #include "base/error.h"
 
-struct benchmark *benchmark_from_run(const char *name, struct recorded_run *run, const char *region,
-                                     enum summary_kind kind, GPtrArray *warnings) {
+static struct benchmark *benchmark_from_summary(const char *name, const struct run_summary *summary,
+                                                const GPtrArray *to_say, GPtrArray *warnings) {
     struct benchmark *benchmark = benchmark_new(name);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(RunSummary) summary = run_summary_new(run, region, kind, &error);
-    if (!summary) {
-        benchmark->error = g_strdup(error->message);
-        return benchmark;
-    }
     if (summary->events_lost)
         benchmark->error = g_strdup_printf("%" PRIu64 " events were lost", summary->events_lost);
-    /* The omissions are among the warnings. */
-    const GPtrArray *to_say = region ? summary->omissions : summary->warnings;
     for (guint i = 0; i < to_say->len; i++) warn(warnings, "%s: %s", name, (char *)to_say->pdata[i]);
     for (guint i = 0; i < summary->omissions->len; i++)
         warn(benchmark->warnings, "%s", (char *)summary->omissions->pdata[i]);
@@ -38,5 +30,30 @@ struct benchmark *benchmark_from_run(const char *name, struct recorded_run *run,
     if (summary->sample_bytes) benchmark_add_condition(benchmark, sampling);
     g_ptr_array_unref(benchmark->paths);
     benchmark->paths = g_ptr_array_ref(summary->paths);
+    return benchmark;
+}
+
+struct benchmark *benchmark_from_run(const char *name, struct recorded_run *run, const char *region,
+                                     enum summary_kind kind, GPtrArray *warnings) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(RunSummary) summary = run_summary_new(run, region, kind, &error);
+    /* The omissions are among the warnings. */
+    if (summary)
+        return benchmark_from_summary(name, summary, region ? summary->omissions : summary->warnings,
+                                      warnings);
+    struct benchmark *benchmark = benchmark_new(name);
+    benchmark->error = g_strdup(error->message);
+    return benchmark;
+}
+
+struct benchmark *benchmark_from_moment(const char *name, struct recorded_run *run, const char *moment,
+                                        GPtrArray *warnings, GError **error) {
+    g_autoptr(RunSummary) summary = run_summary_at(run, moment, error);
+    if (!summary) return NULL;
+    struct benchmark *benchmark = benchmark_from_summary(name, summary, summary->warnings, warnings);
+    benchmark->is_moment = true;
+    benchmark->moment_ns = summary->moment_ns;
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        benchmark->lacks[figure] |= !moment_has_figure(figure);
     return benchmark;
 }

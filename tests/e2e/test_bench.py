@@ -96,14 +96,15 @@ def test_twenty_comparisons_of_unchanged_code_raise_no_alarm(source):
 
 
 @pytest.mark.parametrize(
-    ("source", "function"),
-    [("job.c", "planted"), ("job.py", "planted (job.py)"), ("job.js", "planted (job.js)")],
+    "source",
+    ["job.c", "job.py", "job.js"],
 )
-def test_a_planted_regression_fails_and_is_named_first(source, function):
+def test_a_planted_regression_fails_and_is_named_first(source):
     for name, folder, extra in ("base", "old", 0), ("large", "new/checkout", 10), ("small", "other", 2):
         bench(f"{name}.json", checkout(folder, source, extra, blank_lines=extra), cwd=folder)
     report = run([MEMTRACK, "compare", "base.json", "large.json", "-f", "markdown"], status=1).stdout
-    assert report.split("`")[1] == function
+    line = 10 + next(n for n, text in enumerate(SOURCES[source].splitlines(), 1) if "EXTRA" in text)
+    assert report.split("`")[1] == f"planted ({source}:{line})"
     assert "load" not in report
     assert run([MEMTRACK, "compare", "base.json", "small.json"]).stdout.startswith("Memory: 1 unchanged\n")
 

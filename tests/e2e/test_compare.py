@@ -82,6 +82,74 @@ def test_a_base_without_stacks_blames_no_function():
     assert "innocent" not in report
 
 
+def charged(stacks, lines=(), *, says_so=True):
+    """Each stack is its bytes and its frames, with a star before the charged one."""
+    paths = [path.split() for _, path in stacks]
+    frames = sorted({frame.lstrip("*") for path in paths for frame in path})
+    rows = [
+        [size * MB, 0, 0, 0, *(frames.index(frame.lstrip("*")) for frame in path)]
+        for (size, _), path in zip(stacks, paths)
+    ]
+    more = {"lines": {"peak_bytes": [[f"{name} (a.c)", line, size * MB] for name, line, size in lines]}}
+    if says_so:
+        more["charged"] = {"stacks": [1 + [frame[0] for frame in path].index("*") for path in paths]}
+    return [benchmark(peak=sum(row[0] for row in rows), frames=frames, stacks=rows, **more)]
+
+
+def headline(base, head):
+    return compare(base, head, status=1).splitlines()[2].partition(": peak of")[0]
+
+
+@pytest.mark.parametrize("old_side", [None, "base", "head"])
+def test_memory_that_moves_below_a_function_is_no_growth(old_side):
+    base = charged([(30, "main *load zeros new_array calloc")], says_so=old_side != "base")
+    head = charged([(90, "main *load ones new_array malloc")], says_so=old_side != "head")
+    peak = json.loads(compare(base, head, "-f", "json", status=1))["benchmarks"][0]["peak_bytes"]
+    growth = {"function": "load", "change": 60 * MB, "frames": ["main", "load"]}
+    assert peak["functions"] == peak["paths"] == [growth]
+
+
+def test_a_wrapper_that_only_one_side_recognises():
+    base = charged([(50, "main old *wrap")])
+    head = charged([(50, "main *old wrap"), (10, "main *young wrap")])
+    assert headline(base, head) == "young adds 9.5 MiB"
+
+
+def test_a_remainder_is_named_only_if_no_function_accounts_for_much():
+    base = charged([(10, "*[free]"), (10, "main *keep")])
+    assert headline(base, charged([(30, "*[free]"), (20, "main *keep")])) == "keep adds 9.5 MiB"
+    assert headline(base, charged([(30, "*[free]"), (11, "main *keep")])) == "[free] adds 19.1 MiB"
+
+
+def test_the_headline_never_claims_more_than_the_net_change():
+    base, head = charged([(30, "main *old")]), charged([(90, "main *young")])
+    assert headline(base, head) == "young adds 57.2 MiB net (85.8 MiB there, 28.6 MiB less elsewhere)"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "said"),
+    [
+        ({5: 10, 6: 20}, {5: 20, 6: 20}, "f (a.c:5) adds 9.5 MiB"),
+        ({5: 10, 6: 40}, {6: 20, 7: 40}, "f (a.c:6) adds 9.5 MiB"),
+        ({5: 10}, {5: 10, 8: 6, 9: 4}, "f (a.c) adds 9.5 MiB, most of all at line 8"),
+        ({5: 10}, {5: 10, **dict.fromkeys(range(10, 20), 1)}, "f adds 9.5 MiB"),
+    ],
+)
+def test_a_line_is_named_only_for_its_own_growth(before, after, said):
+    base, head = (
+        charged([(sum(lines.values()), "main *f")], [("f", *line) for line in lines.items()])
+        for lines in (before, after)
+    )
+    assert headline(base, head) == said
+
+
+def test_a_budget_without_growth_names_the_heaviest_line():
+    [one] = charged([(30, "main *load")], [("load", 7, 30)])
+    head = [{**one, "budgets": {"peak_bytes": MB}}]
+    assert "of the lines, most at load (a.c:7)" in compare([one], head, status=1)
+    assert headline([], head) == "load (a.c:7) accounts for 28.6 MiB"
+
+
 def test_markdown_fits_in_a_comment():
     frames = [f"{i}" + "x" * 200 for i in range(10)]
     stacks = [[MB, 0, 0, 0, *range(i, i + 6)] for i in range(5)]
@@ -106,6 +174,8 @@ def test_markdown_fits_in_a_comment():
         ({"benchmarks": [benchmark(), benchmark()]}, 'two benchmarks are called "job"'),
         ({"benchmarks": [benchmark(peak=-1)]}, '"peak_bytes" of benchmark "job" is missing or damaged'),
         ({"benchmarks": [benchmark(stacks=[[1, 1, 1, 1, 0]])]}, '"stacks" of benchmark "job"'),
+        ({"benchmarks": [with_stack("job", 1, ["f"], charged={"stacks": [2]})]}, '"charged" of benchmark'),
+        ({"benchmarks": [with_stack("job", 1, ["f"], charged={"stacks": []})]}, '"charged" of benchmark'),
         ({"benchmarks": [benchmark(stacks=3)]}, '"stacks" of benchmark "job"'),
     ],
 )

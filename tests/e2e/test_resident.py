@@ -270,8 +270,7 @@ def test_the_gate_uses_it_by_itself_where_blocks_are_not_seen():
         in comparison["warnings"]
     )
     assert (
-        "most of all at <module> (job.py:5)"
-        in run([MEMTRACK, "compare", "base.json", "head.json"], status=1).stdout
+        "\n<module> (job.py:5) adds " in run([MEMTRACK, "compare", "base.json", "head.json"], status=1).stdout
     )
 
 
