@@ -20,6 +20,8 @@ static inline uint64_t clock_ticks(bool use_counter) {
     return timespec_ns(now);
 }
 
+static inline uint64_t clock_ms(void) { return clock_ticks(false) / NS_PER_MS; }
+
 /* Of a few readings, takes the one that was least disturbed. */
 static inline struct clock_point clock_point_by(bool use_counter, uint64_t (*read_ns)(void)) {
     struct clock_point point = {0};

@@ -112,13 +112,9 @@ static bool is_replaced(const struct chunk *chunk) {
     return false;
 }
 
-static bool is_collectors(const struct chunk *chunk) {
-    return chunk->header.kind == LANE_METADATA && chunk->header.stream == COLLECTOR_STREAM;
-}
-
 static bool is_needed(const struct digest *digest, const struct chunk *chunk) {
     void *first = g_hash_table_lookup(digest->first_needed, GUINT_TO_POINTER(chunk->header.stream));
-    return is_collectors(chunk) ||
+    return chunk_is_collectors(chunk) ||
            (is_replaced(chunk) && chunk->header.kind != CHUNK_CHECKPOINT &&
             (chunk->header.kind != LANE_EVENTS || chunk->header.sequence >= GPOINTER_TO_SIZE(first)));
 }
@@ -165,7 +161,7 @@ static uint64_t put_chunks(struct digest *digest) {
             continue;
         struct chunk_header header = copy->header;
         if (copy->is_folded) header.kind = CHUNK_FOLDED_EVENTS;
-        if (is_collectors(chunk)) {
+        if (chunk_is_collectors(chunk)) {
             covered = MAX(covered, header.sequence + 1);
             thinning_filter(thinning, data, merge, &merging);
         } else if (header.kind == LANE_METADATA) {

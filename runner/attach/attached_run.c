@@ -5,14 +5,13 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "runner/attach/outcome.h"
 #include "runner/attach/staging.h"
 #include "runner/collector/collector.h"
 #include "runner/own_files.h"
 
-/* The collector's first message is an error, or this mark and its run's folder. */
-#define READY '+'
-
-static void tell(int socket, const char *text) { send(socket, text, strlen(text), MSG_NOSIGNAL); }
+/* After the collector's outcome, each side only needs to wake the other. */
+static void wake(int socket) { send(socket, "!", 1, MSG_NOSIGNAL); }
 
 static void prepare(struct run_control *control) {
     control->attachment = ATTACHMENT_ASKED;
@@ -21,15 +20,17 @@ static void prepare(struct run_control *control) {
 
 /* The process that collects can end abruptly, so another waits for it. */
 static void collect_and_wait(const char *folder, int socket) {
-    g_autofree char *message = g_strdup_printf("%c%s", READY, folder);
     pid_t collector = fork();
     if (!collector) {
         close(socket);
         _exit(collect(folder, 0, NULL) ? 0 : EXIT_ERROR);
     }
-    tell(socket, collector > 0 ? message : "its collector cannot be started");
+    if (collector > 0)
+        outcome_tell_folder(socket, folder);
+    else
+        outcome_tell_error(socket, "its collector cannot be started");
     waitpid(collector, NULL, 0);
-    tell(socket, "finished");
+    wake(socket);
 }
 
 static bool collect_staged(const struct attach_target *target, struct settings settings, const char *library,
@@ -62,17 +63,12 @@ static bool start_collector(const struct attach_target *target, const struct set
         if (!run->is_staged)
             collect_and_wait(run->folder, socket);
         else if (!collect_staged(target, *settings, run->library, socket, error))
-            tell(socket, (*error)->message);
+            outcome_tell_error(socket, (*error)->message);
         _exit(0);
     }
     close(sockets[1]);
     run->collector = sockets[0];
-    char message[PATH_MAX] = "its collector has ended";
-    ssize_t size = recv(run->collector, message, sizeof message - 1, 0);
-    if (size > 0) message[size] = '\0';
-    if (*message != READY) return fail(error, "%s", message);
-    g_strlcpy(run->inner, message + 1, sizeof run->inner);
-    return true;
+    return outcome_hear(run->collector, "its collector has ended", run->inner, error);
 }
 
 /* The folder is held open, so it is still found once the target has gone. */
@@ -117,7 +113,8 @@ bool attached_run_finish(struct attached_run *run, bool keeps, GError **error) {
         g_clear_error(error);
         return fail(error, "%s. The recording is still in the process's %s", cause, run->inner);
     }
-    tell(run->collector, "remove");
+    /* It then removes the staged folder. */
+    wake(run->collector);
     recv(run->collector, &(char){0}, 1, 0);
     return true;
 }

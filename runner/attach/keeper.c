@@ -9,12 +9,10 @@
 #include "base/error.h"
 #include "base/processes.h"
 #include "runner/attach/attached_run.h"
+#include "runner/attach/outcome.h"
 #include "runner/scan/inject.h"
 #include "runner/scan/remote.h"
 #include "symbolizer/symbolizer.h"
-
-/* Each message of the keeper's is an error, or this mark and the run's folder. */
-#define DONE '+'
 
 enum {
     BEAT_MS = 100,
@@ -24,8 +22,6 @@ enum {
     SLEEPER_PATIENCE_MS = 200,
     PATIENCE_MS = 5000,
 };
-
-static uint64_t now_ms(void) { return clock_ticks(false) / NS_PER_MS; }
 
 static void beat(struct attached_run *run) { run->live.control->attacher_beat_ns = clock_ticks(false); }
 
@@ -58,7 +54,7 @@ static bool load_library(const struct attach_target *target, struct attached_run
                          const struct attach_request *request, GError **error) {
     g_autofree char *link = g_build_filename(run->live.folder, ATTACH_REFUSAL_FILE, NULL);
     bool has_called = false;
-    for (uint64_t began = now_ms(), next_call = 0, now; (now = now_ms()) < began + PATIENCE_MS;
+    for (uint64_t began = clock_ms(), next_call = 0, now; (now = clock_ms()) < began + PATIENCE_MS;
          g_usleep(LOOK_AGAIN_US)) {
         beat(run);
         if (run->live.control->attachment == ATTACHMENT_RECORDING) return true;
@@ -96,16 +92,11 @@ static bool try_detaching(const struct running_process *process, bool may_call) 
 static void detach_all(struct attached_run *run) {
     run->live.control->attachment = ATTACHMENT_ENDED;
     g_autoptr(GArray) running = symbolizer_running_processes(run->live.folder, NULL);
-    for (uint64_t deadline = now_ms() + PATIENCE_MS, round = 0;
-         running && running->len && now_ms() < deadline; round++, g_usleep(LOOK_AGAIN_US))
+    for (uint64_t deadline = clock_ms() + PATIENCE_MS, round = 0;
+         running && running->len && clock_ms() < deadline; round++, g_usleep(LOOK_AGAIN_US))
         for (guint i = running->len; i-- > 0;)
             if (try_detaching(&g_array_index(running, struct running_process, i), round % 8 == 0))
                 g_array_remove_index_fast(running, i);
-}
-
-static void tell(int socket, const char *folder, const GError *error) {
-    g_autofree char *message = error ? g_strdup(error->message) : g_strdup_printf("%c%s", DONE, folder);
-    send(socket, message, strlen(message), MSG_NOSIGNAL);
 }
 
 static void keep(uint32_t pid, char **environment, int socket, const sigset_t *signals) {
@@ -116,16 +107,19 @@ static void keep(uint32_t pid, char **environment, int socket, const sigset_t *s
     struct settings settings = settings_read(environment, NULL);
     if (!target_examine(pid, &target, &request, &error) ||
         !attached_run_start(&target, &settings, &run, &error))
-        return tell(socket, NULL, error);
+        return outcome_tell_error(socket, error->message);
     bool is_attached = fill_request(&request, &target, &run, environment, &error) &&
                        load_library(&target, &run, &request, &error);
     if (is_attached) {
-        tell(socket, run.live.folder, NULL);
+        outcome_tell_folder(socket, run.live.folder);
         await_end(&run, socket, signals);
     }
     detach_all(&run);
     attached_run_finish(&run, is_attached, is_attached ? &error : NULL);
-    tell(socket, run.folder, error);
+    if (error)
+        outcome_tell_error(socket, error->message);
+    else
+        outcome_tell_folder(socket, run.folder);
 }
 
 static _Noreturn void become_keeper(uint32_t pid, char **environment, int socket) {
@@ -144,11 +138,9 @@ static _Noreturn void become_keeper(uint32_t pid, char **environment, int socket
 }
 
 static bool hear(struct keeper *keeper, GError **error) {
-    char message[PATH_MAX] = "the process that kept the attachment was killed";
-    ssize_t size = TEMP_FAILURE_RETRY(recv(keeper->socket, message, sizeof message - 1, 0));
-    if (size > 0) message[size] = '\0';
-    if (*message != DONE) return fail(error, "%s", message);
-    g_strlcpy(keeper->run_folder, message + 1, sizeof keeper->run_folder);
+    if (!outcome_hear(keeper->socket, "the process that kept the attachment was killed", keeper->run_folder,
+                      error))
+        return false;
     keeper->run_id =
         g_str_has_prefix(keeper->run_folder, "/proc/") ? NULL : strrchr(keeper->run_folder, '/') + 1;
     return true;

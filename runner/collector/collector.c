@@ -72,11 +72,9 @@ struct collector {
     uint8_t copy[SEGMENT_BYTES_MAX];
 };
 
-static uint64_t now_ms(void) { return clock_ticks(false) / NS_PER_MS; }
-
 /* Metadata that cannot be written is held for the next try. */
 static void flush_metadata(struct collector *collector, bool is_last_chance) {
-    collector->flushed_ms = now_ms();
+    collector->flushed_ms = clock_ms();
     collector->holds_pages = false;
     if (!collector->metadata_records->len) return;
     struct lane lane = {.stream = COLLECTOR_STREAM, .kind = LANE_METADATA};
@@ -291,7 +289,7 @@ static uint64_t sample_pages(struct collector *collector, const struct askers *a
     uint64_t rest_ns = is_scanning(collector) ? (uint64_t)TICK_MS * NS_PER_MS
                                               : page_sampler_poll(collector->pages, askers->any);
     if (askers->any ||
-        now_ms() >= collector->flushed_ms + (collector->holds_pages ? PAGES_FLUSH_MS : METADATA_FLUSH_MS))
+        clock_ms() >= collector->flushed_ms + (collector->holds_pages ? PAGES_FLUSH_MS : METADATA_FLUSH_MS))
         flush_metadata(collector, false);
     answer(collector, askers);
     return rest_ns / NS_PER_MS + 1;
@@ -327,7 +325,7 @@ static void collect_until_end(struct collector *collector) {
         struct askers for_sample = find_askers(collector, ASK_TO_SAMPLE);
         bool drained = visit_ring_files(collector);
         uint64_t next_look = sample_pages(collector, &for_sample);
-        uint64_t now = now_ms(), tick = CLAMP((now - started) / TICKS_FOR_A_RUN, TICK_MS, SLOWEST_TICK_MS);
+        uint64_t now = clock_ms(), tick = CLAMP((now - started) / TICKS_FOR_A_RUN, TICK_MS, SLOWEST_TICK_MS);
         if (!drained || leavers.any || now >= next_tick) {
             if (folder_was_removed(collector)) return;
             if (is_detached(control)) return look_through_all(collector);
@@ -353,7 +351,7 @@ static void finish(struct collector *collector) {
     struct run_control *control = collector->run.control;
     control->is_finishing = true;
     uint64_t patience_ms = control->keeps_raw ? FOLD_PATIENCE_MS_MAX
-                                              : MIN((now_ms() - collector->started_ms) / FOLD_PATIENCE_PART,
+                                              : MIN((clock_ms() - collector->started_ms) / FOLD_PATIENCE_PART,
                                                     FOLD_PATIENCE_MS_MAX);
     /* A short run's last segments are not worth the wait. */
     bool has_folded = patience_ms >= FOLD_PATIENCE_MS_MIN || segment_store_end_folding(collector->store, 0);
@@ -418,7 +416,7 @@ bool collect(const char *run_folder, uint32_t awaited_pid, GError **error) {
     collector->next_ring_file = collector->run.control->closed_ring_files;
     collector->ring_files = g_ptr_array_new_with_free_func(free_ring_file);
     collector->pages = page_sampler_new(add_metadata, run_ticks, collector);
-    collector->started_ms = collector->flushed_ms = now_ms();
+    collector->started_ms = collector->flushed_ms = clock_ms();
     collector->watch = watch_new(collector->pages, add_metadata, collector);
     collector->metadata_records = g_byte_array_new();
     collector->run.control->awaited_pid = awaited_pid;

@@ -1,12 +1,13 @@
 #include "runner/collector/responder.h"
 
 #include <glib.h>
-#include <signal.h>
-#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/processes.h"
 #include "common/proc_status.h"
 #include "common/ring_file.h"
+#include "runner/collector/subcommand.h"
 
 /* A thread that may not call futex cannot wake this one. */
 enum { LOOK_AGAIN_MS = 100 };
@@ -29,19 +30,13 @@ static uint32_t count_filters(const struct responder *responder, struct question
     return (uint32_t)count;
 }
 
-static void end_with_collector(void *unused) {
-    (void)unused;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
 /* A process of its own, since it can need as much memory as the program. */
 static bool run_scanner(struct question question) {
     g_autofree char *pid = g_strdup_printf("%u", question.id);
     g_autofree char *pid_namespace = g_strdup_printf("%u", question.pid_namespace);
-    char *command[] = {"/proc/self/exe", "memtrack", "scan", ".", pid, pid_namespace, NULL};
+    pid_t scanner = subcommand_start("scan", (char *[]){pid, pid_namespace, NULL});
     int status = -1;
-    g_spawn_sync(NULL, command, (char *[]){NULL}, G_SPAWN_FILE_AND_ARGV_ZERO, end_with_collector, NULL, NULL,
-                 NULL, &status, NULL);
+    if (scanner) TEMP_FAILURE_RETRY(waitpid(scanner, &status, 0));
     return !status;
 }
 

@@ -3,11 +3,11 @@
 #include <dirent.h>
 #include <glib.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/chunk.h"
+#include "runner/collector/subcommand.h"
 
 enum {
     LOOK_AGAIN_MS = 10,
@@ -49,18 +49,10 @@ static struct usage measure(void) {
     return usage;
 }
 
-static void end_with_collector(void *unused) {
-    (void)unused;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
 /* A process of its own, so that the collector's memory stays flat. */
 static void start_digester(struct warden *warden) {
-    char *command[] = {"/proc/self/exe", "memtrack", "digest", ".", NULL};
-    if (!g_spawn_async(NULL, command, (char *[]){NULL},
-                       G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_DO_NOT_REAP_CHILD, end_with_collector, NULL,
-                       &warden->digester, NULL))
-        warden->retry_at_ns = sys_deadline(RETRY_MS);
+    warden->digester = subcommand_start("digest", NULL);
+    if (!warden->digester) warden->retry_at_ns = sys_deadline(RETRY_MS);
 }
 
 static void look(struct warden *warden) {

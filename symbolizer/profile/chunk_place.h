@@ -13,3 +13,8 @@ struct chunk {
     bool is_folded;  /* its header then has the kind of the segment that it stands for */
     uint32_t copies; /* this one and those after it that hold the same segment; 0 in those */
 };
+
+/* Whether it holds the metadata that the collector wrote. */
+static inline bool chunk_is_collectors(const struct chunk *chunk) {
+    return chunk->header.kind == LANE_METADATA && chunk->header.stream == COLLECTOR_STREAM;
+}

@@ -124,10 +124,6 @@ static int compare_chunks(const void *left, const void *right) {
     return !a->path - !b->path;
 }
 
-static bool is_collectors(const struct chunk *chunk) {
-    return chunk->header.kind == LANE_METADATA && chunk->header.stream == COLLECTOR_STREAM;
-}
-
 /* The files that a digest replaces are still there if its writer was killed. */
 static void apply_digest(struct chunk_index *index) {
     for (guint i = 0; i < index->chunks->len; i++) {
@@ -138,7 +134,7 @@ static void apply_digest(struct chunk_index *index) {
     }
     for (guint i = index->chunks->len; index->digested_chunks && i-- > 0;) {
         const struct chunk *chunk = &g_array_index(index->chunks, struct chunk, i);
-        if (is_collectors(chunk) && chunk->header.sequence < index->digested_chunks && chunk->path &&
+        if (chunk_is_collectors(chunk) && chunk->header.sequence < index->digested_chunks && chunk->path &&
             !g_str_has_suffix(chunk->path, "/" DIGEST_FILE))
             g_array_remove_index_fast(index->chunks, i);
     }
@@ -159,7 +155,7 @@ static void group_copies(struct chunk_index *index, const struct run_control *co
                 index->digested_until &&
                 (chunk->header.kind == LANE_EVENTS
                      ? chunk->header.label.first_ticks <= index->digested_until
-                     : is_collectors(chunk) && chunk->header.sequence == index->digested_chunks);
+                     : chunk_is_collectors(chunk) && chunk->header.sequence == index->digested_chunks);
             if (chunk->header.kind < LANE_COUNT && chunk->header.label.first_ticks < index->cut_ticks &&
                 !follows_digest)
                 index->missing_chunks +=

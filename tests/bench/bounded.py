@@ -1,18 +1,15 @@
 """A sampled server under load for half an hour, with a limit on the size of its run."""
 
 import json
-import os
-import subprocess
-import tempfile
 import time
 from pathlib import Path
 
 from support import LIBRARY, SYMBOLIZE, run, runtime
 from support.collectors import collector_of
 from support.services import disk_bytes
-from workloads import HERE
 
 from .retainers import MB, status_bytes
+from .server import loaded_server
 
 MINUTES = [1, 5, 10, 20, 30]
 SETTINGS = {"LD_PRELOAD": str(LIBRARY), "MEMTRACK_SAMPLE": "512k", "MEMTRACK_MAX_SIZE": "20MB"}
@@ -30,25 +27,12 @@ def look(folder: Path) -> list[object]:
 
 
 def measure_bounded() -> list[list[object]]:
-    with tempfile.TemporaryDirectory(prefix="memtrack-bench-") as name:
-        folder, started, most, rows = Path(name), time.monotonic(), 0, []
-        server = subprocess.Popen(
-            [runtime("node22"), Path(__file__).with_suffix(".js")], cwd=folder, env=SETTINGS
-        )
-        while not (folder / "socket").exists():
-            time.sleep(0.1)
-        client = subprocess.Popen([runtime("node"), HERE / "express_load.js", "1e9", "20"], cwd=folder)
-        try:
-            for minutes in MINUTES:
-                while time.monotonic() < started + 60 * minutes:
-                    most = max(most, disk_bytes(folder / "profile/runs/1"))
-                    time.sleep(0.1)
-                if client.poll() is not None:
-                    raise RuntimeError("the client has ended")
-                rows.append([minutes, most / MB, *look(folder)])
-        finally:
-            for child in (client, server):
-                child.terminate()
-                child.wait()
-        os.wait()
-        return rows
+    most, rows = 0, []
+    with loaded_server([runtime("node22"), Path(__file__).with_suffix(".js")], SETTINGS, 20) as server:
+        for minutes in MINUTES:
+            while server.seconds_until(minutes) > 0:
+                most = max(most, disk_bytes(server.folder / "profile/runs/1"))
+                time.sleep(0.1)
+            server.check_load()
+            rows.append([minutes, most / MB, *look(server.folder)])
+    return rows

@@ -1,8 +1,6 @@
 """How the memory of the collector and of the symbolizer grows with live blocks, generated code and time."""
 
 import os
-import re
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -12,6 +10,8 @@ from support.collectors import collector_of
 from workloads import EXPRESS, HERE
 
 from .measure import timed
+from .retainers import status_bytes
+from .server import loaded_server
 
 SOAK_MINUTES = (10, 30, 60)
 
@@ -24,10 +24,6 @@ def run_bytes(folder: Path) -> int:
     return sum(
         path.stat().st_size for path in folder.glob("profile/runs/*/*") if not path.name.startswith("rings-")
     )
-
-
-def status_bytes(pid: int, key: str) -> int:
-    return int(re.findall(rf"{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024
 
 
 def measure_memory(command: list[str], env: dict[str, str]) -> tuple[int, int, int]:
@@ -50,22 +46,11 @@ def with_functions(count: int) -> tuple[int, int, int]:
 
 def soak() -> list[tuple[int, int, int]]:
     """The same for a server that gets about 50 requests a second, at each of SOAK_MINUTES."""
-    with tempfile.TemporaryDirectory(prefix="memtrack-bench-") as name:
-        folder, started, rows = Path(name), time.monotonic(), []
-        server = subprocess.Popen(EXPRESS.command(runtime), cwd=folder, env={"LD_PRELOAD": str(LIBRARY)})
-        while not (folder / "socket").exists():
-            time.sleep(0.1)
-        client = subprocess.Popen([runtime("node"), HERE / "express_load.js", "1e9", "160"], cwd=folder)
-        try:
-            for minutes in SOAK_MINUTES:
-                time.sleep(started + 60 * minutes - time.monotonic())
-                if client.poll() is not None:
-                    raise RuntimeError("the client has ended")
-                collector = status_bytes(collector_of(folder / "profile/runs/1"), "VmHWM")
-                rows.append((collector, symbolizer_bytes(folder), run_bytes(folder)))
-        finally:
-            for child in (client, server):
-                child.terminate()
-                child.wait()
-        os.wait()
-        return rows
+    rows = []
+    with loaded_server(EXPRESS.command(runtime), {"LD_PRELOAD": str(LIBRARY)}, 160) as server:
+        for minutes in SOAK_MINUTES:
+            time.sleep(server.seconds_until(minutes))
+            server.check_load()
+            collector = status_bytes(collector_of(server.folder / "profile/runs/1"), "VmHWM")
+            rows.append((collector, symbolizer_bytes(server.folder), run_bytes(server.folder)))
+    return rows

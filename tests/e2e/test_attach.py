@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, LIBRARY, ROOT, Profile, compile_program, run, runtime
+from support import BUILD, LIBRARY, ROOT, Profile, compile_program, line_of, run, runtime
 from support.marks import quick_only
 from support.runtimes import PYTHONS
 from support.services import Service, wait_until
@@ -31,10 +31,6 @@ def busy():
     return compile_program(PROGRAMS / "busy.c", "-pthread", "-D_GNU_SOURCE", "-fno-builtin")
 
 
-def line_of(name, text):
-    return next(n for n, line in enumerate((PROGRAMS / name).read_text().splitlines(), 1) if text in line)
-
-
 def places(sites):
     return [(site["name"], site["line"]) for site in sites]
 
@@ -51,7 +47,7 @@ def test_a_native_leak_with_children_and_older_memory():
     assert service.output == "done\n"
     assert "warning: memtrack attached at 20" in said.stdout
     summary = PROFILE.json()
-    assert places(summary["top_sites"])[0] == ("keep_blocks", line_of("busy.c", "malloc(2000)"))
+    assert places(summary["top_sites"])[0] == ("keep_blocks", line_of(PROGRAMS / "busy.c", "malloc(2000)"))
     assert summary["top_sites"][0]["value"] % 2000 == 0
     assert {"sleep 0.01"} < {process["command"] for process in summary["processes"]}
     assert summary["resident"]["before_attach_bytes"] > 0
@@ -94,11 +90,14 @@ def test_node_names_functions_that_were_compiled_before(node):
         for _ in range(2):
             attach(service.pid, "1.5s")
             summary = PROFILE.json("--memory", "objects", "--at", "end")
-            found, right = places(summary["top_sites"]), {("hot", line_of("leaks.js", "rows.push"))}
+            found, right = (
+                places(summary["top_sites"]),
+                {("hot", line_of(PROGRAMS / "leaks.js", "rows.push"))},
+            )
             if any("Before 24.24" in warning for warning in summary["warnings"]):
                 right |= {("hot", None), ("request", None)}
             assert right & set(found[:3]), found
-            assert ("cold", line_of("leaks.js", "COLD")) in found[:3]
+            assert ("cold", line_of(PROGRAMS / "leaks.js", "COLD")) in found[:3]
 
 
 @pytest.mark.parametrize("python", quick_only(["py311", "py314t"], PYTHONS))
@@ -107,7 +106,7 @@ def test_python_names_a_frame_that_was_running_before(python):
         for _ in range(2):
             attach(service.pid, "1s")
             summary = PROFILE.json()
-            assert places(summary["top_sites"])[0] == ("serve", line_of("leaks.py", "LEAK"))
+            assert places(summary["top_sites"])[0] == ("serve", line_of(PROGRAMS / "leaks.py", "LEAK"))
             assert len(summary["warnings"]) == 1, summary["warnings"]
 
 
@@ -159,7 +158,10 @@ def test_into_a_container_of_another_user():
         for _ in range(2):
             attach(pid, "500ms")
             summary = PROFILE.json()
-            assert places(summary["top_sites"])[0] == ("keep_blocks", line_of("busy.c", "malloc(2000)"))
+            assert places(summary["top_sites"])[0] == (
+                "keep_blocks",
+                line_of(PROGRAMS / "busy.c", "malloc(2000)"),
+            )
             assert (summary["processes"][0]["pid"], summary["totals"]["resident_bytes"] > 0) == (1, True)
         assert is_detached(service)
         assert list(Path(f"/proc/{pid}/root/tmp").iterdir()) == []

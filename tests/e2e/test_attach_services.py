@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, ROOT, Profile, runtime
+from support import BUILD, ROOT, Profile, line_of, runtime
 from support.commands import environment
 from support.marks import quick_only
 from support.services import wait_until
@@ -29,10 +29,6 @@ def get(_):
 
 def store(number):
     assert exchange(b"SET key%d %s\r\nQUIT\r\n" % (number, b"v" * 2000)) == b"+OK\r\n+OK\r\n"
-
-
-def leak_in(name):
-    return next(n for n, line in enumerate((PROGRAMS / name).read_text().splitlines(), 1) if "LEAK" in line)
 
 
 SERVERS = {
@@ -78,4 +74,4 @@ def test_the_first_suspect_is_the_leak(name, duration):
         assert first["module"].startswith("redis-"), first
     else:
         script = "shop.js" if name == "express" else "shop.py"
-        assert (Path(first["file"]).name, first["line"]) == (script, leak_in(script))
+        assert (Path(first["file"]).name, first["line"]) == (script, line_of(PROGRAMS / script, "LEAK"))

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from support import BUILD, ROOT, compile_program, run, runtime
+from support import BUILD, ROOT, compile_program, line_of, run, runtime
 
 MEMTRACK = BUILD / "memtrack"
 PHASES = ROOT / "tests/programs/compare/phases.c"
-GROWS = next(n for n, line in enumerate(PHASES.read_text().splitlines(), 1) if "GROWS" in line)
+GROWS = line_of(PHASES, "GROWS")
 MB = 1_000_000
 
 

@@ -5,7 +5,7 @@ assert profile.stacks("leaked").total("main", "open_session") == 100_000
 """
 
 from .commands import compile_program, run
-from .paths import BUILD, LIBRARY, ROOT, SYMBOLIZE, sample
+from .paths import BUILD, LIBRARY, ROOT, SYMBOLIZE, line_of, sample
 from .profiles import Profile, record
 from .runtimes import runtime
 from .stacks import Stacks
@@ -18,6 +18,7 @@ __all__ = [
     "Profile",
     "Stacks",
     "compile_program",
+    "line_of",
     "record",
     "run",
     "runtime",

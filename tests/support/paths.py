@@ -30,3 +30,8 @@ RUNTIMES = Path(os.environ.get("MEMTRACK_TEST_RUNTIMES") or Path.home() / ".cach
 def sample(name):
     """A script in samples/, such as `image_cache.py`, or a program that make built from there: `leak`."""
     return (ROOT if Path(name).suffix else BUILD) / "samples" / name
+
+
+def line_of(source, text):
+    """The number of the first line of a file that holds the text."""
+    return next(n for n, line in enumerate(source.read_text().splitlines(), 1) if text in line)

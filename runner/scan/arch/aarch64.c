@@ -99,11 +99,7 @@ __asm__(
     "diversion_end:\n"
     ".popsection");
 
-struct code thread_diversion(void) {
-    extern __attribute__((visibility("hidden"))) const uint8_t diversion_start[], diversion_loader[],
-        diversion_end[];
-    return (struct code){diversion_start, diversion_end, (size_t)(diversion_loader - diversion_start)};
-}
+SHARE_DIVERSION_LABELS;
 
 static bool is_call_or_return(uint32_t instruction) {
     return (instruction & 0xfc000000) == 0x94000000 || instruction == 0xd65f03c0;

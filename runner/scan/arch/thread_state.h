@@ -46,6 +46,10 @@ struct code thread_diversion(void);
 bool thread_divert(struct thread_state *state, uint32_t instruction, uint64_t diversion, uint64_t function,
                    uint64_t argument, uint64_t frame[DIVERSION_WORDS], uint64_t *place);
 
+/* For the machine's file, whose assembly defines these labels. */
+#define SHARE_DIVERSION_LABELS \
+    __asm__(".irp name, start, loader, end\n .globl diversion_\\name\n .hidden diversion_\\name\n .endr")
+
 /* A word without the bits that the machine ignores in an address. */
 static inline uint64_t plain_pointer(uint64_t word) {
 #if defined(__aarch64__)

@@ -104,11 +104,7 @@ __asm__(
     "diversion_end:\n"
     ".popsection");
 
-struct code thread_diversion(void) {
-    extern __attribute__((visibility("hidden"))) const uint8_t diversion_start[], diversion_loader[],
-        diversion_end[];
-    return (struct code){diversion_start, diversion_end, (size_t)(diversion_loader - diversion_start)};
-}
+SHARE_DIVERSION_LABELS;
 
 bool thread_divert(struct thread_state *state, uint32_t instruction, uint64_t diversion, uint64_t function,
                    uint64_t argument, uint64_t frame[DIVERSION_WORDS], uint64_t *place) {
