@@ -12,7 +12,7 @@ enum {
     /* So many callers, that ask for sizes in so many powers of two, make any function a wrapper. */
     MANY_CALLERS = 4,
     MANY_SIZES = 3,
-    /* One that returns no pointer needs more. It grows its callers' buffers or tables. */
+    /* One that returns no pointer, and grows its callers' buffers or tables, needs more. */
     MANY_CALLERS_OF_OTHERS = 8,
     LINES_MAX = 2, /* on which such a function allocates; one with more has work of its own */
 };
@@ -55,7 +55,8 @@ struct usage {
     const struct frame *frame;
     const struct frame *caller; /* any one */
     uint32_t calling_lines, calling_functions, lines;
-    uint64_t size_classes; /* bit n: some stack's blocks have 2^n bytes on average */
+    uint32_t second_callers; /* those that call its callers */
+    uint64_t size_classes;   /* bit n: some stack's blocks have 2^n bytes on average */
     double smallest, largest;
     bool is_wrapper;
 };
@@ -70,7 +71,7 @@ struct search {
     struct result *result;
     uint32_t *function_of; /* for each frame, the first of its function */
     struct usage *usages;  /* by those */
-    GHashTable *calling_lines, *calling_functions;
+    GHashTable *calling_lines, *calling_functions, *second_callers;
     bool *allocates; /* for each frame */
 };
 
@@ -142,7 +143,9 @@ static void count_request(struct search *search, struct request request) {
 
     uint32_t above = above_wrappers(search, request.node, usage);
     if (!above) return;
-    uint32_t caller = node_at(search, above).frame;
+    uint32_t caller = node_at(search, above).frame, second = node_at(search, above).parent;
+    if (second && usage->frame->shape == SHAPE_UNKNOWN)
+        usage->second_callers += is_new_pair(search->second_callers, function, node_at(search, second).frame);
     if (frame_at(search->result, caller)->kind == FRAME_MARKER ||
         !is_new_pair(search->calling_lines, function, caller))
         return;
@@ -165,12 +168,17 @@ static bool acts_as_wrapper(const struct usage *usage) {
     if (frame->shape == SHAPE_GIVES_MEMORY && (is_shared || usage->caller->shape == SHAPE_GIVES_MEMORY ||
                                                name_has(frame, STRINGS("*malloc*", "*calloc*", "*realloc*"))))
         return true;
+    if (frame->shape != SHAPE_OTHER && name_has(frame, STRINGS("*_alloc", "::alloc"))) return true;
     if (frame->shape != SHAPE_OTHER && (varies || (is_shared && frame->shape == SHAPE_UNKNOWN)) &&
-        name_has(frame, STRINGS("*alloc*", "*memalign*", "*strdup*", "*strndup*", "*memdup*", "*mmap*")))
+        name_has(frame, STRINGS("*alloc*", "*memalign*", "*strdup*", "*strndup*", "*memdup*", "*mmap*",
+                                "*pages_map*")))
         return true;
-    return usage->calling_functions >=
-               (frame->shape == SHAPE_OTHER ? MANY_CALLERS_OF_OTHERS : MANY_CALLERS) &&
-           __builtin_popcountll(usage->size_classes) >= MANY_SIZES && usage->lines <= LINES_MAX;
+    /* Without debug data, the inner of two layers has only the outer ones to give it away. */
+    bool is_popular =
+        usage->calling_functions >= (frame->shape == SHAPE_OTHER ? MANY_CALLERS_OF_OTHERS : MANY_CALLERS) ||
+        (frame_is_unnamed(frame) ? usage->second_callers >= MANY_CALLERS
+                                 : !is_shared && usage->second_callers >= MANY_CALLERS_OF_OTHERS);
+    return is_popular && __builtin_popcountll(usage->size_classes) >= MANY_SIZES && usage->lines <= LINES_MAX;
 }
 
 /* Moves up the requests that stand at a wrapper, or all of them. Returns whether it found more wrappers. */
@@ -209,8 +217,9 @@ void wrappers_mark(struct result *result, char **skipped) {
     g_autofree uint32_t *function_of = g_new(uint32_t, count);
     g_autofree struct usage *usages = g_new0(struct usage, count);
     g_autofree bool *allocates = g_new0(bool, count);
-    g_autoptr(GHashTable) lines = wide_key_table_new(), functions = wide_key_table_new();
-    struct search search = {result, function_of, usages, lines, functions, allocates};
+    g_autoptr(GHashTable) lines = wide_key_table_new(), functions = wide_key_table_new(),
+                          second = wide_key_table_new();
+    struct search search = {result, function_of, usages, lines, functions, second, allocates};
     list_functions(&search);
     for (; skipped && *skipped; skipped++)
         if (!skip(&search, *skipped))

@@ -26,9 +26,9 @@ static const struct {
     [RESIDENT_CODE] = {"generated_code_bytes", "generated code"},
     [RESIDENT_FILES] = {"files_bytes", "code and files"},
     [RESIDENT_STACKS] = {"stacks_bytes", "thread stacks"},
-    [RESIDENT_INHERITED] = {"inherited_bytes", "inherited or free"},
-    [RESIDENT_OLDER] = {"before_attach_bytes", "from before memtrack attached"},
-    [RESIDENT_UNKNOWN] = {"unknown_bytes", "unknown"},
+    [RESIDENT_INHERITED] = {"inherited_bytes", "inherited or free pages"},
+    [RESIDENT_OLDER] = {"before_attach_bytes", "pages from before memtrack attached"},
+    [RESIDENT_UNKNOWN] = {"unknown_bytes", "unknown pages"},
 };
 
 const char *resident_part_key(enum resident_part part) { return parts[part].key; }

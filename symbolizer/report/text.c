@@ -13,8 +13,9 @@
 enum {
     SCREEN_ROWS = 39, /* the shell's prompt takes one more */
     CALLERS_SHOWN = 2,
-    SMALLEST_PART =
-        100, /* of the resident memory, of the stacks or of the allocated bytes, that is mentioned */
+    /* What is less than these parts of its whole is not mentioned. */
+    SMALLEST_RESIDENT_PART = 200,
+    BROKEN_PART = 100,
     BARE_PART = 10,
     MODULES_SHOWN = 3,
 };
@@ -69,7 +70,7 @@ static void write_finding(const struct result *result, const struct report_optio
     }
     if (finding->kept_by) screen_paragraph(screen, "  kept by    ", STYLE_PLAIN, finding->kept_by);
     if (finding->where) screen_paragraph(screen, "  in         ", STYLE_PLAIN, finding->where);
-    g_autofree char *doubt = leak_doubt(result);
+    g_autofree char *doubt = finding->metric == METRIC_PEAK ? leak_doubt(result) : NULL;
     if (finding->growth) screen_paragraph(screen, "", STYLE_PLAIN, finding->growth);
     if (doubt && g_strcmp0(doubt, finding->growth)) screen_paragraph(screen, "", STYLE_PLAIN, doubt);
     write_sentence(screen, STYLE_PLAIN, resident_advice(result));
@@ -105,8 +106,8 @@ static void write_resident(const struct result *result, struct screen *screen) {
     uint64_t total = result->total[METRIC_RESIDENT];
     g_autoptr(GString) parts = g_string_new(NULL);
     for (int part = 0; part < RESIDENT_PARTS; part++)
-        if (resident->parts[part] > total / SMALLEST_PART)
-            g_string_append_printf(parts, "%s %s %s", parts->len ? "," : ":",
+        if (resident->parts[part] > total / SMALLEST_RESIDENT_PART)
+            g_string_append_printf(parts, "%s %s in %s", parts->len ? "," : ":",
                                    display_bytes(resident->parts[part]).text, resident_part_title(part));
     write_field(screen, "Resident", "%s at %s%s", display_bytes(total).text,
                 display_duration(resident->ns).text, parts->str);
@@ -178,7 +179,7 @@ static void write_notes(const struct result *result, const struct finding *findi
     write_bare_modules(result, finding, screen);
     uint64_t broken = quality->stacks_truncated + quality->stacks_with_gaps,
              all = broken + quality->stacks_complete;
-    if (broken > all / SMALLEST_PART)
+    if (broken > all / BROKEN_PART)
         write_sentence(screen, STYLE_FAINT,
                        g_strdup_printf("%s of the stacks are %s.", display_percent(broken, all).text,
                                        !quality->stacks_with_gaps  ? "truncated"

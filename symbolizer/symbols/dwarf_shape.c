@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-enum { LINKS_MAX = 16, CHILDREN_MAX = 16, SIZE_BYTES = 8 };
+enum { LINKS_MAX = 16, CHILDREN_MAX = 16, SIZE_BYTES = 8, PARAMETERS_MAX = 3 };
 
 /* libdw 0.188 looks for the target of DWARF 5's form in the file itself, but follows GNU's older one. */
 static bool follow(Dwarf_Die *die, unsigned name) {
@@ -25,9 +25,9 @@ static int go_to_type(Dwarf_Die *die) {
     return 0;
 }
 
-/* An integer as wide as size_t, or any as the only parameter. */
+/* An integer as wide as size_t among few parameters, or any as the only one. More mean other work. */
 static bool takes_size(Dwarf_Die *function) {
-    int parameters = 0, numbers = 0;
+    int parameters = 0, numbers = 0, sizes = 0;
     Dwarf_Die child;
     bool more = dwarf_child(function, &child) == 0;
     for (int i = 0; more && i < CHILDREN_MAX; i++, more = dwarf_siblingof(&child, &child) == 0) {
@@ -35,10 +35,10 @@ static bool takes_size(Dwarf_Die *function) {
         parameters++;
         Dwarf_Die type = child;
         if (go_to_type(&type) != DW_TAG_base_type) continue;
-        if (dwarf_bytesize(&type) == SIZE_BYTES) return true;
+        sizes += dwarf_bytesize(&type) == SIZE_BYTES;
         numbers++;
     }
-    return parameters == 1 && numbers == 1;
+    return parameters == 1 ? numbers : sizes && parameters <= PARAMETERS_MAX;
 }
 
 enum function_shape dwarf_function_shape(const Dwarf_Die *function) {

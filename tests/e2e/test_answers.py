@@ -59,3 +59,9 @@ def test_the_first_answer_is_the_line_at_fault(source, interpreter):
         assert entries[0]["value"] == pytest.approx(int(keys["bytes"]), rel=0.25)
     if "kept-by" in keys:
         assert any(keys["kept-by"] in step for step in entries[0]["retained_by"])
+
+    lines = run([SYMBOLIZE, "profile"]).stdout.splitlines()
+    assert f"{source.name}:{line})" in "\n".join(lines[:10])
+    assert text.splitlines()[line - 1].strip()[:40] in "\n".join(lines[:10])
+    assert len(lines) < 40
+    assert max(len(line) for line in lines) <= 80

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import ROOT, record, run, runtime
+from support.wrappers import assert_no_wrapper_leads
 
 SERVERS = ROOT / "tests/programs/node/servers"
 LEAKS = ["map", "listener", "string", "timer", "buffer"]
@@ -89,3 +90,9 @@ def test_the_first_suspect_is_the_leak(command_of, kind, leak, ending):
 @pytest.mark.parametrize("kind", ["http", *(pytest.param(kind, marks=extended) for kind in PACKAGES)])
 def test_a_server_without_a_leak_has_no_suspect(command_of, kind, ending):
     assert suspects(command_of(kind), "none", ending) == []
+
+
+@extended
+@pytest.mark.xdist_group("node servers")
+def test_no_wrapper_leads_on_express(command_of):
+    assert_no_wrapper_leads(record([*command_of("express"), "exit"], env={**ENV, "LEAK": "buffer"}))

@@ -88,7 +88,8 @@ const struct runtime python_runtime = {
     .package_folders = STRINGS("/site-packages/", "/dist-packages/"),
     .allocator_wrappers =
         STRINGS("PyObject_Malloc", "PyObject_Calloc", "PyObject_Realloc", "_PyObject_Malloc",
-                "_PyObject_Calloc", "_PyObject_Realloc", "PyMem_*", "_PyMem_*"),
+                "_PyObject_Calloc", "_PyObject_Realloc", "_PyObject_New*", "_PyObject_GC_New*",
+                "_PyObject_GC_Alloc", "PyType_GenericAlloc", "_PyType_AllocNoTrack", "PyMem_*", "_PyMem_*"),
     .bundles_module = bundles_module,
     .sees_allocator_in = is_interpreter,
     .native_role = native_role,
