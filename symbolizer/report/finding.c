@@ -9,8 +9,8 @@
 enum {
     /* Growth below this part of the top site is mentioned, but does not lead. */
     GROWTH_PART = 50,
-    /* Many programs lose a few blocks as they start. */
-    LOST_BYTES_MIN = 16 << 10,
+
+    MARGIN_PART = 4,
     COMMAND_BYTES_MAX = 40,
 };
 
@@ -63,7 +63,7 @@ static char *say_grows(const struct result *result, const struct suspect *suspec
 static char *say_other_growth(const struct result *result, const struct suspect *suspect) {
     g_autofree char *place = suspect ? display_place(suspect->frame) : NULL;
     if (suspect)
-        return g_strdup_printf("%s grows, by %s%s.", place, about(suspect->is_estimate),
+        return g_strdup_printf("%s grew by %s%s.", place, about(suspect->is_estimate),
                                display_bytes(suspect->growth).text);
     char *doubt = leak_doubt(result);
     return doubt || !result->history ? doubt : g_strdup("Nothing grows.");
@@ -115,6 +115,15 @@ static bool does_loss_lead(const struct finding *loss, const struct finding *oth
            (!other->frame || other->frame->kind != FRAME_SCRIPT || loss->value >= other->value);
 }
 
+/* A phase that was freed is over, where another site then took about as much and kept it. */
+static bool is_successor(const struct result *result, const struct finding *kept,
+                         const struct finding *other) {
+    uint64_t peak = result->total[METRIC_PEAK];
+    return kept->frame && kept->frame != other->frame &&
+           kept->value >= other->value - other->value / MARGIN_PART &&
+           kept->value + other->value > peak + peak / MARGIN_PART;
+}
+
 static void choose(const struct result *result, const struct report_options *options,
                    const struct suspect *suspect, struct finding *finding) {
     g_autofree char *reason = NULL;
@@ -124,7 +133,9 @@ static void choose(const struct result *result, const struct report_options *opt
     if (suspect && suspect->growth >= finding->value / (reason ? 2 : GROWTH_PART))
         *finding = (struct finding){FINDING_GROWS, METRIC_PEAK, suspect->frame, suspect->growth,
                                     .is_estimate = suspect->is_estimate};
-    struct finding loss;
+    struct finding kept, loss;
+    take_top_site(result, METRIC_LEAKED, &kept);
+    if (is_successor(result, &kept, finding)) *finding = kept;
     take_top_site(result, METRIC_LOST, &loss);
     if (does_loss_lead(&loss, finding)) *finding = loss;
 }

@@ -4,6 +4,9 @@
 #include "symbolizer/report/callers.h"
 #include "symbolizer/report/formats.h"
 
+/* Many programs lose a few blocks as they start. */
+enum { LOST_BYTES_MIN = 16 << 10 };
+
 enum finding_kind {
     FINDING_EMPTY, /* no site has any of the metric */
     FINDING_GROWS, /* a leak suspect; the value is its growth */

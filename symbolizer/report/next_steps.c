@@ -35,7 +35,7 @@ static void add_closer_look(GArray *steps, const struct result *result, const st
             symbolize_with(options, "--metric resident --at end"));
     else if (finding->kind == FINDING_GROWS && !result->retention.is_scanned && !result->is_attached)
         add(steps, "To see what keeps it alive:", record_with(result, "--retainers"));
-    else if (finding->metric != METRIC_LOST && total[METRIC_LOST] && options->may_switch)
+    else if (finding->metric != METRIC_LOST && total[METRIC_LOST] >= LOST_BYTES_MIN && options->may_switch)
         add(steps, "To list the blocks that nothing points to:", symbolize_with(options, "--metric lost"));
     else if (is_live && finding->kind == FINDING_FILLS && total[METRIC_TEMPORARY] >= TEMPORARY_MIN &&
              total[METRIC_TEMPORARY] >= total[METRIC_ALLOCATIONS] / TEMPORARY_PART)

@@ -2,7 +2,7 @@
  */
 #include <unistd.h>
 
-#include "base/escape.h"
+#include "base/matching.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/next_steps.h"
 #include "symbolizer/report/resident_notes.h"
@@ -61,7 +61,8 @@ static void write_source(const struct frame *frame, struct screen *screen) {
 
 static void write_finding(const struct result *result, const struct report_options *options,
                           const struct finding *finding, struct screen *screen) {
-    write_sentence(screen, STYLE_STRONG, display_ending(result));
+    g_autofree char *ending = display_ending(result);
+    if (ending) screen_whole_line(screen, "", STYLE_STRONG, ending);
     screen_paragraph(screen, "", STYLE_STRONG, finding->headline);
     if (finding->frame) {
         screen_place(screen, "  at         ", STYLE_PLACE, finding->frame);
@@ -101,7 +102,7 @@ static void write_totals(const struct result *result, struct screen *screen) {
 static void write_resident(const struct result *result, struct screen *screen) {
     const struct resident_summary *resident = &result->resident;
     if (resident->why_absent)
-        write_field(screen, "Resident", "not measured, because %s", resident->why_absent);
+        screen_whole_line(screen, "Resident     not measured, because ", STYLE_PLAIN, resident->why_absent);
     if (!resident->is_measured) return;
     uint64_t total = result->total[METRIC_RESIDENT];
     g_autoptr(GString) parts = g_string_new(NULL);
@@ -134,9 +135,7 @@ static void write_next_steps(const struct result *result, const struct report_op
     for (guint i = 0; i < steps->len; i++) {
         const struct next_step *step = &g_array_index(steps, struct next_step, i);
         screen_line(screen, i ? "" : "\n", STYLE_PLAIN, step->purpose);
-        /* A command is copied, so it is neither cut nor broken. */
-        g_autofree char *command = escape_terminal(step->command, ESCAPE_WHOLE);
-        g_string_append_printf(screen->text, "  %s\n", command);
+        screen_whole_line(screen, "  ", STYLE_PLACE, step->command);
     }
 }
 

@@ -26,6 +26,11 @@ void screen_line(struct screen *screen, const char *start, enum text_style style
     add_row(screen, start, style, shown);
 }
 
+void screen_whole_line(struct screen *screen, const char *start, enum text_style style, const char *text) {
+    g_autofree char *safe = escape_terminal(text, ESCAPE_WHOLE);
+    add_row(screen, start, style, safe);
+}
+
 /* A number stays with its unit. */
 static bool can_break_at(const char *row, const char *space) {
     return *space == ' ' && space > row &&

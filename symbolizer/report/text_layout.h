@@ -16,6 +16,8 @@ struct screen {
 
 /* One line of `start`, which must be safe, and `text`. What does not fit is cut off. */
 void screen_line(struct screen *screen, const char *start, enum text_style style, const char *text);
+/* Likewise, but neither cut nor broken, for what is copied or searched for. */
+void screen_whole_line(struct screen *screen, const char *start, enum text_style style, const char *text);
 /* Likewise, but it goes on in more lines, under the text's first word. A word is never cut. */
 void screen_paragraph(struct screen *screen, const char *start, enum text_style style, const char *text);
 /* One line with a frame's name and place. Folders give way first and then the name, but never file or line.

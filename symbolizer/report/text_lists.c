@@ -19,6 +19,7 @@ enum {
 /* All that is slow to find, since the lists are written several times to find the length that fits. */
 struct lists {
     const struct result *result;
+    const struct finding *finding;
     uint32_t *charged;
     enum metric leading;
     char *reason;
@@ -54,7 +55,8 @@ static char *detail_start(const char *words) { return g_strdup_printf("%*s%s", D
 static void write_kept_by(const struct lists *lists, const struct frame *place, enum metric metric,
                           uint64_t value, struct screen *screen) {
     g_autoptr(KeptBy) kept = kept_by_find(lists->result, place, metric, value);
-    g_autofree char *text = kept ? kept_by_text(kept) : NULL, *start = detail_start("kept by  ");
+    g_autofree char *text = kept ? kept_by_text(kept) : NULL,
+                    *start = g_strdup_printf("%*s", DETAIL_INDENT - 1, "kept by  ");
     if (kept) screen_paragraph(screen, start, STYLE_PLAIN, text);
 }
 
@@ -109,7 +111,8 @@ static void write_sites(const struct lists *lists, enum metric metric, guint lim
         if (metric != lists->leading) continue;
         write_user_frame(lists, site->frame, metric, screen);
         write_allocator(metric, site, screen);
-        write_kept_by(lists, site->frame, metric, site->value, screen);
+        if (site->frame != lists->finding->frame || !lists->finding->kept_by)
+            write_kept_by(lists, site->frame, metric, site->value, screen);
     }
 }
 
@@ -123,15 +126,14 @@ static void write_remainders(const struct lists *lists, guint limit, struct scre
     }
 }
 
-static void write_suspects(const struct lists *lists, const struct finding *finding, guint limit,
-                           struct screen *screen) {
+static void write_suspects(const struct lists *lists, guint limit, struct screen *screen) {
     for (guint i = 0; i < MIN(lists->suspects->len, limit); i++) {
         const struct suspect *suspect = &g_array_index(lists->suspects, struct suspect, i);
         if (!i) write_heading(screen, "Leak suspects: live bytes that grow through the run");
         g_autofree char *rate = g_strdup_printf("%10s/s", display_bytes(suspect->bytes_per_second).text);
         write_row(screen, marked(display_bytes(suspect->growth), suspect->is_estimate).text, rate,
                   suspect->frame);
-        if (suspect->frame == finding->frame) continue;
+        if (suspect->frame == lists->finding->frame) continue;
         write_user_frame(lists, suspect->frame, METRIC_PEAK, screen);
         write_kept_by(lists, suspect->frame, METRIC_PEAK, suspect->growth, screen);
     }
@@ -173,10 +175,9 @@ static void write_processes(const struct lists *lists, guint limit, struct scree
     }
 }
 
-static void write_lists(const struct lists *lists, const struct finding *finding, guint limit,
-                        struct screen *screen) {
+static void write_lists(const struct lists *lists, guint limit, struct screen *screen) {
     guint lesser = limit / LESSER_PART;
-    write_suspects(lists, finding, lesser, screen);
+    write_suspects(lists, lesser, screen);
     if (lists->reason) screen_line(screen, "", STYLE_PLAIN, "");
     if (lists->reason) screen_paragraph(screen, "", STYLE_PLAIN, lists->reason);
     write_sites(lists, lists->leading, limit, screen);
@@ -203,7 +204,7 @@ static void find_sites(struct lists *lists, enum metric chosen) {
         if (metric == lists->leading || metric == chosen ||
             (chosen == METRIC_PEAK && (metric == METRIC_LEAKED || metric == METRIC_LOST)))
             lists->sites[metric] = top_sites(lists->result, metric, SITES_MAX);
-    if (chosen == METRIC_PEAK && !is_leaked_news(lists))
+    if (chosen == METRIC_PEAK && lists->finding->metric != METRIC_LEAKED && !is_leaked_news(lists))
         g_clear_pointer(&lists->sites[METRIC_LEAKED], g_array_unref);
 }
 
@@ -215,14 +216,15 @@ void text_lists_write(const struct result *result, const struct report_options *
     g_autoptr(GArray) suspects = leak_suspects(result, SITES_MAX), roots = heavy_roots(result, SITES_MAX),
                       remainders = top_remainders(result, leading);
     g_autoptr(GHashTable) user_frames = g_hash_table_new(NULL, NULL);
-    struct lists lists = {result, charged, leading, reason, suspects, roots, remainders, {0}, user_frames};
+    struct lists lists = {result,   finding, charged,    leading, reason,
+                          suspects, roots,   remainders, {0},     user_frames};
     find_sites(&lists, options->metric);
 
     g_autoptr(GString) text = g_string_new(NULL);
     /* Whoever names a metric wants its list. */
     for (guint limit = SITES_MAX; limit >= SITES_MIN; limit--) {
         struct screen draft = {g_string_truncate(text, 0), screen->has_colour};
-        write_lists(&lists, finding, limit, &draft);
+        write_lists(&lists, limit, &draft);
         if ((int)screen_rows(&draft) <= rows || !options->may_switch) break;
     }
     g_string_append(screen->text, text->str);

@@ -27,7 +27,7 @@ def test_a_stripped_module_is_listed_once_with_its_share():
     ]
     assert listed == [{"path": str(library), "allocated_bytes": 3000, "frames_unnamed": 2}]
     summary = profile.symbolize()
-    assert f"75.0%  {library} (stripped)" in summary
+    assert f"Without debug data: {library.name} (stripped)" in summary
     assert "--search-path" in summary
 
 

@@ -36,7 +36,8 @@ def test_a_small_sampled_leak_is_a_suspect_or_the_report_says_why_not(steady_lea
 
     summary = profile.json()
     assert [suspect["name"] for suspect in summary["leak_suspects"]] == ["leak"] or (
-        "too few samples" in summary["leak_doubt"] and summary["leak_doubt"] in profile.symbolize()
+        "too few samples" in summary["leak_doubt"]
+        and summary["leak_doubt"] in " ".join(profile.symbolize().split())
     )
 
 

@@ -52,7 +52,7 @@ def test_the_arenas_are_divided_and_the_totals_stay(python):
         whole.json()["totals"]["peak_bytes"], abs=1.1 * 2**20
     )
     assert whole.json()["peak"]["python_arena_bytes"] == pytest.approx(COUNT * 144, rel=0.1)
-    assert "see MEMTRACK_OBJECTS" in whole.symbolize()
+    assert "see MEMTRACK_OBJECTS" in " ".join(whole.symbolize().split())
 
 
 @pytest.mark.parametrize(

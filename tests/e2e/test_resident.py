@@ -102,7 +102,7 @@ def test_the_text_and_the_page_lead_with_resident_where_the_peak_misleads():
     script = ROOT / "tests/programs/python/merge.py"
     profile = record([runtime("py313"), script])
     text = profile.symbolize()
-    assert re.search(rf"comes first, because .*\n\nResident memory: top sites\n.*{script}:8\)\n", text)
+    assert re.search(r"comes first, because (.+\n)+\nResident memory: top sites\n.*/merge.py:8\)\n", text)
     assert text.index("Resident memory: top") < text.index("Peak memory: top")
     assert '"metric":"resident"' in Path("profile/report.html").read_text()
     assert "comes first" not in profile.symbolize("--metric", "peak")

@@ -1,7 +1,6 @@
 """A site is the code that wanted the memory, and not a function that only passes the request on."""
 
 import re
-
 import shutil
 import signal
 from pathlib import Path
@@ -10,7 +9,6 @@ import pytest
 from test_real_programs import free_port, recorded_server
 
 from support import ROOT, SYMBOLIZE, compile_program, record, run, runtime
-
 from support.wrappers import assert_no_wrapper_leads
 
 PROGRAMS = ROOT / "tests/programs"
@@ -63,7 +61,9 @@ def test_a_line_in_two_modules_carries_neither():
     assert (site["name"], site["value"], site["module"]) == ("make", 2000, None)
 
 
-@pytest.mark.parametrize("server", ["redis-server", pytest.param("redis/bin/redis-server", marks=pytest.mark.extended)])
+@pytest.mark.parametrize(
+    "server", ["redis-server", pytest.param("redis/bin/redis-server", marks=pytest.mark.extended)]
+)
 def test_redis(server):
     port = free_port()
     command = [runtime(server), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
@@ -84,7 +84,9 @@ def test_git_which_is_stripped():
     shutil.copytree(ROOT / "symbolizer", "repository/code")
     run([git, "-C", "repository", "add", "."])
     profile = record([git, "-C", "repository", "diff", "--cached", "--stat", "-p"])
-    offsets = [int(site["name"][4:], 16) for site in profile.json()["top_sites"][:5] if "git+" in site["name"]]
+    offsets = [
+        int(site["name"][4:], 16) for site in profile.json()["top_sites"][:5] if "git+" in site["name"]
+    ]
     assert offsets
     for offset in offsets:
         call = [f"--start-address={offset - 4}", f"--stop-address={offset + 1}"]

@@ -2,7 +2,9 @@
 
 import re
 
-LOOKS_LIKE_A_WRAPPER = re.compile(r"alloc(?!_init)|strdup|memdup|pages_map|mmap|operator new|SetPermissions|_New")
+LOOKS_LIKE_A_WRAPPER = re.compile(
+    r"alloc(?!_init)|strdup|memdup|pages_map|mmap|operator new|SetPermissions|_New"
+)
 
 
 def assert_no_wrapper_leads(profile):

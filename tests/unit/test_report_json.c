@@ -52,7 +52,7 @@ START_TEST(lists_sites_with_whole_names) {
                   "[{'value':5,'name':'load','kind':'python','module':null,'file':'a.py','line':2,'estimated'"
                   ":false,'allocator':"
                   "{'value':5,'name':'grow(int)','kind':'native','module':'b.so','file':null,'line':null},"
-                  "'retained_by':null,'retained_share':null}]");
+                  "'callers':[],'user_frame':null,'retained_by':null,'retained_share':null}]");
 }
 END_TEST
 
