@@ -1,4 +1,7 @@
-"""What every test shares: a folder of its own, and the closing count."""
+"""What every test shares: a folder of its own, a browser if it asks for one, and the closing count."""
+
+import contextlib
+import functools
 
 import pytest
 
@@ -9,6 +12,26 @@ pytest.register_assert_rewrite("support")
 def _own_folder(tmp_path, monkeypatch):
     """Each test runs in an empty folder, so it can write relative paths and look for litter."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def _start_browser():
+    """Starting one takes longer than most tests of a page."""
+    from support.page import browser  # after `register_assert_rewrite`
+
+    with contextlib.ExitStack() as browsers:
+        yield functools.cache(lambda name: browsers.enter_context(browser(name)))
+
+
+@pytest.fixture
+def page(request, _start_browser):
+    """See support/page.py."""
+    name = getattr(request, "param", "chromium")
+    page = _start_browser(name)
+    page.resize(1280, 720)
+    if name == "chromium":
+        page.scheme("light")
+    return page
 
 
 def pytest_unconfigure(config):

@@ -13,6 +13,7 @@
 #include "symbolizer/analysis/queued_work.h"
 #include "symbolizer/analysis/remainders.h"
 #include "symbolizer/analysis/resident.h"
+#include "symbolizer/analysis/resident_history.h"
 #include "symbolizer/analysis/retention.h"
 #include "symbolizer/analysis/rss.h"
 #include "symbolizer/analysis/wrappers.h"
@@ -90,7 +91,8 @@ static uint32_t *list_processes(struct result *result, const struct roster *rost
         struct result_process entry = {process->pid,
                                        g_string_chunk_insert_const(result->strings, process->command),
                                        result->processes->len,
-                                       {0}};
+                                       {0},
+                                       process->parent_pid};
         if (process->forked_from && takes_process(process->forked_from, options))
             entry.family =
                 g_array_index(result->processes, struct result_process, index_of[process->forked_from->index])
@@ -248,6 +250,9 @@ static void start_counting(struct analysis *analysis) {
     if (options->at.kind)
         analysis->instant = MIN(instant_ticks(options->at, profile, options->pid), analysis->span.to);
     if (options->with_history) analysis->history_builder = new_history(profile, options);
+    /* An instant is every filter's peak, and a region's peak counts from its start. */
+    if (options->with_history && options->with_resident && !options->at.kind && !options->region)
+        history_builder_follow_peaks(analysis->history_builder, &analysis->roster, &analysis->accounts);
     analysis->live_memory = live_memory_new(&analysis->accounts, analysis->history_builder,
                                             &analysis->selection, profile->control.sample_bytes);
 
@@ -433,6 +438,7 @@ static void finish_counting(struct analysis *analysis) {
     live_memory_finish(analysis->live_memory);
     take_accounts(result, &analysis->roster, &analysis->accounts, analysis->resident, options);
     if (analysis->history_builder) history_builder_finish(analysis->history_builder, options->pid, result);
+    if (result->history && analysis->resident) resident_history_read(result->history, profile, options->pid);
     stop_counting(analysis);
 
     uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_metadata_ticks));

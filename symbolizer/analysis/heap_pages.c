@@ -14,10 +14,6 @@ struct division {
     uint64_t page_bytes[METRIC_COUNT], object_bytes[METRIC_COUNT], given[METRIC_COUNT];
 };
 
-static bool lies_in_pages(const struct site *site) {
-    return site->memory == MEMORY_OBJECTS && !site->stands_for_pages;
-}
-
 static struct division *division_of(struct division *divisions, const struct result *result,
                                     const struct site *site) {
     return &divisions[g_array_index(result->threads, struct result_thread, site->thread).process];
@@ -103,7 +99,7 @@ void heap_pages_divide(struct result *result, struct namer *namer) {
     g_autofree struct division *divisions = g_new0(struct division, result->processes->len + 1);
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        if (!lies_in_pages(site)) continue;
+        if (!lies_in_pages(result, site)) continue;
         division_of(divisions, result, site)->has_objects = true;
         for (int metric = 0; metric < METRIC_COUNT; metric++)
             division_for(metric, divisions, result, site)->object_bytes[metric] += site->value[metric];
@@ -113,7 +109,7 @@ void heap_pages_divide(struct result *result, struct namer *namer) {
         add_older_pages(result, &divisions[i], i);
     for (guint i = 0; i < result->sites->len; i++) {
         struct site *site = &g_array_index(result->sites, struct site, i);
-        for (size_t m = 0; lies_in_pages(site) && m < G_N_ELEMENTS(live_metrics); m++)
+        for (size_t m = 0; lies_in_pages(result, site) && m < G_N_ELEMENTS(live_metrics); m++)
             give_to_objects(site, division_for(live_metrics[m], divisions, result, site), live_metrics[m]);
     }
     for (guint i = 0; i < result->processes->len; i++) {

@@ -17,7 +17,8 @@ struct history_builder {
     double scale;                      /* from ticks in this step to the low bits of `now` */
     uint32_t step, now;
     uint64_t ticks, live[MEMORY_KIND_COUNT], peak, peak_ticks;
-    GHashTable *cohorts; /* site, born, died, fate and leaked in one key, to the cohort's index */
+    GHashTable *cohorts;         /* site, born, died, fate and leaked in one key, to the cohort's index */
+    struct own_peaks *own_peaks; /* or NULL */
 };
 
 static uint64_t sum(const uint64_t live[MEMORY_KIND_COUNT]) {
@@ -52,7 +53,13 @@ struct history_builder *history_builder_new(const struct profile *profile, uint6
 void history_builder_free(struct history_builder *history_builder) {
     history_free(history_builder->history);
     g_hash_table_unref(history_builder->cohorts);
+    g_clear_pointer(&history_builder->own_peaks, own_peaks_free);
     g_free(history_builder);
+}
+
+void history_builder_follow_peaks(struct history_builder *history_builder, const struct roster *roster,
+                                  const struct accounts *accounts) {
+    history_builder->own_peaks = own_peaks_new(roster, accounts);
 }
 
 void history_builder_move_to(struct history_builder *history_builder, uint64_t ticks) {
@@ -80,6 +87,9 @@ void history_builder_allocated(struct history_builder *history_builder, struct c
     struct site_details *details = &g_array_index(history->details, struct site_details, charge->site);
     details->smallest = MIN(details->smallest, bytes);
     details->largest = MAX(details->largest, bytes);
+    if (history_builder->own_peaks)
+        own_peaks_allocated(history_builder->own_peaks, charge->site, bytes, (uint8_t)history_builder->step,
+                            &details->shares);
 
     history_builder->live[memory] += bytes;
     struct moment *moment = &history->moments[history_builder->step];
@@ -107,6 +117,8 @@ void history_builder_released(struct history_builder *history_builder, struct ch
     struct history *history = history_builder->history;
     history_builder->live[memory] -= bytes;
     struct site_details *details = &g_array_index(history->details, struct site_details, charge.site);
+    if (history_builder->own_peaks)
+        own_peaks_released(history_builder->own_peaks, charge.site, bytes, &details->shares);
     details->freed += !leaked;
     if (!leaked)
         details->lifetimes_ns +=
@@ -178,6 +190,7 @@ void history_builder_checkpoint(struct history_builder *history_builder, struct 
     uint64_t now = checkpoint_number(checkpoint, history_builder->now), last = now >> STEP_SHIFT;
     if (!checkpoint_require(checkpoint, last < HISTORY_STEPS)) return;
     if (checkpoint->restoring) {
+        g_clear_pointer(&history_builder->own_peaks, own_peaks_free);
         checkpoint->step_ratio = (double)step_ns / (double)history->step_ns;
         checkpoint->latest_time = ((uint32_t)HISTORY_STEPS << STEP_SHIFT) - 1;
         checkpoint->latest_time = history_builder->now = checkpoint_time(checkpoint, (uint32_t)now);
@@ -214,17 +227,31 @@ static void add_rss(struct history_builder *history_builder, uint32_t pid) {
 DEFINE_ORDER(by_site, struct cohort, site)
 
 /* Freeing a heap of small objects one by one can take as long as it took to fill. */
-static int count_tear_down_steps(const struct profile *profile, const struct history *history, uint32_t pid) {
-    uint64_t end_ns = history->start_ns + HISTORY_STEPS * history->step_ns, longest_ns = 0;
+static void count_tear_down_steps(const struct profile *profile, struct history *history, uint32_t pid) {
+    uint64_t end_ns = history->start_ns + HISTORY_STEPS * history->step_ns;
+    history->tear_downs = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct profile_process *process = profile->processes->pdata[i];
-        if ((pid && process->pid != pid) || !process->exit_began_at) continue;
-        bool lasts_to_the_end =
-            since_start(profile, process->ended_at) + LAST_STEPS * history->step_ns >= end_ns;
-        if (lasts_to_the_end)
-            longest_ns = MAX(longest_ns, end_ns - MIN(since_start(profile, process->exit_began_at), end_ns));
+        if ((pid && process->pid != pid) || !process->exit_began_at ||
+            since_start(profile, process->ended_at) + LAST_STEPS * history->step_ns < end_ns)
+            continue;
+        uint64_t ns = end_ns - MIN(since_start(profile, process->exit_began_at), end_ns);
+        int steps = (int)MIN(ns / history->step_ns, HISTORY_STEPS - 1);
+        g_hash_table_insert(history->tear_downs, GUINT_TO_POINTER(process->pid), GINT_TO_POINTER(steps));
+        history->tear_down_steps = MAX(history->tear_down_steps, steps);
     }
-    return (int)MIN(longest_ns / history->step_ns, HISTORY_STEPS - 1);
+}
+
+static void keep_shares(struct history_builder *history_builder, const GArray *sites) {
+    struct history *history = history_builder->history;
+    for (guint i = 0; i < sites->len; i++) {
+        const struct site *site = &g_array_index(sites, struct site, i);
+        struct site_shares *shares = &g_array_index(history->details, struct site_details, i).shares;
+        shares->leaked = site->value[METRIC_LEAKED];
+        for (int slot = 0; !history_builder->own_peaks && slot < SCOPE_COUNT * AMONG_COUNT; slot++)
+            shares->peak[slot / AMONG_COUNT][slot % AMONG_COUNT] = site->value[METRIC_PEAK];
+    }
+    if (history_builder->own_peaks) own_peaks_finish(history_builder->own_peaks, history);
 }
 
 void history_builder_finish(struct history_builder *history_builder, uint32_t pid, struct result *result) {
@@ -233,7 +260,8 @@ void history_builder_finish(struct history_builder *history_builder, uint32_t pi
     g_array_sort(history->cohorts, by_site);
     g_array_set_size(history->details, result->sites->len);
     history->peak_ns = since_start(profile, history_builder->peak_ticks);
-    history->tear_down_steps = count_tear_down_steps(profile, history, pid);
+    count_tear_down_steps(profile, history, pid);
+    keep_shares(history_builder, result->sites);
     add_rss(history_builder, pid);
     for (guint i = 0; i < MIN(profile->regions->len, REGIONS_MAX); i++) {
         const struct profile_region *turn = &g_array_index(profile->regions, struct profile_region, i);

@@ -2,8 +2,7 @@
  */
 #pragma once
 
-#include "symbolizer/analysis/checkpoint.h"
-#include "symbolizer/analysis/result.h"
+#include "symbolizer/analysis/own_peaks.h"
 #include "symbolizer/profile/profile.h"
 
 struct history_builder;
@@ -11,6 +10,9 @@ struct history_builder;
 /* The steps divide [from_ns, to_ns), counted from the start of the run. */
 struct history_builder *history_builder_new(const struct profile *profile, uint64_t from_ns, uint64_t to_ns);
 void history_builder_free(struct history_builder *history_builder);
+/* Also finds the `own_peaks`, unless it is restored from a checkpoint later. Call before the first change. */
+void history_builder_follow_peaks(struct history_builder *history_builder, const struct roster *roster,
+                                  const struct accounts *accounts);
 /* The builder that it restores into can have steps of another length. */
 void history_builder_checkpoint(struct history_builder *history_builder, struct checkpoint *checkpoint);
 

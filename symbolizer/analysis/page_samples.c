@@ -1,7 +1,6 @@
 #include "symbolizer/analysis/page_samples.h"
 
 #include "base/order.h"
-#include "symbolizer/analysis/page_ranges.h"
 
 /* Of one process: 1 TiB of 4 KiB pages. More is taken for damage. */
 enum { PAGES_MAX = 1 << 28 };
@@ -102,22 +101,23 @@ uint64_t page_samples_choose(const struct profile *profile, const struct sample_
                                : find_highest(steps, choice->windows, choice->earliest);
 }
 
-/* The `origin` of each range is the index of the changes that it came with. */
-static GTree *apply_changes(const GArray *all, uint64_t ticks, unsigned page_bits) {
-    GTree *ranges = page_ranges_new();
+void page_samples_apply(GTree *ranges, const struct profile_process *process, guint index,
+                        void (*count)(uint32_t kind, uint64_t change, void *context), void *context) {
+    const struct page_changes *all = (const struct page_changes *)process->page_changes->data;
     g_autoptr(GArray) replaced = g_array_new(FALSE, FALSE, sizeof(struct page_range));
-    for (guint i = 0; i < all->len && g_array_index(all, struct page_changes, i).ticks <= ticks; i++) {
-        struct metadata_bytes bytes = g_array_index(all, struct page_changes, i).piece;
-        struct cursor piece = cursor_over(bytes.data, bytes.size);
-        for (struct page_run change = {0}; page_runs_read_change(&piece, page_bits, &change);) {
-            page_ranges_take(ranges, change.start, change.end, g_array_set_size(replaced, 0));
-            if (page_class_of(change.kind) != CLASS_ABSENT)
-                page_ranges_add(
-                    ranges, (struct page_range){
-                                .start = change.start, .end = change.end, .kind = change.kind, .origin = i});
+    struct cursor piece = cursor_over(all[index].piece.data, all[index].piece.size);
+    for (struct page_run change = {0}; page_runs_read_change(&piece, all[0].page_bits, &change);) {
+        page_ranges_take(ranges, change.start, change.end, g_array_set_size(replaced, 0));
+        for (guint i = 0; count && i < replaced->len; i++) {
+            const struct page_range *gone = &g_array_index(replaced, struct page_range, i);
+            count(gone->kind, gone->start - gone->end, context);
         }
+        if (page_class_of(change.kind) == CLASS_ABSENT) continue;
+        page_ranges_add(ranges,
+                        (struct page_range){
+                            .start = change.start, .end = change.end, .kind = change.kind, .origin = index});
+        if (count) count(change.kind, change.end - change.start, context);
     }
-    return ranges;
 }
 
 void resident_pages_init(struct resident_pages *pages, const struct profile_process *process,
@@ -125,7 +125,9 @@ void resident_pages_init(struct resident_pages *pages, const struct profile_proc
     const GArray *changes = process->page_changes;
     *pages = (struct resident_pages){g_array_new(FALSE, FALSE, sizeof(struct resident_run)), 0,
                                      g_array_index(changes, struct page_changes, 0).page_bits};
-    g_autoptr(GTree) ranges = apply_changes(changes, ticks, pages->page_bits);
+    g_autoptr(GTree) ranges = page_ranges_new();
+    for (guint i = 0; i < changes->len && g_array_index(changes, struct page_changes, i).ticks <= ticks; i++)
+        page_samples_apply(ranges, process, i, NULL, NULL);
     for (GTreeNode *node = g_tree_node_first(ranges); node; node = g_tree_node_next(node)) {
         const struct page_range *range = g_tree_node_key(node);
         struct resident_run run = {{range->start, range->end, range->kind},

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/page_runs.h"
+#include "symbolizer/analysis/page_ranges.h"
 #include "symbolizer/analysis/windows.h"
 
 /* All the run's samples that are wanted. `takes` has a flag for each process. */
@@ -20,6 +21,13 @@ uint64_t page_samples_choose(const struct profile *profile, const struct sample_
 bool page_samples_cover(const struct profile_process *process, uint64_t ticks);
 /* The ticks of the last sample in which it had pages, or 0. */
 uint64_t page_samples_last(const struct profile_process *process);
+
+/*
+ * Applies one of a process's `page_changes` to its resident ranges, whose `origin` becomes that index.
+ * `count`, if given, hears of the bytes of each range that comes and, wrapped, of each that goes.
+ */
+void page_samples_apply(GTree *ranges, const struct profile_process *process, guint index,
+                        void (*count)(uint32_t kind, uint64_t change, void *context), void *context);
 
 struct resident_run {
     struct page_run run;

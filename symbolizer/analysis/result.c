@@ -24,6 +24,9 @@ void history_free(struct history *history) {
     g_array_unref(history->details);
     g_array_unref(history->cohorts);
     g_array_unref(history->regions);
+    g_clear_pointer(&history->own_peaks, g_array_unref);
+    g_clear_pointer(&history->resident_changes, g_array_unref);
+    g_clear_pointer(&history->tear_downs, g_hash_table_unref);
     g_free(history);
 }
 

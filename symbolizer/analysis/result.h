@@ -52,11 +52,38 @@ struct site {
 
 enum { HISTORY_STEPS = 100 };
 
+/* Whose peak it is: the run's, or that of the site's own pid or tid. */
+enum peak_scope { SCOPE_RUN, SCOPE_PROCESS, SCOPE_THREAD, SCOPE_COUNT };
+/* What it is the peak of. The site's own kind is heap or mapped, and objects lie in the second. */
+enum peak_among { AMONG_ALL, AMONG_KIND, AMONG_OBJECTS, AMONG_COUNT };
+
+/* What a filter would find at a site, before a runtime's pages are divided among their objects. */
+struct site_shares {
+    uint64_t peak[SCOPE_COUNT][AMONG_COUNT]; /* without `own_peaks`, each is its share of the run's peak */
+    uint64_t leaked;
+    uint64_t allocated; /* objects too; 0 without `own_peaks` */
+};
+
+/* The steps in which the run (pid 0), a process (tid 0) or a thread had its peaks. */
+struct peak_steps {
+    uint32_t pid, tid;
+    uint8_t all, of[MEMORY_KIND_COUNT];
+};
+
+enum page_sort { SORT_MALLOC, SORT_ANONYMOUS, SORT_CODE, SORT_STACKS, SORT_FILES, PAGE_SORT_COUNT };
+
+struct resident_change {
+    uint64_t ns;
+    uint32_t pid;
+    uint64_t bytes[PAGE_SORT_COUNT]; /* a fall wraps */
+};
+
 /* More about a site, for reports that ask for the history. */
 struct site_details {
     uint64_t smallest, largest; /* sizes */
     uint64_t freed;             /* how many blocks or pieces of mappings */
     double lifetimes_ns;        /* their sum, over those */
+    struct site_shares shares;
 };
 
 /* What a collector has shown about an object by its death, or by the end. */
@@ -103,6 +130,10 @@ struct history {
     GArray *details; /* struct site_details, one for each site */
     GArray *cohorts; /* struct cohort, by site */
     GArray *regions; /* struct marked_region; at most 200 */
+    /* These three can be NULL. */
+    GArray *own_peaks;        /* struct peak_steps */
+    GArray *resident_changes; /* struct resident_change, in order of time */
+    GHashTable *tear_downs;   /* from a pid to its own `tear_down_steps` */
 };
 
 struct result_thread {
@@ -117,6 +148,7 @@ struct result_process {
     const char *command;
     uint32_t family; /* the same for processes that are related by forks; it is an index of one */
     uint64_t total[METRIC_COUNT]; /* the peak is the process's own */
+    uint32_t parent_pid;
 };
 
 struct quality {
@@ -231,6 +263,11 @@ static inline uint64_t site_sample_bytes(const struct result *result, const stru
     return site->memory == MEMORY_HEAP      ? result->sample_bytes
            : site->memory == MEMORY_OBJECTS ? result->object_sample_bytes
                                             : 0;
+}
+
+/* Whether it has objects whose bytes are already counted, as the pages that hold them. */
+static inline bool lies_in_pages(const struct result *result, const struct site *site) {
+    return site->memory == MEMORY_OBJECTS && !result->only_objects && !site->stands_for_pages;
 }
 
 static inline bool is_all_estimated(const struct result *result) {

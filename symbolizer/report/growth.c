@@ -3,7 +3,6 @@
 #include <math.h>
 
 enum {
-    GROWTH_MIN = 256 << 10,
     STEPS_MIN = HISTORY_STEPS / 5, /* that the growth must last */
     WIND_DOWN_PARTS = 5,           /* in the last such part before the tear-down it may stop or be freed */
     RISE_PARTS = 30,               /* a rise is at least such a part of the growth */

@@ -3,6 +3,9 @@
 
 #include "symbolizer/analysis/result.h"
 
+/* Fewer bytes are never called growth. */
+enum { GROWTH_MIN = 256 << 10 };
+
 enum growth_verdict {
     GROWTH_NONE,
     GROWTH_STEADY,

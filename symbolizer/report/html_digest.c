@@ -1,7 +1,6 @@
 #include "symbolizer/report/html_digest.h"
 
 #include "base/order.h"
-#include "symbolizer/report/suspects.h"
 #include "symbolizer/report/top_sites.h"
 
 /* With nothing kept there is one entry and about HISTORY_STEPS^2 cohorts, so some detail always fits. */
@@ -32,7 +31,27 @@ static uint32_t *rank(double *weights, uint32_t count) {
     return ranks;
 }
 
-/* A site weighs the sum of its shares: of each metric, and of the bytes that outlive their step. */
+/* What only a filter shows: the site at the peaks of its process and of its kind, and its objects' churn. */
+enum { FILTER_WEIGHTS = 3 };
+
+static void weigh_filtered(const GArray *details, double *weights) {
+    double totals[FILTER_WEIGHTS] = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        for (guint i = 0; i < details->len; i++) {
+            const struct site_shares *shares = &g_array_index(details, struct site_details, i).shares;
+            const uint64_t values[FILTER_WEIGHTS] = {shares->peak[SCOPE_PROCESS][AMONG_ALL],
+                                                     shares->peak[SCOPE_RUN][AMONG_KIND], shares->allocated};
+            for (int w = 0; w < FILTER_WEIGHTS; w++) {
+                if (!pass)
+                    totals[w] += (double)values[w];
+                else if (values[w])
+                    weights[i] += (double)values[w] / totals[w];
+            }
+        }
+    }
+}
+
+/* A site weighs the sum of its shares: of each metric, of those, and of the bytes that outlive their step. */
 static double *weigh_sites(const struct result *result) {
     double *weights = g_new0(double, (size_t)result->sites->len + 1);
     for (guint i = 0; i < result->sites->len; i++)
@@ -41,6 +60,7 @@ static double *weigh_sites(const struct result *result) {
                           (double)MAX(result->total[m], 1);
     if (!result->history) return weights;
 
+    weigh_filtered(result->history->details, weights);
     const GArray *cohorts = result->history->cohorts;
     double total = 1;
     for (guint i = 0; i < cohorts->len; i++) total += (double)g_array_index(cohorts, struct cohort, i).bytes;
@@ -51,7 +71,7 @@ static double *weigh_sites(const struct result *result) {
     return weights;
 }
 
-struct ranking *ranking_new(const struct result *result, const GArray *suspects) {
+struct ranking *ranking_new(const struct result *result, GHashTable *favoured) {
     struct ranking *ranking = g_new0(struct ranking, 1);
     ranking->result = result;
     ranking->charged = charged_frames(result);
@@ -68,10 +88,8 @@ struct ranking *ranking_new(const struct result *result, const GArray *suspects)
     for (guint i = result->nodes->len - 1; i > 0; i--)
         nodes[g_array_index(result->nodes, struct call_node, i).parent] += nodes[i];
     for (guint f = 0; f < result->frames->len; f++)
-        for (guint i = 0; i < suspects->len; i++)
-            if (g_array_index(suspects, struct suspect, i).frame ==
-                &g_array_index(result->frames, struct frame, f))
-                places[f + 1] += METRIC_COUNT + 1;
+        if (g_hash_table_contains(favoured, &g_array_index(result->frames, struct frame, f)))
+            places[f + 1] += METRIC_COUNT + FILTER_WEIGHTS + 1;
     ranking->nodes = rank(nodes, result->nodes->len);
     ranking->places = rank(places, result->frames->len + 1);
     ranking->threads = rank(threads, result->threads->len);
@@ -148,7 +166,8 @@ static guint hash_entry(gconstpointer key) {
 
 static gboolean same_entry(gconstpointer left, gconstpointer right) {
     const struct digest_entry *a = left, *b = right;
-    return a->node == b->node && a->thread == b->thread && a->place == b->place && a->part == b->part;
+    return a->node == b->node && a->thread == b->thread && a->place == b->place && a->part == b->part &&
+           a->memory == b->memory && a->is_estimate == b->is_estimate;
 }
 
 static void add_details(struct site_details *sum, const struct site_details *part) {
@@ -156,12 +175,16 @@ static void add_details(struct site_details *sum, const struct site_details *par
     sum->largest = MAX(sum->largest, part->largest);
     sum->freed += part->freed;
     sum->lifetimes_ns += part->lifetimes_ns;
+    sum->shares.leaked += part->shares.leaked;
+    sum->shares.allocated += part->shares.allocated;
+    for (int scope = 0; scope < SCOPE_COUNT; scope++)
+        for (int among = 0; among < AMONG_COUNT; among++)
+            sum->shares.peak[scope][among] += part->shares.peak[scope][among];
 }
 
 static enum digest_part part_of(const struct result *result, const struct site *site) {
     if (site->holds_objects) return DIGEST_PAGES;
-    if (site->memory == MEMORY_OBJECTS && !result->only_objects && !site->stands_for_pages)
-        return DIGEST_OBJECTS;
+    if (lies_in_pages(result, site)) return DIGEST_OBJECTS;
     return site->is_rest_of_heap ? DIGEST_REMAINDER : DIGEST_OWN;
 }
 
@@ -175,11 +198,14 @@ static bool merge_sites(const struct ranking *ranking, double detail, struct dig
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
         if (ranking->threads[site->thread] == UINT32_MAX) continue; /* all its figures are zero */
-        struct digest_entry key = {.node = nodes[site->node],
-                                   .thread = threads[site->thread],
-                                   .place = ranking->charged[site->node],
-                                   .index = digest->entries->len,
-                                   .part = part_of(result, site)};
+        struct digest_entry key = {
+            .node = nodes[site->node],
+            .thread = threads[site->thread],
+            .place = ranking->charged[site->node],
+            .index = digest->entries->len,
+            .part = part_of(result, site),
+            .memory = site->memory,
+            .is_estimate = site_sample_bytes(result, site) || site->is_first_touch || site->is_rest_of_heap};
         if (ranking->places[key.place] >= (uint32_t)(MAX_PLACES * detail)) key.place = DIGEST_MERGED;
         struct digest_entry *entry = g_hash_table_lookup(seen, &key);
         if (!entry) {

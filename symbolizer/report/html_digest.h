@@ -9,12 +9,14 @@
 /* What a site has to do with a runtime's pages, which the page divides anew for each range of time. */
 enum digest_part { DIGEST_OWN, DIGEST_PAGES, DIGEST_OBJECTS, DIGEST_REMAINDER };
 
-/* The sites that share a kept node, thread, place and part. */
+/* The sites that share a kept node, thread, place, part and kind of memory. */
 struct digest_entry {
     uint32_t node, thread; /* indices into the digest's arrays */
     uint32_t place;        /* as `charged_frames` numbers it, or DIGEST_MERGED */
     uint32_t index;
     enum digest_part part;
+    enum memory_kind memory;
+    bool is_estimate;
     uint64_t value[METRIC_COUNT];
     struct site_details details;
 };
@@ -34,8 +36,8 @@ struct digest {
 /* A result's nodes, places and threads, by falling weight. */
 struct ranking;
 
-/* The frames of `suspects`, an array of `struct suspect`, come first among the places. */
-struct ranking *ranking_new(const struct result *result, const GArray *suspects);
+/* The frames in the set `favoured` come first among the places. */
+struct ranking *ranking_new(const struct result *result, GHashTable *favoured);
 void ranking_free(struct ranking *ranking);
 
 /* Keeps at most the part `detail`, in (0, 1], of the usual limits. NULL if that still leaves too much. */

@@ -66,8 +66,10 @@ static void add_site(struct cursor *c, struct result *result) {
     cohort.leaked = cohort.died == HISTORY_STEPS;
     for (int step = cohort.born; step < cohort.died; step++)
         result->history->moments[step].live[site.memory] += cohort.bytes;
-    struct site_details details = {1, site.value[METRIC_ALLOCATED], site.value[METRIC_TEMPORARY],
-                                   (double)take_number(c)};
+    struct site_details details = {.smallest = 1,
+                                   .largest = site.value[METRIC_ALLOCATED],
+                                   .freed = site.value[METRIC_TEMPORARY],
+                                   .lifetimes_ns = (double)take_number(c)};
     g_array_append_val(result->sites, site);
     g_array_append_val(result->history->cohorts, cohort);
     g_array_append_val(result->history->details, details);

@@ -49,7 +49,7 @@ static inline void charge(uint32_t node, enum metric metric, uint64_t value) {
 }
 
 static inline void add_process(uint32_t pid, const char *command, uint64_t peak) {
-    struct result_process process = {pid, command, 0, {[METRIC_PEAK] = peak}};
+    struct result_process process = {.pid = pid, .command = command, .total = {[METRIC_PEAK] = peak}};
     g_array_append_val(result->processes, process);
 }
 

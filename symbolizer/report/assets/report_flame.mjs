@@ -1,5 +1,5 @@
 // The flamegraph. A box's children are worked out only when it is wide enough to be drawn.
-/* global Profile, View, Page, document */
+/* global Profile, View, Page, Stacks, document */
 
 /**
  * @typedef {{stack: number[], value: number, matches: boolean}} Strand A stack's frames, in drawing order.
@@ -28,6 +28,7 @@ export const Flame = (() => {
     let placed = [];
     /** @type {boolean[]} */
     let matching = [];
+    let metric = Profile.metrics[0];
 
     /** @param {Box} box */
     function childrenOf(box) {
@@ -69,6 +70,14 @@ export const Flame = (() => {
         place(zoomed, 0, canvas.clientWidth, shown.length);
     }
 
+    /** One of its two colours stands out from any box and from the page. @param {CanvasRenderingContext2D} context @param {number} x @param {number} y @param {number} width */
+    function drawCursor(context, x, y, width) {
+        for (const [inset, colour] of ["#fff", "#000", "#000"].entries()) {
+            context.strokeStyle = colour;
+            context.strokeRect(x + inset + 0.5, y + inset + 0.5, Math.max(1, width - 2 * inset - 2), ROW - 2 * inset - 2);
+        }
+    }
+
     function draw() {
         const context = Page.context(canvas, ROW * (1 + placed.reduce((most, { row }) => Math.max(most, row), 0)));
         const colours = Object.fromEntries(
@@ -85,7 +94,7 @@ export const Flame = (() => {
                 context.fillStyle = frame?.owner === "library" ? "#ffffff90" : "#ffffffb8";
                 context.fillRect(x, y, inner, ROW - 1);
             }
-            if (box === cursor && document.activeElement === canvas) context.strokeRect(x + 1, y + 1, width - 3, ROW - 3);
+            if (box === cursor && document.activeElement === canvas) drawCursor(context, x, y, width);
             if (width < 24) continue;
             context.save();
             context.beginPath();
@@ -94,19 +103,31 @@ export const Flame = (() => {
             context.font = `${isOwn ? "bold " : ""}12px system-ui, sans-serif`;
             context.fillStyle = matches ? "#fff" : "#111";
             const where = frame?.file && frame.kind !== "native" ? ` ${Page.shortWhere(frame)}` : "";
-            context.fillText(`${frame?.name ?? "all"}${where} · ${Page.short(box.value)}`, x + 4, y + 13);
+            context.fillText(`${frame?.name ?? "all"}${where} · ${Page.short(box.value, metric)}`, x + 4, y + 13);
             context.restore();
         }
+    }
+
+    /** The lines that share a box, by falling value. @param {Box} box */
+    function linesOf(box) {
+        /** @type {Map<number, number>} */
+        const values = new Map();
+        for (const { stack, value } of box.strands) values.set(stack[box.depth - 1], (values.get(stack[box.depth - 1]) ?? 0) + value);
+        return [...values].sort((a, b) => b[1] - a[1]).map(([index, value]) => ({ frame: Profile.frames[index], value }));
     }
 
     /** @param {Box} box */
     function describe(box) {
         const frame = Profile.frames[box.frame];
-        const lines = [`${frame?.name ?? "all"}: ${Page.exact(box.value)}, ${Page.percent(box.value, root.value)}`];
+        const lines = [`${frame?.name ?? "all"}: ${Page.exact(box.value, metric)}, ${Page.percent(box.value, root.value)}`];
         if (!frame) lines.push("Point at a frame to see its file, module and source line.");
         else if (frame.name === "[merged]") lines.push("Small stacks, merged to keep this page small.");
-        else if (frame.kind !== "marker")
-            lines.push([Page.where(frame), frame.module, `${frame.owner} code`].filter(Boolean).join(" · "), frame.source);
+        else if (frame.kind !== "marker") {
+            const parts = linesOf(box);
+            lines.push([parts.length > 1 ? frame.file : Page.where(frame), frame.module, `${frame.owner} code`].filter(Boolean).join(" · "));
+            if (parts.length === 1) lines.push(frame.source);
+            else if (frame.line) lines.push(...parts.map((part) => `line ${part.frame.line}: ${Page.short(part.value, metric)}  ${part.frame.source}`));
+        }
         Page.byId("frame").textContent = lines.join("\n");
     }
 
@@ -115,24 +136,35 @@ export const Flame = (() => {
 
     /** @param {Entry} entry @param {boolean} withRuntime */
     function stackOf(entry, withRuntime) {
-        const stack = [];
-        for (let node = entry.node; node; node = Profile.parentOf(node)) {
-            const index = Profile.frameOf(node);
-            const { owner, kind } = Profile.frames[index];
-            // The frame that the tables name stays, so that a stack inside the runtime is never empty.
-            if (withRuntime || owner !== "runtime" || kind === "marker" || groups[index] === groups[entry.place])
-                stack.push(index);
-        }
+        const place = Profile.frames[entry.place];
+        // The frame that the tables name stays, so that a stack inside the runtime is never empty.
+        const isShown = (/** @type {Frame} */ frame) => withRuntime || frame.owner !== "runtime" || frame.kind === "marker" || Stacks.isSamePlace(frame, place);
+        const stack = Profile.stackOf(entry).filter(isShown).map(({ index }) => index);
         return stack.length ? stack : [entry.place];
     }
 
-    /** @param {Share[]} shares */
-    function show(shares) {
-        const query = View.get("search").toLowerCase();
-        /** @param {Frame} frame */
-        const isMatch = (frame) => query !== "" && `${frame.name} ${Page.where(frame)}`.toLowerCase().includes(query);
-        const hasMatch = Profile.stackTest(isMatch);
-        matching = Profile.frames.map(isMatch);
+    /** The shares of the open site, or else all. @param {Figures} figures */
+    function chooseShares(figures) {
+        const frame = View.item("site", Profile.frames);
+        const site = frame && figures.site(metric, frame);
+        const isNarrowed = Boolean(site?.value) && !View.get("whole");
+        const shares = (site && isNarrowed ? [site] : figures.sites(metric)).flatMap((each) => each.shares);
+        const total = isNarrowed ? Page.sum(shares) : figures.total(metric);
+        Page.fill("title", site && isNarrowed ? `${metric.title} of ${site.frame.name}` : metric.title);
+        Page.fill("total", Page.exact(total, metric));
+        Page.byId("whole").hidden = !isNarrowed;
+        const merged = Page.sum(shares.filter(({ entry }) => entry.node && Profile.frames[Profile.frameOf(entry.node)].name === "[merged]"));
+        Page.fill("merged", merged ? `${Page.percent(merged, total)} is in small stacks that end in [merged]` : "");
+        return shares;
+    }
+
+    /** @param {Figures} figures @param {Metric} chosen */
+    function show(figures, chosen) {
+        metric = chosen;
+        const shares = chooseShares(figures);
+        const isMatch = View.search();
+        const hasMatch = isMatch ? Profile.stackTest(isMatch) : () => false;
+        matching = isMatch ? Profile.frames.map(isMatch) : [];
         const [withRuntime, inverted] = ["runtime", "inverted"].map((key) => View.get(key) !== "");
         const strands = shares
             .filter(({ value }) => value > 0)
@@ -148,18 +180,22 @@ export const Flame = (() => {
             zoomed = child;
         }
         const matched = Page.sum(strands.filter((strand) => strand.matches));
-        const found = matched ? `Matched ${Page.exact(matched)}, ${Page.percent(matched, root.value)}` : "No match";
-        Page.byId("matched").textContent = query ? found : "";
+        const found = matched ? `Matched ${Page.exact(matched, metric)}, ${Page.percent(matched, root.value)}` : "No match";
+        Page.byId("matched").textContent = isMatch ? found : "";
         Page.byId("reset").hidden = zoomed === root;
         describe((cursor = zoomed));
         layOut();
         draw();
+        // It never shrinks, so that what lies below stays under the pointer.
+        Page.byId("graph").style.minHeight = `${Page.byId("graph").clientHeight}px`;
     }
 
     /** @param {MouseEvent} event */
     const boxAt = ({ offsetX, offsetY }) =>
         placed.find(({ x, width, row }) => row === Math.floor(offsetY / ROW) && x <= offsetX && offsetX < x + width)?.box;
 
+    Page.byId("reset").onclick = () => View.set({ zoom: "" });
+    Page.byId("whole").onclick = () => View.set({ whole: "1", zoom: "" });
     canvas.addEventListener("mousemove", (event) => describe(boxAt(event) ?? cursor));
     canvas.addEventListener("click", (event) => zoom(boxAt(event) ?? zoomed));
     canvas.addEventListener("focus", draw);

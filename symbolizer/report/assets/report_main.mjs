@@ -1,74 +1,71 @@
-// Fills in the summary, connects the controls to the view, and redraws when the view changes.
-/* global Profile, View, Page, Flame, Timeline, Sites, document, location, Option, addEventListener, matchMedia */
+// Fills in what never changes, and redraws every part when the view does.
+/* global Profile, Page, View, Figures, Filters, Finding, Detail, Lists, Timeline, Flame, Table */
+/* global document, addEventListener, matchMedia */
 
 (() => {
-    const { make, byId } = Page;
-    const control = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (byId(id));
-    const FIELDS = ["search", "process", "thread", "module"];
+    const { make, byId, fill } = Page;
+    const input = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (byId(id));
     const SWITCHES = ["inverted", "runtime"];
+    const WARNINGS_IN_SIGHT = 2;
 
     document.title = `${Profile.command} – memtrack`;
-    byId("command").textContent = Profile.command;
-    byId("duration").textContent = `ran for ${Page.time(Profile.duration)}`;
+    fill("command", Profile.command);
+    fill("duration", `ran for ${Page.time(Profile.duration)}`);
+    if (Profile.filters) fill("written-with", "This page holds only a part of the run. It was written with ", make("code", Profile.filters));
+    fill("ending", Profile.ending);
+    fill("estimate", Profile.estimate);
     const warnings = [...Profile.warnings];
     if (Profile.cutStacks && !warnings.some((warning) => /truncated|\bcut\b/.test(warning)))
         warnings.push(`The stacks of ${Page.count(Profile.cutStacks)} allocations were cut short: see [truncated].`);
-    byId("warnings").append(...warnings.map((warning) => make("li", warning)));
+    const [first, rest] = [warnings.slice(0, WARNINGS_IN_SIGHT), warnings.slice(WARNINGS_IN_SIGHT)].map((part) => part.map((text) => make("p", text)));
+    fill("warnings", ...first, rest.length ? make("details", make("summary", `${rest.length} more`), ...rest) : "");
 
-    const cards = Profile.metrics.map(({ name, title, meaning, bytes }, metric) => {
-        const card = make("button", title, make("b", (bytes ? Page.bytes : Page.count)(Profile.totals[metric])));
-        card.append(make("small", meaning));
-        card.id = `metric-${name}`;
-        card.onclick = () => View.set({ metric: name, range: "", sort: "", rising: "" });
-        return card;
-    });
-    byId("metrics").append(...cards);
+    let figures = new Figures(View.filter());
 
-    /** @param {string} id @param {[string | number, string][]} choices values and their labels */
-    function offer(id, choices) {
-        for (const [value, label] of new Map(choices)) byId(id).append(new Option(label, String(value)));
+    function chooseMetric() {
+        const known = Profile.metrics.filter((metric) => figures.knows(metric));
+        return known.find(({ name }) => name === (View.get("metric") || Profile.metric)) ?? known[0];
     }
-    offer("process", Profile.threads.map(({ process, command }) => [process, command]));
-    offer("thread", Profile.threads.map(({ name }, index) => [index, name]));
-    offer("module", Profile.frames.map(({ module }) => module).filter(Boolean).sort().map((name) => [name, name]));
+
+    /** Returns a function that gives the focus to what has replaced the focused control. */
+    function noteFocus() {
+        const old = document.activeElement;
+        const home = old?.closest("[id]")?.id;
+        const index = home ? [...byId(home).querySelectorAll("a")].findIndex((link) => link === old) : -1;
+        return () => {
+            if (!home || old?.isConnected) return;
+            (index < 0 ? byId(home) : byId(home).querySelectorAll("a")[index])?.focus({ preventScroll: true });
+        };
+    }
 
     function show() {
-        const shares = View.shares();
-        const total = Page.sum(shares);
-        const range = View.range();
-        cards.forEach((card, metric) => (card.ariaPressed = String(!range && metric === View.metric())));
-        for (const id of FIELDS) control(id).value = View.get(id);
-        for (const id of SWITCHES) control(id).checked = View.get(id) !== "";
+        const restoreFocus = noteFocus();
+        if (JSON.stringify(View.filter()) !== JSON.stringify(figures.filter)) figures = new Figures(View.filter());
+        const metric = chooseMetric();
+        input("search").value = View.get("search");
+        for (const id of SWITCHES) input(id).checked = View.get(id) !== "";
+        for (const id of ["top-title", "family-title"]) fill(id, figures.filter.range ? "by what the range left live" : `by ${metric.title.toLowerCase()}`);
 
-        const title = range ? "Allocated in the range and still live at its end" : Profile.metrics[View.metric()].title;
-        byId("title").textContent = title;
-        byId("top-title").textContent = title.toLowerCase();
-        byId("total").textContent = Page.exact(total);
-        const merged = Page.sum(
-            shares.filter(({ entry }) => entry.node && Profile.frames[Profile.frameOf(entry.node)].name === "[merged]"),
-        );
-        byId("merged").textContent = merged ? `${Page.percent(merged, total)} is in small stacks that end in [merged]` : "";
-        Sites.show(shares);
-        Flame.show(shares);
-        Timeline.show();
+        const found = Finding.show(figures, metric);
+        const opened = View.item("site", Profile.frames);
+        Detail.show(figures, metric, opened ?? found.frame, opened ? View.get("list") === "growth" : found.grows);
+        for (const part of [Filters, Lists, Table, Timeline, Flame]) part.show(figures, metric);
+        restoreFocus();
+        document.body.dataset.view = View.changed({});
     }
 
-    for (const id of FIELDS) byId(id).oninput = () => View.set({ [id]: control(id).value });
-    for (const id of SWITCHES) byId(id).onchange = () => View.set({ [id]: control(id).checked ? "1" : "", zoom: "" });
-    byId("reset").onclick = () => View.set({ zoom: "" });
-    byId("clear-range").onclick = () => View.set({ range: "" });
-    byId("more").onclick = () => View.set({ all: "1" });
+    byId("search").oninput = () => View.set({ search: input("search").value }, View.get("search") !== "");
+    for (const id of SWITCHES) byId(id).onchange = () => View.set({ [id]: input(id).checked ? "1" : "", zoom: "" });
     addEventListener("keydown", (event) => {
         if (event.key !== "/" || event.target === byId("search")) return;
         event.preventDefault();
         byId("search").focus();
     });
-    addEventListener("hashchange", () => {
-        View.params = new URLSearchParams(location.hash.slice(1));
-        show();
-    });
-    addEventListener("viewchange", show);
-    addEventListener("resize", show);
+    for (const name of ["hashchange", "viewchange"]) addEventListener(name, show);
+    // A phone's keyboard and address bar change only the height.
+    let width = document.body.clientWidth;
+    addEventListener("resize", () => width !== (width = document.body.clientWidth) && show());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", show);
     show();
+    performance.mark("drawn");
 })();
