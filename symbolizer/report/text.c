@@ -61,8 +61,7 @@ static void write_source(const struct frame *frame, struct screen *screen) {
 
 static void write_finding(const struct result *result, const struct report_options *options,
                           const struct finding *finding, struct screen *screen) {
-    g_autofree char *ending = display_ending(result);
-    if (ending) screen_whole_line(screen, "", STYLE_STRONG, ending);
+    write_sentence(screen, STYLE_STRONG, display_ending(result));
     screen_paragraph(screen, "", STYLE_STRONG, finding->headline);
     if (finding->frame) {
         screen_place(screen, "  at         ", STYLE_PLACE, finding->frame);

@@ -13,6 +13,7 @@ enum {
     LESSER_PART = 2,     /* the other lists are that much shorter than the leading one */
     NOTABLE_PART = 10,   /* of a site or a root, for what is listed under it */
     SMALLEST_PART = 100, /* of the total, for a row of the other lists */
+    RIVAL_PART = 5,
     DETAIL_INDENT = 23,
 };
 
@@ -175,12 +176,23 @@ static void write_processes(const struct lists *lists, guint limit, struct scree
     }
 }
 
+/* Whoever asked for a scan wants the path of each site that rivals the first, even past the screen's end. */
+static guint count_rivals(const struct lists *lists) {
+    const GArray *sites = lists->sites[lists->leading];
+    const struct top_site *all = (const struct top_site *)sites->data;
+    guint count = 0;
+    while (lists->result->retention.is_scanned && count < sites->len &&
+           all[count].value >= all[0].value / RIVAL_PART)
+        count++;
+    return count;
+}
+
 static void write_lists(const struct lists *lists, guint limit, struct screen *screen) {
     guint lesser = limit / LESSER_PART;
     write_suspects(lists, lesser, screen);
     if (lists->reason) screen_line(screen, "", STYLE_PLAIN, "");
     if (lists->reason) screen_paragraph(screen, "", STYLE_PLAIN, lists->reason);
-    write_sites(lists, lists->leading, limit, screen);
+    write_sites(lists, lists->leading, MAX(limit, count_rivals(lists)), screen);
     write_remainders(lists, lesser, screen);
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         if (lists->sites[metric] && metric != (int)lists->leading) write_sites(lists, metric, lesser, screen);

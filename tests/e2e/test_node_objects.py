@@ -128,8 +128,8 @@ def test_a_heap_out_of_memory_is_said_first(node):
 
     assert "JavaScript heap out of memory" in profile.process.stderr
     assert "libmemtrack" not in profile.process.stderr
-    first_line = profile.symbolize("--format", "text").splitlines()[0]
-    assert re.match(r"The run ended in JavaScript heap out of memory.* of which 40 MiB for old", first_line)
+    start = " ".join(profile.symbolize("--format", "text").splitlines()[:2])
+    assert re.match(r"The run ended in JavaScript heap out of memory.* of which 40 MiB for old", start)
     assert profile.json()["top_sites"][0]["name"] == "fill"
 
 

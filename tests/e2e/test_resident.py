@@ -229,7 +229,7 @@ def test_an_oom_kill_comes_first_with_the_limit_and_the_last_moment(count):
     text = run([SYMBOLIZE, "profile", "-f", "text"]).stdout
     if count:
         assert re.match(
-            r"The run ended in an OOM kill: .* killed process \d+, at its cgroup's limit of 128.0 MiB",
+            r"The run ended in an OOM kill: .* killed process \d+, at its cgroup's\slimit\sof 128.0 MiB",
             text,
         )
         assert re.search(r"before the kill\.\n\nResident memory: top sites\n +~?57\.\d MiB .* hoard", text), (

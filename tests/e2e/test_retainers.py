@@ -43,7 +43,7 @@ def test_native_paths():
         ("make_last", 900_000),
         ("make_node", 1001 * 16),
     ]
-    text = profile.symbolize("-f", "text", "--metric", "peak")
+    text = profile.symbolize("-f", "text")
     assert re.search(r"make_shared .*\n +kept by  most \(kept\) → block from make_shared  \(75\.0%\)\n", text)
     assert re.search(
         r"Roots that keep most alive.*\n +976\.6 KiB  store::tables \(kept\)\n.* make_payload", text

@@ -54,7 +54,8 @@ def test_a_line_in_two_modules_carries_neither():
     Path("shared.h").write_text("#include <stdlib.h>\nstatic void *make(void) { return malloc(1000); }\n")
     Path("one.c").write_text('#include "shared.h"\nvoid *from_library(void) { return make(); }\n')
     Path("two.c").write_text(
-        '#include "shared.h"\nvoid *from_library(void);\nint main(void) { return make() == from_library(); }\n'
+        '#include "shared.h"\nvoid *from_library(void);\n'
+        "int main(void) { return make() == from_library(); }\n"
     )
     library = compile_program("one.c", "-shared", "-fPIC", output="libone.so")
     (site,) = record([compile_program("two.c", library)]).json("--metric", "leaked")["top_sites"]
