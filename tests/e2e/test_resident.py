@@ -203,7 +203,7 @@ def hoard():
 kept = b'x' * 100_000_000
 del kept
 kept = [hoard() for _ in range(6)]
-time.sleep(0.3)
+time.sleep(1.5)  # the sampler rests for 150 times as long as a sample took
 with open('/sys/fs/cgroup/' + {kills!r}, 'w') as events:
     events.write('oom 1\\noom_kill {count}\\n')
 os.kill(os.getpid(), signal.SIGKILL)
