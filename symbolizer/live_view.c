@@ -57,9 +57,15 @@ bool live_view_write(struct live_view *view, const struct live_request *request,
                                                                .with_retainers = is_whole},
                                      &(bool){0}, error);
     if (!result) return false;
+    g_autofree char *filters =
+        request->last_ns ? g_strdup_printf("--from -%" G_GUINT64_FORMAT "ns --at end", request->last_ns)
+                         : g_strdup("--at end");
     format->write(result,
-                  &(struct report_options){
-                      .metric = request->metric, .may_switch = true, .no_source = request->no_source},
+                  &(struct report_options){.metric = request->metric,
+                                           .may_switch = true,
+                                           .no_source = request->no_source,
+                                           .profile = view->folder,
+                                           .filters = filters},
                   out);
     result_free(result);
     return true;

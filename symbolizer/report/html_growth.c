@@ -4,7 +4,7 @@
 #include "base/wide_keys.h"
 
 /* Judging one filter walks all frames and nodes, so a large result has fewer judged. */
-enum { MAX_SUSPECTS = 10, WORK_MAX = 4000000, WORK_PER_FRAME = 20, JUDGED_MIN = 12, JUDGED_MAX = 400 };
+enum { MAX_SUSPECTS = 10, WORK_MAX = 4000000, WORK_PER_FRAME = 20, JUDGED_MIN = 6, JUDGED_MAX = 400 };
 
 enum memory_filter { ANY_MEMORY, ONLY_HEAP, ONLY_MAPPED, ONLY_OBJECTS, MEMORY_FILTER_COUNT };
 
@@ -86,11 +86,6 @@ static uint64_t peak_of(const struct filter *filter, const struct result *result
     return peak;
 }
 
-static void judge(const struct result *result, struct filtered_growth *growth) {
-    growth->suspects = leak_suspects(result, MAX_SUSPECTS);
-    growth->doubt = leak_doubt(result);
-}
-
 /* The copy is the result as far as the suspects depend on it. */
 static void judge_filtered(const struct result *result, const struct filter *filter,
                            struct filtered_growth *growth) {
@@ -108,7 +103,9 @@ static void judge_filtered(const struct result *result, const struct filter *fil
     copy.total[METRIC_PEAK] = peak_of(filter, result);
     if (filter->memory == ONLY_HEAP) copy.object_sample_bytes = 0;
     if (filter->memory == ONLY_OBJECTS) copy.sample_bytes = 0;
-    judge(&copy, growth);
+    growth->suspects = leak_suspects(&copy, MAX_SUSPECTS);
+    /* It takes twice as long again, and beside a suspect it adds little. */
+    if (!growth->suspects->len) growth->doubt = leak_doubt(&copy);
 }
 
 static void clear_growth(void *element) {
@@ -120,8 +117,9 @@ static void clear_growth(void *element) {
 GArray *growth_by_filter(const struct result *result) {
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct filtered_growth));
     g_array_set_clear_func(all, clear_growth);
-    struct filtered_growth whole = {.memory = memory_names[ANY_MEMORY]};
-    judge(result, &whole);
+    struct filtered_growth whole = {.memory = memory_names[ANY_MEMORY],
+                                    .suspects = leak_suspects(result, MAX_SUSPECTS),
+                                    .doubt = leak_doubt(result)};
     g_array_append_val(all, whole);
     if (!result->history) return all;
 

@@ -39,7 +39,7 @@ def cases():
 
 
 @pytest.mark.parametrize(("source", "interpreter"), list(cases()))
-def test_the_first_answer_is_the_line_at_fault(source, interpreter):
+def test_the_first_answer_is_the_line_at_fault(source, interpreter, page):
     text = source.read_text()
     keys = dict(re.findall(r"^(?://|#) (list|view|bytes|kept-by|flags|env|exit): (.*)$", text, re.MULTILINE))
     (line,) = [number for number, words in enumerate(text.splitlines(), 1) if words.endswith("ANSWER")]
@@ -65,3 +65,8 @@ def test_the_first_answer_is_the_line_at_fault(source, interpreter):
     assert text.splitlines()[line - 1].strip()[:40] in "\n".join(lines[:10])
     assert len(lines) < 40
     assert max(len(line) for line in lines) <= 80
+
+    page.open(Path("profile/report.html").absolute().as_uri())
+    assert page.text("#finding-site").endswith(f"{source.name}:{line}")
+    assert page.text("#site-source mark").endswith("ANSWER")
+    assert all(page.is_on_screen(part) for part in ("#headline", "#finding-site", "#site-source mark"))

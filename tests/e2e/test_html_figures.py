@@ -78,10 +78,14 @@ def assert_every_metric(page):
     for card in page.each("#metrics :enabled", "e.id"):
         page.click(f"#{card}")
         assert_table_as_json(page, assert_as_json(page))
+        if "--pid" in page.text("#options"):
+            assert_same_finding(page)
 
 
 def assert_same_finding(page):
-    assert page.text("#headline") in " ".join(page.run_command("--format", "text").split())
+    summary = " ".join(page.run_command("--format", "text").split())
+    assert page.text("#headline") in summary
+    assert page.text("#finding-notes") in summary
 
 
 @pytest.mark.parametrize("page", BROWSERS, indirect=True)

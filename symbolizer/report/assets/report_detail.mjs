@@ -70,7 +70,7 @@ export const Detail = (() => {
         const most = Math.max(0, ...history);
         byId("site-history").hidden = !most;
         fill("site-chart", Page.chart(history));
-        fill("site-most", `up to ${Page.bytes(most)}`);
+        fill("site-most", `the chart's top is ${Page.bytes(most)}`);
         fill("site-facts", ...facts(site, figures));
         const stacks = site.frame.isRemainder ? [] : Stacks.of(site, View.get("runtime") !== "");
         byId("site-callers").hidden = !stacks.length;

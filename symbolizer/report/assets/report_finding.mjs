@@ -37,7 +37,7 @@ export const Finding = (() => {
         const [{ frame: index, estimated, growth }] = suspects;
         const frame = Profile.frames[index];
         const where = Page.where(frame) || frame.module;
-        return `${frame.name}${where ? ` (${where})` : ""} grows, by ${about(estimated)}${Page.bytes(growth)}.`;
+        return `${frame.name}${where ? ` (${where})` : ""} grew by ${about(estimated)}${Page.bytes(growth)}.`;
     }
 
     /** @param {Site} site @param {Filter} filter */

@@ -11,7 +11,7 @@
     document.title = `${Profile.command} – memtrack`;
     fill("command", Profile.command);
     fill("duration", `ran for ${Page.time(Profile.duration)}`);
-    if (Profile.filters) fill("written-with", "This page holds only a part of the run. It was written with ", make("code", Profile.filters));
+    if (Profile.filters) fill("written-with", "All figures follow the options that this page was written with: ", make("code", Profile.filters));
     fill("ending", Profile.ending);
     fill("estimate", Profile.estimate);
     const warnings = [...Profile.warnings];

@@ -98,7 +98,7 @@ export const Page = {
         svg.setAttribute("viewBox", `0 0 ${values.length} 100`);
         svg.setAttribute("preserveAspectRatio", "none");
         svg.setAttribute("role", "img");
-        svg.setAttribute("aria-label", `Live bytes over time, up to ${Page.bytes(Math.max(0, ...values))}`);
+        svg.setAttribute("aria-label", `Live bytes over time, on a scale of ${Page.bytes(Math.max(0, ...values))}`);
         path.setAttribute("d", `M0 100${values.map((bytes) => `V${Math.round(98 - (98 * bytes) / most)}h1`).join("")}V100z`);
         svg.append(path);
         return svg;
