@@ -129,6 +129,10 @@ def test_objects_and_the_pages_that_hold_them(page):
     profile = record([runtime("node24"), ROOT / "tests/programs/node/service.js"])
     page.show(profile, fragment="#metric=peak")
     assert assert_as_json(page)["remainders"]
+    page.click("#more")
+    assert len(page.texts("#sites .name")) > 30
+    page.travel(-1)
+    assert len(page.texts("#sites .name")) == 30
     page.click("#memory-mapped")
     assert_as_json(page, slack=1000)
     page.click("#memory-objects")

@@ -18,8 +18,11 @@ export const Detail = (() => {
     }
 
     /** @param {Frame} frame */
-    const step = (frame) =>
-        make(`li.${frame.owner}`, make("div", ...Page.place(frame)), frame.owner === "user" && frame.source ? make("code", frame.source) : "");
+    function step(frame) {
+        const item = make(`li.${frame.owner}`, make("div", ...Page.place(frame)), frame.owner === "user" && frame.source ? make("code", frame.source) : "");
+        item.title = Page.describe(frame);
+        return item;
+    }
 
     /** @param {Stack} stack @param {number} rank @param {Site} site @param {Metric} metric */
     function stackBlock({ value, callers, via, threads }, rank, site, metric) {
@@ -65,13 +68,14 @@ export const Detail = (() => {
         fill("site-source", ...snippet(site.frame));
         const kept = figures.keptBy(site.frame, metric);
         byId("site-retainers").hidden = site.frame.isRemainder;
-        fill("site-kept", kept || make("span.quiet", Profile.scan ? "The scan found no path for this site." : "Not known. Record with --retainers, or run memtrack snapshot."));
+        fill("site-kept", kept || make("span.quiet", Profile.scan ? "Little of it was live at the scan, or it is not among the largest sites." : "Not known. Record with --retainers, or run memtrack snapshot."));
         const history = figures.historyOf(site);
         const most = Math.max(0, ...history);
         byId("site-history").hidden = !most;
         fill("site-chart", Page.chart(history));
         fill("site-most", `the chart's top is ${Page.bytes(most)}`);
         fill("site-facts", ...facts(site, figures));
+        byId("site-objects").hidden = !site.shares.some(({ entry }) => entry.part === "objects") || figures.filter.memory === "objects" || figures.filter.range !== null;
         const stacks = site.frame.isRemainder ? [] : Stacks.of(site, View.get("runtime") !== "");
         byId("site-callers").hidden = !stacks.length;
         fill("site-count", `by ${site.value ? metric.title.toLowerCase() : "live bytes over the run"}`, stacks.length > STACKS_SHOWN ? `, the largest ${STACKS_SHOWN} of ${Page.count(stacks.length)}` : "");

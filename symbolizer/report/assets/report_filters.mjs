@@ -35,7 +35,7 @@ export const Filters = (() => {
 
     /** @param {Figures} figures @param {Metric} metric */
     function meaningOf(figures, metric) {
-        if (figures.filter.range) return "made in the range, live at its end";
+        if (figures.filter.range) return "by the range";
         if (metric.name === "resident") return `in RAM at ${Page.time(Profile.resident?.at ?? 0)}`;
         if (metric.name !== "peak") return metric.meaning;
         if (Profile.instant !== null) return `live at ${Page.time(Profile.instant)}`;

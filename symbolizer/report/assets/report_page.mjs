@@ -113,6 +113,9 @@ export const Page = {
         return parts.slice(/\/(__init__|index)\.\w+$/.test(frame.file) ? -2 : -1).join("/");
     },
 
+    /** For a tooltip, where the text may be cut. @param {Frame} frame @returns {string} */
+    describe: (frame) => [frame.name, Page.where(frame) || frame.module, frame.source].filter(Boolean).join("\n"),
+
     /** A frame's name and place. @param {Frame} frame @returns {(string | Node)[]} */
     place(frame, whole = false) {
         const where = (whole ? Page.where : Page.shortWhere)(frame) || (frame.name.startsWith(`${frame.module}+`) ? "" : frame.module);

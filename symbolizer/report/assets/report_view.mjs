@@ -60,7 +60,7 @@ export const View = {
     /** A link that opens a site. `list` names the list that it is in, if its figure is not the metric's. @param {Frame} frame @returns {HTMLElement} */
     link(frame, list = "", whole = false) {
         const element = Page.make("a.site", ...Page.place(frame, whole));
-        element.title = [frame.name, Page.where(frame), frame.source].filter(Boolean).join("\n");
+        element.title = Page.describe(frame);
         element.setAttribute("href", View.changed({ site: String(frame.index), list, zoom: "", whole: "" }));
         return element;
     },
