@@ -13,10 +13,9 @@
     fill("duration", `ran for ${Page.time(Profile.duration)}`);
     if (Profile.filters) fill("written-with", "All figures follow the options that this page was written with: ", make("code", Profile.filters));
     fill("ending", Profile.ending);
-    fill("estimate", Profile.estimate);
-    const warnings = [...Profile.warnings];
-    if (Profile.cutStacks && !warnings.some((warning) => /truncated|\bcut\b/.test(warning)))
-        warnings.push(`The stacks of ${Page.count(Profile.cutStacks)} allocations were cut short: see [truncated].`);
+    const cut = Profile.cutStacks ? `The stacks of ${Page.count(Profile.cutStacks)} allocations were cut short: see [truncated].` : "";
+    fill("estimate", [Profile.estimate, cut].filter(Boolean).join(" "));
+    const { warnings } = Profile;
     const [first, rest] = [warnings.slice(0, WARNINGS_IN_SIGHT), warnings.slice(WARNINGS_IN_SIGHT)].map((part) => part.map((text) => make("p", text)));
     fill("warnings", ...first, rest.length ? make("details", make("summary", `${rest.length} more`), ...rest) : "");
 
