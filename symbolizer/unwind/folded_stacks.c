@@ -3,7 +3,7 @@
 #include "common/events.h"
 #include "symbolizer/unwind/code_cache.h"
 
-enum { STORED_MARKERS = 32, ITEMS_IN_CHUNK = 16384, ITEM_BYTES_MAX = 30, KNOWN_BITS = 16 };
+enum { ITEMS_IN_CHUNK = 16384, ITEM_BYTES_MAX = 30, KNOWN_BITS = 16 };
 /* Each frame can have a gap beside it. */
 enum { PATH_MAX_NODES = 2 * STACK_DEPTH_MAX + SCRIPT_DEPTH_MAX + 1 };
 

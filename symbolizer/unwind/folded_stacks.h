@@ -13,6 +13,8 @@
 #include "symbolizer/unwind/code.h"
 #include "symbolizer/unwind/stack_table.h"
 
+enum { STORED_MARKERS = 32 };
+
 /* What the collector has stored of its tables. When it starts new tables, their numbers go on from the old
  * ones'. */
 struct stack_store {

@@ -16,6 +16,7 @@ fuzzers: $(FUZZERS) $(BUILD)/write_seeds
 $(FUZZERS): $(BUILD)/%: $(call objects,tests/fuzz/%.c tests/fuzz/scratch.c) $(LIBSYMBOLIZER)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(FUZZ_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBSYMBOLIZER) $(TOOL_LIBS)
 
+$(BUILD)/fuzz_run $(BUILD)/fuzz_checkpoint: $(call objects,tests/fuzz/run_script.c)
 $(BUILD)/fuzz_bench: $(call objects,$(filter-out %/main.c,$(call sources,runner)))
 
 $(BUILD)/write_seeds: $(call objects,tests/fuzz/write_seeds.c) $(LIBSYMBOLIZER)

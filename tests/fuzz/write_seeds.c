@@ -5,6 +5,8 @@
 #include "common/ring_file.h"
 #include "symbolizer/store/harvest.h"
 #include "symbolizer/store/stored.h"
+#include "symbolizer/unwind/folded_events.h"
+#include "symbolizer/unwind/folded_stacks.h"
 #include "tests/fuzz/run_script.h"
 
 enum { CODE = 0x400000, JIT_CODE = 0x900000, STACK_TOP = 0x7000000 };
@@ -59,6 +61,16 @@ static size_t write_metadata(uint8_t *start, const struct module_identity *ident
         {METADATA_PERF_MAP_LINE, 1, 7, .text = metadata_string("900300 20 py::f:/a.py\n")},
         {METADATA_PROCESS, 2, 121, metadata_string("app"), .start = {11, 1, 10, 1, 120}},
         {METADATA_RSS, 1, 122, .rss = {4096}},
+        {METADATA_RUNTIME, 1, 123, .text = metadata_string("V8 11.3")},
+        {METADATA_OBJECTS, 1, 124, .objects = {64, 0}},
+        {METADATA_CODE, 1, 125, metadata_string("JS:~g /app/a.js:1:1"), .code = {JIT_CODE + 0x400, 64, 0}},
+        {METADATA_RANGE, 1, 126, .range = {RANGE_STACK, STACK_TOP - 0x1000, STACK_TOP}},
+        {METADATA_PAGE_FILE, 0, 127, metadata_string("module"), .page_file = {1}},
+        {METADATA_PAGES, 1, 140, metadata_string("\1\2\2\15\4\1\14\2\26"), .pages = {0x8000, 12}},
+        {METADATA_REGION_BEGIN, 1, 141, .text = metadata_string("phase")},
+        {METADATA_REGION_END, 1, 150, .text = metadata_string("phase")},
+        {METADATA_MEMORY_LIMIT, 1, 151, .limit = {0x10000, 0}},
+        {METADATA_EXIT_BEGUN, 1, .ticks = 299},
         {METADATA_EXEC, 2, 300, metadata_string("/static"), .child = {11, 1, 1}},
         {METADATA_EXEC_FAILED, 2, 301, .child = {11, 1, 0}},
         {METADATA_UNPLACE, 1, 302, .place = {.start = CODE, .end = CODE + 0x1000}},
@@ -147,6 +159,64 @@ static GByteArray *run_script(const struct elf_file *file, enum unwind_mode mode
     return out;
 }
 
+static GByteArray *checkpoint_script(const struct elf_file *file) {
+    static const uint8_t start[1 + CHECKPOINT_CHANGE_BYTES] = {133};
+    return g_byte_array_prepend(run_script(file, UNWIND_FP, false), start, sizeof start);
+}
+
+/* The version alone makes the other reader take the events. */
+static GByteArray *format_1_script(const struct elf_file *file) {
+    GByteArray *out = run_script(file, UNWIND_DWARF, false);
+    add_step(out, RUN_WRITE, FILE_CONTROL, offsetof(struct run_control, version), "\1", 1);
+    return out;
+}
+
+static GByteArray *folded_events(void) {
+    struct decoded_event events[] = {{110, 0x1000, 24, 1, RECORD_ALLOCATE, 0},
+                                     {111, 0x1000, 0, 0, RECORD_FREE, 0},
+                                     {112, 0x1000, 24, 1, RECORD_ALLOCATE, 0},
+                                     {113, 0x10000, 0x4000, 2, RECORD_MAP, PAGES_COUNTED}};
+    g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(struct event_span));
+    g_array_append_vals(spans, (&(struct event_span){1, 1, G_N_ELEMENTS(events)}), 1);
+    struct event_model *model = event_model_new();
+    GByteArray *out = g_byte_array_new();
+    folded_events_write(
+        model, &(struct batch){.events = events, .count = G_N_ELEMENTS(events), .spans = spans}, 0, out);
+    event_model_free(model);
+    return out;
+}
+
+/* The last two streams stand for folded events and their stacks: here two places, and a node for each. */
+static GByteArray *folded_script(const struct elf_file *file) {
+    static const uint8_t stacks[] = {0,
+                                     2,
+                                     1,
+                                     0x80,
+                                     0x88,
+                                     0x80,
+                                     2,
+                                     100,
+                                     0,
+                                     0x90,
+                                     0x82,
+                                     0xc0,
+                                     4,
+                                     0,
+                                     1,
+                                     2,
+                                     0,
+                                     1,
+                                     STORED_MARKERS,
+                                     STORED_MARKERS + 1,
+                                     0,
+                                     0};
+    GByteArray *out = run_script(file, UNWIND_DWARF, false);
+    g_autoptr(GByteArray) events = folded_events();
+    add_step(out, RUN_EVENTS, UINT8_MAX, 0, stacks, sizeof stacks);
+    add_step(out, RUN_EVENTS, UINT8_MAX - 1, 0, events->data, events->len);
+    return out;
+}
+
 static bool save(const char *path, GByteArray *taken) {
     g_autoptr(GByteArray) bytes = taken;
     return g_file_set_contents(path, (char *)bytes->data, bytes->len, NULL);
@@ -161,5 +231,8 @@ int main(int argc, char **argv) {
     return !(stored_write(fd, contents) && !close(fd) && save("jit/dump", jitdump()) &&
              save("run/dwarf", run_script(file, UNWIND_DWARF, true)) &&
              save("run/no-module", run_script(file, UNWIND_DWARF, false)) &&
+             save("compact/dump", jitdump()) && save("checkpoint/chains", checkpoint_script(file)) &&
+             save("folded/events", folded_events()) && save("run/folded", folded_script(file)) &&
+             save("run/format-1", format_1_script(file)) &&
              save("run/chains", run_script(file, UNWIND_FP, false)));
 }
