@@ -9,7 +9,8 @@
 #include "runner/scan/remote.h"
 #include "runner/scan/tracee.h"
 
-enum { SEGMENTS_MAX = 64, CODE_ALIGNMENT = 16, CODE_BYTES_MAX = 512, LOADING_STACK_BYTES = 96 << 10 };
+enum { SEGMENTS_MAX = 64, CODE_ALIGNMENT = 16, CODE_BYTES_MAX = 512 };
+enum { CALLING_STACK_BYTES = 32 << 10, LOADING_STACK_BYTES = 96 << 10 };
 
 struct injection {
     uint32_t proc_id;
@@ -64,22 +65,22 @@ static uint64_t place_diversion(const struct injection *injection, int memory) {
 }
 
 /* A coroutine's or a signal stack can be far too small. The first thread's grows. */
-static bool has_room_to_load(const struct injection *injection, const struct thread_state *state) {
+static bool has_stack_room(const struct injection *injection, const struct thread_state *state) {
     struct captured_thread thread = {0};
     thread_describe(state, &thread);
     uint64_t sp = thread.registers.slot[REGISTER_SP];
+    uint64_t needed = injection->request ? LOADING_STACK_BYTES : CALLING_STACK_BYTES;
     const struct area *area = areas_find(injection->areas, sp);
     return area && (!strcmp(area->name, "[stack]") ||
                     (area_is_above_guard(area) && thread.thread_pointer - sp < area->end - sp &&
-                     sp - area->start > LOADING_STACK_BYTES));
+                     sp - area->start > needed));
 }
 
 /* A thread that sleeps in any other call holds none of those locks. Conditions and semaphores wait by bitset.
  */
 static bool is_at_safe_point(const struct injection *injection, struct thread_state *state) {
     long call = thread_broken_call(state);
-    if ((injection->request && !has_room_to_load(injection, state)) || (call < 0 && injection->only_sleeping))
-        return false;
+    if (!has_stack_room(injection, state) || (call < 0 && injection->only_sleeping)) return false;
     if (call == SYS_futex) return (*thread_call_argument(state, 1) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
     if (call >= 0) return true;
     const struct area *area = areas_find(injection->areas, thread_pc(state));

@@ -1,6 +1,7 @@
 /*
  * Has a thread of another process call a function, at a point where it holds no lock of the allocator or the
- * loader. The thread then goes on by itself, so the caller can die at any moment.
+ * loader, and is on its own stack with room to spare. The thread then goes on by itself, so the caller can
+ * die at any moment.
  */
 #pragma once
 

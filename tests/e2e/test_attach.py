@@ -133,6 +133,20 @@ def test_killing_memtrack_at_any_moment_detaches(rounds):
     assert service.output == "done\n"
 
 
+def test_letting_go_waits_while_the_program_is_on_a_small_stack():
+    # The loader's lazy binding would overflow that stack by itself.
+    program = compile_program(PROGRAMS / "coroutine.c", "-Wl,-z,now")
+    with (
+        Service([program]) as service,
+        subprocess.Popen(command(service.pid, "--no-report"), stderr=subprocess.PIPE) as tool,
+    ):
+        assert b"until Ctrl-C" in tool.stderr.readline()
+        inside = service.ask("")
+        tool.send_signal(signal.SIGINT)
+        time.sleep(0.5)
+        assert (inside, service.ask(""), tool.wait()) == ("inside", "intact", 0)
+
+
 def test_the_recording_ends_with_the_program():
     with (
         Service([busy()]) as service,
