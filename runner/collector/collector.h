@@ -1,7 +1,8 @@
 /*
- * The collector drains a run's rings on another core, samples RSS, metadata when processes end, and harvests
- * modules. It ends with the run's last process, and then removes the ring files. The run does not depend on
- * it: if it is killed or stopped, threads drain their own rings.
+ * The collector drains and folds a run's rings on another core, samples resident memory, records when
+ * processes end, and harvests modules. It ends with the run's last process or its attachment, and then
+ * removes the ring files. The run does not depend on it: if it is killed or stopped, threads drain their own
+ * rings.
  */
 #pragma once
 

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <unistd.h>
 
+#include "base/areas.h"
 #include "common/arch/perf_registers.h"
 #include "common/events.h"
 #include "common/sys.h"
@@ -177,11 +178,10 @@ static GArray *find_code(uint32_t pid) {
     GArray *code = g_array_new(FALSE, FALSE, sizeof(struct span));
     g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid), *maps = NULL;
     g_file_get_contents(path, &maps, NULL, NULL);
-    for (char *rest = maps, *line, *at; (line = strsep(&rest, "\n")) && *line;) {
-        struct span span = {.start = g_ascii_strtoull(line, &at, 16)};
-        span.end = g_ascii_strtoull(at + 1, &at, 16);
-        if (g_str_has_prefix(at, " r-x") || g_str_has_prefix(at, " rwx")) g_array_append_val(code, span);
-    }
+    g_autoptr(GArray) areas = areas_parse(maps);
+    for (const struct area *area = areas_first(areas); area->end; area++)
+        if (area->protection[0] == 'r' && area->protection[2] == 'x')
+            g_array_append_vals(code, (&(struct span){area->start, area->end}), 1);
     return code;
 }
 

@@ -110,7 +110,7 @@ int segment_store_take(struct segment_store *store, const struct lane *lane, str
     }
     for (uint32_t i = 0; sealed && i < EVENT_SEGMENTS; i++) {
         if (segment_phase(states[i]) != SEGMENT_SEALED) continue;
-        if (!now) now = clock_ticks(false) / NS_PER_MS;
+        if (!now) now = clock_ms();
         bool is_handed = handed->state[i] == states[i];
         /* The thread that folds is at the oldest. */
         if (lane_segment(lane, i)->label.links || (sealed > 1 && states[i] == newest) ||
