@@ -3,13 +3,13 @@
 import os
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from support import BUILD, LIBRARY, ROOT, Profile, compile_program, record, run, runtime, sample
 from support.collectors import collector_of
+from support.services import wait_until
 
 COMMANDS = {
     "exit": ["/bin/true"],
@@ -34,8 +34,7 @@ def listing(folder):
 def test_a_copy_taken_at_once_is_the_final_profile(command):
     record_then(command, "cp -r profile copy")
 
-    while collector_of(Path("profile/runs/1")):
-        time.sleep(0.01)
+    wait_until(lambda: not collector_of(Path("profile/runs/1")))
     assert listing(Path("copy")) == listing(Path("profile"))
     assert not list(Path("copy/runs/1").glob("rings-*"))
     copied, original = (Profile(Path(name), None).json() for name in ("copy", "profile"))
@@ -57,8 +56,7 @@ def test_the_wait_is_bounded_and_other_threads_do_not_run_through_it():
         [program], env={"LD_PRELOAD": LIBRARY}, stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as child:
         child.stdout.readline()
-        while not (collector := collector_of(Path("profile/runs/1"))):
-            time.sleep(0.001)
+        collector = wait_until(lambda: collector_of(Path("profile/runs/1")))
         os.kill(collector, signal.SIGSTOP)
         try:
             child.stdin.close()

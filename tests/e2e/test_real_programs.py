@@ -1,23 +1,17 @@
 """Real programs give the same output and status as without memtrack, and no event is lost."""
 
-import contextlib
-import os
 import re
 import shutil
 import signal
-import socket
-import subprocess
-import time
 import urllib.request
 from pathlib import Path
 
 import pytest
 
-from support import LIBRARY, ROOT, Profile, record, run, runtime
+from support import ROOT, record, run, runtime
 from support.marks import quick_only
+from support.services import free_port, recorded_server, wait_until
 from workloads import WORKLOADS
-
-START_SECONDS = 60
 
 
 def assert_whole(profile, processes):
@@ -69,36 +63,6 @@ def test_git_gc():
     run(["git", "-C", "repository", "fsck"])
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + START_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@contextlib.contextmanager
-def recorded_server(command, port, stop):
-    def listens():
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
-
-    environment = {**os.environ, "LD_PRELOAD": str(LIBRARY)}
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as server:
-        try:
-            eventually(listens)
-            yield Profile(Path("profile").absolute(), None)
-        finally:
-            server.send_signal(stop)
-        assert (server.communicate()[1], server.returncode) == (b"", 0)
-
-
 def test_redis_with_a_background_save():
     port = str(free_port())
     client = [runtime("redis-cli"), "-h", "127.0.0.1", "-p", port]
@@ -109,7 +73,7 @@ def test_redis_with_a_background_save():
     ) as profile:
         run([runtime("redis-benchmark"), *client[1:], "-n", "5000", "-t", "lpush", "-q"])
         run([*client, "bgsave"])
-        eventually(lambda: "rdb_bgsave_in_progress:0" in run([*client, "info", "persistence"]).stdout)
+        wait_until(lambda: "rdb_bgsave_in_progress:0" in run([*client, "info", "persistence"]).stdout)
         assert "rdb_last_bgsave_status:ok" in run([*client, "info", "persistence"]).stdout
         assert run([*client, "llen", "mylist"]).stdout == "5000\n"
     assert_whole(profile, 2)

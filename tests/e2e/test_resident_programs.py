@@ -14,6 +14,7 @@ import pytest
 
 from support import BUILD, LIBRARY, ROOT, Profile, record, run, runtime
 from support.python_packages import install_packages
+from support.services import free_port
 from workloads import WORKLOADS
 
 MEMTRACK = BUILD / "memtrack"
@@ -92,11 +93,6 @@ def test_a_workload_sums_to_its_pss(workload):
         ):
             assert child.poll() is None
             time.sleep(0.002)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def connect(port):

@@ -15,7 +15,7 @@ import pytest
 from support import BUILD, Profile, run, runtime
 from support.phases import RECORDED, phases
 from support.pprof import pprof, pprof_total
-from support.services import Service, wait_until
+from support.services import Service, free_port, wait_until
 
 SERVE = [BUILD / "memtrack", "serve"]
 PROFILE = Profile(Path("profile"), None)
@@ -88,10 +88,8 @@ def test_seconds_and_a_window_that_counts_back(service):
 
 
 def test_prometheus_scrapes_the_totals(service):
-    with serving() as port, socket.socket() as spare:
-        spare.bind(("127.0.0.1", 0))
-        own = spare.getsockname()[1]
-        spare.close()
+    with serving() as port:
+        own = free_port()
         job = {
             "job_name": "m",
             "scrape_interval": "1s",

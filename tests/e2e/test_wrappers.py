@@ -6,9 +6,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from test_real_programs import free_port, recorded_server
 
 from support import ROOT, SYMBOLIZE, compile_program, record, run, runtime
+from support.services import free_port, recorded_server
 from support.wrappers import assert_no_wrapper_leads
 
 PROGRAMS = ROOT / "tests/programs"

@@ -1,16 +1,23 @@
-"""A program that runs until its input ends, for the tests that look at it meanwhile."""
+"""Programs that keep running, for the tests that look at them meanwhile."""
 
 import contextlib
 import os
 import signal
+import socket
 import subprocess
 import time
+from pathlib import Path
 
 from .commands import HANG_SECONDS, environment
+from .paths import LIBRARY
+from .profiles import Profile
 
 
 class Service:
-    """It prints one line when it is ready, which is `greeting`. The rest of its output becomes `output`."""
+    """It runs until its input ends.
+
+    It prints one line when it is ready, which is `greeting`. The rest of its output becomes `output`.
+    """
 
     def __init__(self, command, *, env=None, status=0):
         self._child = subprocess.Popen(
@@ -56,6 +63,29 @@ def wait_until(condition):
         assert time.monotonic() < deadline
         time.sleep(0.001)
     return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@contextlib.contextmanager
+def recorded_server(command, port, stop):
+    """Enters once the port is open. The signal `stop` must end it with status 0, and a silent stderr."""
+
+    def listens():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", port)) == 0
+
+    env = environment({"LD_PRELOAD": LIBRARY})
+    with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
+        try:
+            wait_until(listens)
+            yield Profile(Path("profile").absolute(), None)
+        finally:
+            server.send_signal(stop)
+        assert (server.communicate()[1], server.returncode) == (b"", 0)
 
 
 def disk_bytes(folder):
