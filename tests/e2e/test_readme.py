@@ -3,8 +3,11 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
-from support import ROOT, run, runtime
+from support import BUILD, ROOT, run, runtime
+from support.manual import assert_shows, blocks, commands, node_shows_objects
+from support.runtimes import missing
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -26,18 +29,36 @@ def test_the_commands_work_in_a_fresh_copy(tmp_path):
         # The inner run of the tests must not start this one again.
         "TESTS": "-n0 tests/e2e/test_library.py",
     }
-    blocks = re.findall(r"^```sh\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
-    lines = [line for block in blocks for line in block.splitlines() if line]
+    lines = [line for _, block in blocks(PAGES[0], "sh") for line in block.splitlines() if line]
 
     said = {line.split("  #")[0].strip(): run(["sh", "-c", line], cwd=copy, env=env) for line in lines}
 
-    assert "flamegraph.svg" in said["make demo"].stdout
-    first_suspect = r"Leak suspects.*\n.* openSession \(.*samples/sessions.js:13\)"
-    assert re.search(first_suspect, said["build/memtrack-symbolize profile/"].stdout)
+    assert_is_the_demo(said["make demo"].stdout)
     assert re.search(r"^[1-9]\d* passed, 0 failed$", said["make test"].stdout, re.M)
-    assert "image_cache.py:" in said["memtrack run -- python3 samples/image_cache.py"].stderr
-    assert "image_cache.py" in said["memtrack compare base.json head.json"].stdout
+    assert "image_cache.py:8" in said["memtrack run -- python3 samples/image_cache.py"].stderr
     assert (copy / "profile/report.html").is_file()
+
+
+def assert_is_the_demo(output):
+    """It shows an object leak with its retainer and a resident view, and then where the reports are."""
+    parts = dict(re.findall(r"^== (\w+): .*\n((?:(?!== ).*\n)*)", output, re.M))
+
+    assert re.search(r"at +\S+ \(.*orders.py:9\)\n(.*\n)*  kept by +prices_of ", parts["orders"])
+    if node_shows_objects():
+        assert re.search(r"at +openSession \(.*js:13\)\n(.*\n)*  kept by +sessions ", parts["sessions"])
+    assert re.search(r"Resident memory: top sites\n.* load_rows \(.*reserve.py:13\)", parts["reserve"])
+    reports = output.split("Open a report in a browser:\n")[1].splitlines()
+    assert len(reports) == len(parts)
+    assert all(report.endswith("/report.html") and Path(report.strip()).is_file() for report in reports)
+
+
+def test_the_first_example_finds_what_it_shows():
+    if not node_shows_objects():
+        missing("the README's example needs Node 20 or later")
+    Path("samples").symlink_to(ROOT / "samples")
+    [(command, shown)] = commands(blocks(PAGES[0], "console")[0][1])
+
+    assert_shows(run(["sh", "-c", command], env={"PATH": f"{BUILD}:{os.environ['PATH']}"}).stderr, shown)
 
 
 def anchors(page):
