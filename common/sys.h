@@ -15,6 +15,8 @@
 #include <sys/syscall.h>
 #include <time.h>
 
+#include "common/libc.h"
+
 /* What a call returns that was not made, because the program's seccomp filter would not let it pass. */
 enum { SYS_REFUSED = -ECANCELED };
 #define SYS_REFUSED_TEXT "the program's seccomp filter forbids a system call that this needs"

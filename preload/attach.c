@@ -2,16 +2,15 @@
  * What `memtrack attach` has a thread of the program call, in the middle of whatever it was doing. If this is
  * a bad moment, nothing happens, and the call is made again.
  */
-#include <dlfcn.h>
-
-#include "common/attachment.h"
 #include "preload/attach.h"
+#include "common/attachment.h"
 #include "preload/hooks/blind_spots.h"
 #include "preload/hooks/install.h"
 #include "preload/hooks/late_binding.h"
 #include "preload/hooks/life_cycle.h"
 #include "preload/hooks/linked_allocators.h"
 #include "preload/process/environment.h"
+#include "preload/process/libc.h"
 #include "preload/process/log.h"
 #include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
@@ -24,6 +23,7 @@
 static void (*_Atomic locked_work)(void);
 static const struct attach_request *request;
 
+#if !ON_MUSL
 static void nothing(void) {}
 
 /* dlsym calls the resolver of an indirect function with the loader's lock held. There is no other way to it.
@@ -35,6 +35,7 @@ static __attribute__((used)) void (*run_locked_work(void))(void) {
 }
 
 EXPORT void memtrack_with_loader_lock(void) __attribute__((ifunc("run_locked_work")));
+#endif
 
 static void with_loader_lock(void (*work)(void), const struct attach_request *given) {
     const struct thread *thread = &current_thread;
@@ -44,7 +45,11 @@ static void with_loader_lock(void (*work)(void), const struct attach_request *gi
     int saved_errno = errno;
     request = given;
     current_thread.ignoring++;
-    if (!dlsym(RTLD_DEFAULT, "memtrack_with_loader_lock")) dlerror();
+    /* Only a descendant's detaching gets here without that lock, and it has no bindings to write back. */
+    if (ON_MUSL || !libc.dlsym)
+        work();
+    else if (!libc.dlsym(RTLD_DEFAULT, "memtrack_with_loader_lock"))
+        libc.dlerror();
     current_thread.ignoring--;
     errno = saved_errno;
     locked_work = NULL;

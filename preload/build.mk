@@ -9,7 +9,7 @@ SYMBOL_VERSIONS := $(wildcard preload/arch/$(ARCH)/versions.map)
 PRELOAD_COMPILE = $(filter-out -fsanitize% -flto%,$(COMPILE)) -fPIC -fvisibility=hidden -fasynchronous-unwind-tables \
 	-ffunction-sections
 PRELOAD_LINK = $(CC) $(filter-out -fsanitize% -flto%,$(CFLAGS) $(LDFLAGS)) -shared -Wl,-soname,libmemtrack.so \
-	-Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions $(SYMBOL_VERSIONS:%=-Wl,--version-script=%)
+	-Wl,--as-needed,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions $(SYMBOL_VERSIONS:%=-Wl,--version-script=%)
 ZSTD_LIBS := $(shell $(PKG_CONFIG) --libs libzstd 2>/dev/null)
 
 $(BUILD)/obj-preload/%.o: %.c

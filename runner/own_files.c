@@ -4,8 +4,7 @@
 #include <sys/auxv.h>
 
 #include "base/error.h"
-
-#define LIBRARY_NAME "libmemtrack.so"
+#include "common/libc.h"
 
 /* The path that started this program helps where the prefix's bin is a link to somewhere else. */
 static char *find(const char *const *relative_paths) {

@@ -122,7 +122,8 @@ EXPORT int unshare(int flags) { return (int)WATCHED(CALL(SYS_unshare, flags), NE
 EXPORT int setns(int fd, int type) { return (int)WATCHED(CALL(SYS_setns, fd, type), NEXT(setns)(fd, type)); }
 
 EXPORT int pthread_setname_np(pthread_t thread, const char *name) {
-    int error = NEXT(pthread_setname_np)(thread, name);
+    __typeof__(&pthread_setname_np) next = next_function_of_any_object(HOOK_pthread_setname_np);
+    int error = next ? next(thread, name) : ENOSYS;
     if (!error) record_thread_name(thread, name);
     return error;
 }

@@ -25,14 +25,17 @@ static void redirect_libc(void) {
         record_warning("A library was opened with RTLD_DEEPBIND, and its own allocations are not seen.");
 }
 
+/* For a program without libdl that tests whether there is a dlopen, and so finds the hook. */
+static void *open_nothing(void) { return NULL; }
+
 BEFORE(dlopen);
 void *before_dlopen(const char *path, int flags) {
     (void)path;
     static atomic_bool redirected;
-    void *next = next_function(HOOK_dlopen);
+    void *next = next_function_of_any_object(HOOK_dlopen);
     bool is_recorded = recording();
     /* The new library can get the address of one that was closed unnoticed. */
     mappings_catch_up();
     if (is_recorded && (flags & RTLD_DEEPBIND) && !atomic_exchange(&redirected, true)) redirect_libc();
-    return next;
+    return next ? next : (void *)open_nothing;
 }

@@ -111,11 +111,19 @@ EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {
                 WITH_RUN(environment, NEXT(fexecve)(fd, arguments, environment)));
 }
 
+/* glibc has it from 2.34 on. A program that looks for it in an older one finds the hook. */
+static int call_execveat(int fd, const char *path, char *const arguments[], char *const environment[],
+                         int flags) {
+    __typeof__(&call_execveat) next = next_function(HOOK_execveat);
+    return next ? next(fd, path, arguments, environment, flags)
+                : (int)NEXT(syscall)(SYS_execveat, fd, path, arguments, environment, flags);
+}
+
 EXPORT int execveat(int fd, const char *path, char *const arguments[], char *const environment[], int flags) {
     char own_path[32];
     const char *name = flags & AT_EMPTY_PATH ? descriptor_path(fd, own_path) : path;
     return EXEC(name, false, environment,
-                WITH_RUN(environment, NEXT(execveat)(fd, path, arguments, environment, flags)));
+                WITH_RUN(environment, call_execveat(fd, path, arguments, environment, flags)));
 }
 
 /* These go on under their own names where they can, for the sake of another library that interposes them. */

@@ -4,6 +4,7 @@
 #include "preload/hooks/table.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/rebind.h"
+#include "preload/record/mappings.h"
 
 COLD void hooks_install(void) {
     static bool is_installed;
@@ -18,4 +19,11 @@ COLD void hooks_install(void) {
     is_installed = true;
     allocator_libraries_find();
     if (!own_object_came_late()) allocators_bind();
+}
+
+COLD void *hooks_find_late(const char *name) {
+    bool locked = mappings_lock();
+    void *function = symbol_address(symbol_from(objects_behind_own(), name));
+    if (locked) mappings_unlock();
+    return function;
 }

@@ -1,10 +1,9 @@
 #include "preload/hooks/linked_allocators.h"
 
-#include <sys/single_threaded.h>
-
 #include "common/text.h"
 #include "preload/hooks/patches.h"
 #include "preload/process/allocator_libraries.h"
+#include "preload/process/libc.h"
 #include "preload/process/log.h"
 #include "preload/process/symbol_file.h"
 #include "preload/process/symbols.h"
@@ -226,7 +225,7 @@ void linked_allocators_start(void) {
      * main. */
     for (const struct link_map *object = loaded_objects(); object; object = object->l_next)
         hook_object(object, own_object_came_late() ||
-                                (!__libc_single_threaded &&
+                                (!is_single_threaded() &&
                                  (object != loaded_objects() || object == defined_ahead("malloc"))));
     for (size_t i = 0; i < early_count && i < EARLY_MAX; i++)
         if (in_linked_allocator(early[i].caller))

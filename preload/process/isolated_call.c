@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/single_threaded.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "preload/arch/stubs.h"
 #include "preload/base.h"
+#include "preload/process/libc.h"
 #include "preload/process/sandbox.h"
 
 HIDDEN int call_on_stack(int (*function)(void *), void *argument, void *stack_top);
@@ -59,7 +59,7 @@ static int helper_main(void *data) {
 }
 
 static bool run_in_helper(struct job *job, void *stack_top) {
-    if (helper_forbidden || (__libc_single_threaded && has_free_descriptors())) return false;
+    if (helper_forbidden || (is_single_threaded() && has_free_descriptors())) return false;
     if (!sandbox_allows(SYS_clone, HELPER_FLAGS) || !sandbox_allows(SYS_exit, 0) ||
         !sandbox_allows(SYS_wait4, 1))
         return false;

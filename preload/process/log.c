@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "preload/base.h"
+#include "preload/process/libc.h"
 
 enum { STDERR = 2, LINE_BYTES = 640 };
 
@@ -35,6 +36,6 @@ void log_strings(const char *const *strings) {
 
 const char *error_text(int error) {
     if (error == SYS_REFUSED) return SYS_REFUSED_TEXT;
-    const char *text = strerrordesc_np(-error);
+    const char *text = libc_error_text(-error);
     return text ? text : "Unknown error";
 }

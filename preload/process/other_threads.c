@@ -3,8 +3,8 @@
 #include <dirent.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/single_threaded.h>
 
+#include "preload/process/libc.h"
 #include "preload/process/process.h"
 
 /* libc keeps this signal for itself, and so lets no thread block it or wait for it. */
@@ -47,9 +47,9 @@ static bool signal_others(int number) {
 
 bool other_threads_halt(void) {
     uint64_t all = UINT64_MAX;
-    if (!__libc_single_threaded && !signal_others(0)) return false;
+    if (!is_single_threaded() && !signal_others(0)) return false;
     SYS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, 0, SIGNAL_SET_BYTES);
-    if (__libc_single_threaded) return true;
+    if (is_single_threaded()) return true;
 
     struct kernel_sigaction action = {halt, SA_ONSTACK | HAS_RESTORER, halt, all};
     if (SYS_CALL(SYS_rt_sigaction, HALT_SIGNAL, &action, 0, SIGNAL_SET_BYTES)) return false;

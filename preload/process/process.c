@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <unistd.h>
 
+#include "preload/process/libc.h"
 #include "preload/process/symbols.h"
 
 extern void *__libc_stack_end; /* points at the kernel's argc, argv and envp */
@@ -32,7 +33,11 @@ char **process_environment(void) {
 /* A thread's CPU clock is numbered after its tid. */
 uint32_t thread_id_of(pthread_t thread) {
     clockid_t clock;
-    return pthread_getcpuclockid(thread, &clock) ? 0 : (uint32_t) ~(clock >> 3);
+    if (libc.thread_clock) return libc.thread_clock(thread, &clock) ? 0 : (uint32_t) ~(clock >> 3);
+    if (thread != pthread_self()) return 0;
+    /* Without libpthread, a process starts with one thread. A vfork child or a helper runs on that one. */
+    long tid = *process.epoch && process_is_vfork_child() ? 0 : SYS_CALL(SYS_gettid);
+    return tid > 0 ? (uint32_t)tid : process.identity.pid;
 }
 
 uint32_t process_current_pid(void) {

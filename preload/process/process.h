@@ -41,7 +41,7 @@ char **process_arguments(void);
 
 bool address_is_readable(uint64_t address);
 
-/* It makes no system call. */
+/* It makes no system call, unless glibc is older than 2.34 and the program started without libpthread. */
 uint32_t thread_id_of(pthread_t thread);
 
 /* A vfork child runs in its parent's memory. False where the program has forbidden the calls that would tell.

@@ -2,6 +2,8 @@
 
 #include <sys/auxv.h>
 
+#include "preload/process/libc.h"
+
 static bool write_word(const struct link_map *object, uint64_t address, uint64_t value) {
     uint64_t page_size = getauxval(AT_PAGESZ), page = address & -page_size;
     int protection = object_protection(object, address);
@@ -91,5 +93,6 @@ void rebind_own_calls_to_libc(void) {
     static bool done;
     if (done) return;
     done = true;
+    libc_find();
     rebind_imports(own_object(), choose_libcs);
 }

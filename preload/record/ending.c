@@ -1,9 +1,9 @@
 #include "preload/record/ending.h"
 
 #include <stdio.h>
-#include <sys/single_threaded.h>
 
 #include "preload/process/isolated_call.h"
+#include "preload/process/libc.h"
 #include "preload/process/other_threads.h"
 #include "preload/process/run_folder.h"
 #include "preload/process/sandbox.h"
@@ -52,7 +52,7 @@ static void end(bool flushes_streams) {
 /* Other threads still run, so they must not get much longer than they would have had. */
 static bool is_recorded(void) {
     if (!process_ready()) return false;
-    sandbox_check_now(__libc_single_threaded ? SANDBOX_PATIENCE_MS : THREADED_PATIENCE_MS);
+    sandbox_check_now(is_single_threaded() ? SANDBOX_PATIENCE_MS : THREADED_PATIENCE_MS);
     return true;
 }
 

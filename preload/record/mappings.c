@@ -1,9 +1,8 @@
 #include "preload/record/mappings.h"
 
-#include <sys/single_threaded.h>
-
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/isolated_call.h"
+#include "preload/process/libc.h"
 #include "preload/process/log.h"
 #include "preload/process/maps_file.h"
 #include "preload/process/module_files.h"
@@ -93,7 +92,7 @@ struct scan {
 };
 
 static address_test *list_check(void) {
-    return loader_is_hidden && !__libc_single_threaded ? address_is_readable : NULL;
+    return loader_is_hidden && !is_single_threaded() ? address_is_readable : NULL;
 }
 
 /* Programs swap an object's code for a copy on huge pages. It is the same code while the object is loaded. */

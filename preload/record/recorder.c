@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <linux/prctl.h>
 #include <pthread.h>
-#include <sys/single_threaded.h>
 
+#include "preload/process/libc.h"
 #include "preload/process/log.h"
 #include "preload/process/own_ranges.h"
 #include "preload/process/run_folder.h"
@@ -182,7 +182,7 @@ INLINE bool put_event(struct writer *writer, struct event *event, const struct r
     if (caller) {
         if (unlikely(!capture_stack(writer, &current_thread.bounds, caller))) return false;
         /* The clock must not be read before the allocator saw another thread's free of this address. */
-        if (!__libc_single_threaded) arch_ticks_fence();
+        if (!is_single_threaded()) arch_ticks_fence();
     }
     bool is_nested = current_thread.depth > 1,
          is_small_block = event->type < RECORD_MAP && event->size < SMALL_BLOCK_BYTES;

@@ -60,7 +60,9 @@ static bool find_libc(struct attach_target *target, struct attach_request *reque
         has_musl |= STARTS_WITH(name, "ld-musl", "libc.musl") || CONTAINS(area->name, "musl/libc.so");
         target->has_library |= STARTS_WITH(name, "libmemtrack.so");
     }
-    if (has_musl) return fail(error, "it uses musl, and the library needs glibc. Use an image with glibc");
+    if (has_musl)
+        return fail(error,
+                    "it uses musl, whose loader cannot add the library to a running program. " INSTEAD);
     if (!libc)
         return fail(error, "it is linked statically, so it cannot load the library. Link it dynamically");
 
@@ -75,7 +77,7 @@ static bool find_libc(struct attach_target *target, struct attach_request *reque
     target->has_own_malloc = own && remote_symbols_find(own, "malloc");
     return (request->errno_location && request->dlopen && request->dlsym && request->dlerror &&
             request->symlink) ||
-           fail(error, "its glibc is older than 2.34. Run it on a newer system");
+           fail(error, "its glibc is older than 2.34, which attaching needs. " INSTEAD);
 }
 
 /* The third field of the line is the id that files are opened with, unless setfsuid has changed it. */

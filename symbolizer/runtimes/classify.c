@@ -14,8 +14,9 @@ enum frame_owner native_owner(const char *module_path, const char *function, con
         if (runtime_list[i]->bundles_module && runtime_list[i]->bundles_module(module_path))
             return OWNER_RUNTIME;
     const char *name = file_name_of(module_path);
-    if (STARTS_WITH(name, "libc.so", "libc-2.", "ld-linux", "libm.so", "libpthread", "libdl.", "libstdc++",
-                    "libc++", "libgcc_s", "libstd-", "[vdso]"))
+    if (STARTS_WITH(name, "libc.so", "libc-2.", "ld-linux", "ld-2.", "ld-musl", "libm.so", "libm-2.",
+                    "libpthread", "libdl.", "libdl-2.", "libstdc++", "libc++", "libgcc_s", "libstd-",
+                    "[vdso]"))
         return OWNER_RUNTIME;
     if (STARTS_WITH(function, "std::", "__gnu_cxx::", "core::", "alloc::", "<alloc::", "<core::", "<std::",
                     "__rust", "__rdl_") ||

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/matching.h"
 #include "symbolizer/jit/jit_code.h"
 #include "symbolizer/profile/profile.h"
 #include "symbolizer/runtimes/runtimes.h"
@@ -11,8 +12,9 @@
 #include "symbolizer/unwind/arch/machine.h"
 #include "symbolizer/unwind/rule.h"
 
-#define LIBC_PREFIX "libc.so"
-#define LOADER_PREFIX "ld-linux"
+/* How the files' names start. Before 2.34, glibc's have its version in them. musl's one file is both. */
+#define LIBC_PREFIX "libc.so", "libc-2.", "ld-musl"
+#define LOADER_PREFIX "ld-linux", "ld-2."
 
 enum step_method {
     STEP_BY_RULE,
@@ -50,9 +52,8 @@ struct location {
     struct sighting sighting;
 };
 
-static inline bool location_is_in(const struct location *location, const char *file_prefix) {
-    return location->module && g_str_has_prefix(module_file_name(location->module), file_prefix);
-}
+#define location_is_in(location, ...) \
+    ((location)->module && STARTS_WITH(module_file_name((location)->module), __VA_ARGS__))
 
 struct code_table;
 

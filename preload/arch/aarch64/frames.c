@@ -1,5 +1,4 @@
 #include <sys/auxv.h>
-#include <sys/ifunc.h>
 #include <ucontext.h>
 
 #include "preload/arch/arch.h"
@@ -16,11 +15,11 @@ uint64_t arch_coroutine_return_address(void) {
 }
 
 void *arch_resolve_indirect(void *resolver) {
-    __ifunc_arg_t features = {
-        ._size = offsetof(__ifunc_arg_t, _hwcap2) + sizeof features._hwcap2,
-        ._hwcap = getauxval(AT_HWCAP),
-        ._hwcap2 = getauxval(AT_HWCAP2),
-    };
-    void *(*resolve)(uint64_t, const __ifunc_arg_t *) = resolver;
-    return resolve(features._hwcap | _IFUNC_ARG_HWCAP, &features);
+    /* As in <sys/ifunc.h>, which glibc has from 2.30 on. */
+    const uint64_t has_second_argument = UINT64_C(1) << 62;
+    struct {
+        uint64_t size, hwcap, hwcap2;
+    } features = {sizeof features, getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
+    void *(*resolve)(uint64_t, const void *) = resolver;
+    return resolve(features.hwcap | has_second_argument, &features);
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "preload/arch/stubs.h"
+#include "preload/process/libc.h"
 #include "preload/process/symbols.h"
 #include "preload/record/census.h"
 #include "preload/record/sampler.h"
@@ -199,8 +200,8 @@ bool v8_objects_find(long v8_major) {
     };
     return has_api = v8_major >= OLDEST_V8 && api.heap_profiler && api.start_sampling && api.stop_sampling &&
                      api.before_collection && (api.handle_from_slot || api.handle_from_value) &&
-                     api.make_weak && api.dispose &&
-                     api.delete &&!pthread_key_create(&thread_end, on_thread_end);
+                     api.make_weak && api.dispose && api.delete &&libc.key_create &&
+                     !libc.key_create(&thread_end, on_thread_end);
 }
 
 void v8_objects_prepare(void) {
@@ -233,7 +234,7 @@ static bool take_over_profiler(void *isolate) {
         if ((uint64_t)profiler % WORD_BYTES || !is_as_expected(profiler, isolate, rate)) continue;
         profiler->observer.methods = methods.destructors;
         fields[i] = NULL;
-        pthread_setspecific(thread_end, profiler);
+        libc.key_set(thread_end, profiler);
         return true;
     }
     api.stop_sampling(fields);
@@ -265,7 +266,7 @@ bool v8_objects_sample(void *isolate) {
 
 void v8_objects_resume(void *isolate) {
     if (!process.settings.object_sample_bytes) return;
-    if (has_api && pthread_getspecific(thread_end))
+    if (has_api && libc.key_get(thread_end))
         announce();
     else if (!has_api || !v8_objects_sample(isolate))
         record_warning(

@@ -1,8 +1,7 @@
 #include "preload/runtimes/python/python_attach.h"
 
-#include <sys/single_threaded.h>
-
 #include "preload/process/brief_thread.h"
+#include "preload/process/libc.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/python/python_allocators.h"
 #include "preload/runtimes/python/python_api.h"
@@ -35,6 +34,6 @@ static void *update_with_gil(void *unused) {
 void python_attach_update(void) {
     int (*add_pending_call)(int (*function)(void *), void *) = symbol_find("Py_AddPendingCall");
     if (!python.is_initialized() || python.is_finalizing()) return;
-    if (__libc_single_threaded || sys_gate || !brief_thread_start(update_with_gil, NULL))
+    if (is_single_threaded() || sys_gate || !brief_thread_start(update_with_gil, NULL))
         if (add_pending_call) add_pending_call(on_pending_call, NULL);
 }

@@ -1,7 +1,6 @@
 #include "preload/runtimes/python/python_frames.h"
 
-#include <sys/single_threaded.h>
-
+#include "preload/process/libc.h"
 #include "preload/record/recorder.h"
 #include "preload/record/script_names.h"
 #include "preload/runtimes/python/python_code.h"
@@ -153,7 +152,7 @@ static COLD size_t walk_carefully(struct walk walk, void *state, uint64_t sp) {
 
 static size_t read_frames(struct writer *writer, const struct registers *caller, struct script_frame *out) {
     _Atomic uint32_t *group =
-        __libc_single_threaded ? NULL : &readers[current_thread.serial % READER_GROUPS].count;
+        is_single_threaded() ? NULL : &readers[current_thread.serial % READER_GROUPS].count;
     if (group) ++*group;
     struct walk walk = {.writer = writer, .out = out};
     void *state = script_frames_source ? state_of_thread(caller) : NULL;
