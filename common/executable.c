@@ -1,6 +1,6 @@
 #include "common/executable.h"
 
-#include <linux/prctl.h>
+#include <sys/prctl.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ static bool gains_privileges(const char *path, const struct stat *status) {
     return !(mount.f_flags & ST_NOSUID);
 }
 
-/* The loader itself has no interpreter either, but it has a soname, and it honours LD_PRELOAD. */
+/* A loader has no interpreter either, but it honours LD_PRELOAD. glibc's has a soname. */
 static bool has_soname(int fd, const Elf64_Phdr *dynamic) {
     Elf64_Dyn entry = {0};
     for (size_t i = 0; i < DYNAMIC_ENTRIES_MAX; i++) {
@@ -33,18 +33,33 @@ static bool has_soname(int fd, const Elf64_Phdr *dynamic) {
     return entry.d_tag == DT_SONAME;
 }
 
-static enum exec_obstacle elf_obstacle(int fd, const Elf64_Ehdr *header) {
-    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ARCH_MACHINE) return OBSTACLE_MACHINE;
-    for (size_t i = 0; i < header->e_phnum; i++) {
-        Elf64_Phdr segment = {0};
-        if (sys_pread(fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment) != sizeof segment ||
-            segment.p_type == PT_INTERP || (segment.p_type == PT_DYNAMIC && has_soname(fd, &segment)))
-            return OBSTACLE_NONE;
-    }
-    return OBSTACLE_STATIC;
+static bool is_musl_loader(const char *path) {
+    return strstr(path, "ld-musl") || strstr(path, "musl/libc.so");
 }
 
-enum exec_obstacle executable_obstacle(const char *path) {
+static enum libc_kind libc_of_loader(int fd, const Elf64_Phdr *interpreter) {
+    char path[FIRST_LINE_MAX] = "";
+    uint64_t skipped = interpreter->p_filesz > sizeof path ? interpreter->p_filesz - sizeof path : 0;
+    sys_pread(fd, path, sizeof path - 1, interpreter->p_offset + skipped);
+    return is_musl_loader(path) ? LIBC_MUSL : LIBC_GLIBC;
+}
+
+static struct executable examine_elf(const char *path, int fd, const Elf64_Ehdr *header) {
+    if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != ARCH_MACHINE)
+        return (struct executable){.obstacle = OBSTACLE_MACHINE};
+    for (size_t i = 0; i < header->e_phnum; i++) {
+        Elf64_Phdr segment = {0};
+        if (sys_pread(fd, &segment, sizeof segment, header->e_phoff + i * sizeof segment) != sizeof segment)
+            return (struct executable){0};
+        if (segment.p_type == PT_INTERP) return (struct executable){.libc = libc_of_loader(fd, &segment)};
+        if (segment.p_type != PT_DYNAMIC) continue;
+        if (is_musl_loader(path)) return (struct executable){.libc = LIBC_MUSL};
+        if (has_soname(fd, &segment)) return (struct executable){.libc = LIBC_GLIBC};
+    }
+    return (struct executable){.obstacle = OBSTACLE_STATIC};
+}
+
+struct executable executable_examine(const char *path) {
     char interpreter[FIRST_LINE_MAX];
     for (int depth = 0; depth < SCRIPT_DEPTH_MAX; depth++) {
         struct stat status;
@@ -55,18 +70,19 @@ enum exec_obstacle executable_obstacle(const char *path) {
         } start = {.line = {0}};
         int fd = sys_open(path, O_RDONLY);
         if (fd >= 0) sys_read(fd, &start, sizeof start - 1);
-        enum exec_obstacle obstacle =
-            memcmp(&start, ELFMAG, SELFMAG) ? OBSTACLE_NONE : elf_obstacle(fd, &start.header);
+        struct executable found =
+            memcmp(&start, ELFMAG, SELFMAG) ? (struct executable){0} : examine_elf(path, fd, &start.header);
         if (fd >= 0) sys_close(fd);
 
         const char *named = text_after(start.line, "#!");
-        if (!named) return gains_privileges(path, &status) ? OBSTACLE_SETUID : obstacle;
+        if (!named)
+            return gains_privileges(path, &status) ? (struct executable){.obstacle = OBSTACLE_SETUID} : found;
         named += strspn(named, " \t");
         struct text next = text_over(interpreter, sizeof interpreter);
         text_add_bytes(&next, named, strcspn(named, " \t\n"));
         path = interpreter;
     }
-    return OBSTACLE_NONE;
+    return (struct executable){0};
 }
 
 bool executable_find(const char *name, const char *search_path, char out[PATH_MAX]) {
@@ -99,6 +115,8 @@ const char *exec_obstacle_reason(enum exec_obstacle obstacle) {
         return "it runs as a user, or under a root, that cannot open the profile";
     case OBSTACLE_SECCOMP:
         return "it inherits a seccomp filter that forbids opening the profile";
+    case OBSTACLE_LIBC:
+        return "it uses another C library, musl or glibc, and memtrack's library for that one was not found";
     default:
         return "it ended before the library started, or recorded into another profile";
     }

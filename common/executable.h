@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "common/libc.h"
+
 enum exec_obstacle {
     OBSTACLE_NONE,
     OBSTACLE_STATIC,
@@ -12,11 +14,15 @@ enum exec_obstacle {
     OBSTACLE_ENVIRONMENT,
     OBSTACLE_NO_ACCESS,
     OBSTACLE_SECCOMP,
+    OBSTACLE_LIBC,
     OBSTACLE_COUNT,
 };
 
 /* Looks at the file, or at the interpreter of a script. */
-enum exec_obstacle executable_obstacle(const char *path);
+struct executable {
+    enum exec_obstacle obstacle;
+    enum libc_kind libc; /* unknown if there is an obstacle, or the file cannot be read */
+} executable_examine(const char *path);
 
 /* Finds a program as execvp does. `search_path` may be NULL. */
 bool executable_find(const char *name, const char *search_path, char out[PATH_MAX]);

@@ -4,7 +4,6 @@
 #include <sys/auxv.h>
 
 #include "base/error.h"
-#include "common/libc.h"
 
 /* The path that started this program helps where the prefix's bin is a link to somewhere else. */
 static char *find(const char *const *relative_paths) {
@@ -37,11 +36,34 @@ char *own_files_library(GError **error) {
     return found;
 }
 
-bool own_files_add_library(char ***environment, GError **error) {
+static char *library_for_other_libc(const char *own, GError **error) {
+    g_autofree char *folder = g_path_get_dirname(own);
+    g_autofree char *library = g_build_filename(folder, MUSL_FOLDER LIBRARY_NAME, NULL);
+    if (ON_MUSL)
+        fail(
+            error,
+            "the program uses glibc, and this memtrack was built for musl; use one that was built for glibc");
+    else if (!g_file_test(library, G_FILE_TEST_EXISTS))
+        fail(error,
+             "the program uses musl, and %s is missing; install musl-gcc (Debian's musl-tools), and build "
+             "memtrack again",
+             library);
+    else
+        return g_steal_pointer(&library);
+    return NULL;
+}
+
+bool own_files_add_library(char ***environment, enum libc_kind libc, GError **error) {
     g_autofree char *found = own_files_library(error);
     if (!found) return false;
     g_autofree char *library = realpath(found, NULL);
     if (!library) return fail(error, "cannot find %s: %s", found, g_strerror(errno));
+    if (libc != LIBC_UNKNOWN && libc != OWN_LIBC) {
+        g_free(found);
+        if (!(found = library_for_other_libc(library, error))) return false;
+        g_free(library);
+        library = g_strdup(found);
+    }
 
     /* LD_PRELOAD cannot hold a space, but LD_LIBRARY_PATH can. The link's folder has no other library. */
     bool by_name = strpbrk(library, " :");

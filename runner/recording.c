@@ -20,7 +20,8 @@ bool recording_check_settings(char **environment, GError **error) {
     return true;
 }
 
-static bool find_program(const struct recording_request *request, char path[PATH_MAX], GError **error) {
+static bool find_program(const struct recording_request *request, enum libc_kind *libc, GError **error) {
+    char path[PATH_MAX];
     const char *name = request->command[0];
     g_autofree char *absolute = strchr(name, '/') && name[0] != '/' ? NULL : g_strdup(name);
     if (!absolute) {
@@ -33,9 +34,10 @@ static bool find_program(const struct recording_request *request, char path[PATH
         (*error)->code = exists ? STATUS_NOT_EXECUTABLE : STATUS_NOT_FOUND;
         return false;
     }
-    enum exec_obstacle obstacle = executable_obstacle(path);
-    return !obstacle ||
-           fail(error, "%s cannot be recorded, because %s", name, exec_obstacle_reason(obstacle));
+    struct executable program = executable_examine(path);
+    *libc = program.libc;
+    return !program.obstacle ||
+           fail(error, "%s cannot be recorded, because %s", name, exec_obstacle_reason(program.obstacle));
 }
 
 static _Noreturn void become_command(const struct recording_request *request, char **environment) {
@@ -57,10 +59,10 @@ static _Noreturn void become_collector(const struct recording *recording) {
 }
 
 bool recording_start(const struct recording_request *request, struct recording *out, GError **error) {
-    char path[PATH_MAX];
+    enum libc_kind libc;
     g_auto(GStrv) environment = g_strdupv(request->environment);
-    if (!recording_check_settings(environment, error) || !find_program(request, path, error) ||
-        !own_files_add_library(&environment, error))
+    if (!recording_check_settings(environment, error) || !find_program(request, &libc, error) ||
+        !own_files_add_library(&environment, libc, error))
         return false;
     own_files_add_helpers(&environment);
     struct settings settings = settings_read(environment, NULL);

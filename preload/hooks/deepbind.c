@@ -13,6 +13,12 @@
 #include "preload/record/mappings.h"
 #include "preload/record/start.h"
 
+#if ON_MUSL
+enum { DEEP_BINDING = 0 };
+#else
+enum { DEEP_BINDING = RTLD_DEEPBIND };
+#endif
+
 static void redirect_libc(void) {
     const struct link_map *own = own_object(), *libc = libc_object();
     bool complete = !in_allocator_library((uint64_t)NEXT(malloc));
@@ -36,6 +42,6 @@ void *before_dlopen(const char *path, int flags) {
     bool is_recorded = recording();
     /* The new library can get the address of one that was closed unnoticed. */
     mappings_catch_up();
-    if (is_recorded && (flags & RTLD_DEEPBIND) && !atomic_exchange(&redirected, true)) redirect_libc();
+    if (is_recorded && (flags & DEEP_BINDING) && !atomic_exchange(&redirected, true)) redirect_libc();
     return next ? next : (void *)open_nothing;
 }

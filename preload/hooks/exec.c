@@ -10,9 +10,11 @@
 #include <unistd.h>
 
 #include "common/executable.h"
+#include "preload/hooks/musl/outer_call.h"
 #include "preload/hooks/next.h"
 #include "preload/process/environment.h"
 #include "preload/process/isolated_call.h"
+#include "preload/process/other_libc.h"
 #include "preload/process/run_folder.h"
 #include "preload/record/start.h"
 
@@ -20,39 +22,47 @@
 
 struct launch {
     const char *name;
-    bool searches_path, is_hooked;
+    bool searches_path, is_hooked, is_recorded;
     char *const *environment;
     uint64_t ticks; /* 0 when not recording */
     int obstacle;   /* enum exec_obstacle, or -ENOENT */
+    enum libc_kind libc;
 };
 
 static int find_obstacle(void *data) {
-    const struct launch *launch = data;
+    struct launch *launch = data;
     struct run run;
-    int error = run_folder_find(&run);
+    int error = launch->is_recorded ? run_folder_find(&run) : -ENOENT;
     if (!error) environment_follow_folder(run.folder);
 
     char path[PATH_MAX];
     if (!executable_find(launch->name, launch->searches_path ? environment_get(environ, "PATH") : "", path))
         return error == SYS_REFUSED ? OBSTACLE_SECCOMP : -ENOENT;
-    enum exec_obstacle obstacle = executable_obstacle(path);
-    if (obstacle) return obstacle;
+    struct executable program = executable_examine(path);
+    launch->libc = program.libc;
+    if (program.obstacle) return program.obstacle;
     if (!(launch->is_hooked ? environment_passes_run_on : environment_preloads_library)(launch->environment))
         return OBSTACLE_ENVIRONMENT;
+    if (!other_libc_has_library(program.libc, path)) return OBSTACLE_LIBC;
     int fd = error ? error : sys_open(run_path(&run, RUN_CONTROL_FILE, path).data, O_RDWR);
     if (fd >= 0) sys_close(fd);
     return fd == SYS_REFUSED ? OBSTACLE_SECCOMP : fd < 0 ? OBSTACLE_NO_ACCESS : OBSTACLE_NONE;
 }
 
 static struct launch launch_examine(struct launch launch) {
-    if (!recording() || !address_is_readable((uint64_t)launch.name)) return launch;
+    launch.is_recorded = recording();
+    /* A process that is not recorded still passes the library on. */
+    if (!address_is_readable((uint64_t)launch.name) ||
+        (!launch.is_recorded && !environment_preloads_library(launch.environment)))
+        return launch;
     launch.obstacle = isolated_call(find_obstacle, &launch);
-    launch.ticks = ticks_now();
+    if (launch.is_recorded) launch.ticks = ticks_now();
     return launch;
 }
 
 static struct launch launch_begin(const char *name, bool searches_path, char *const *environment) {
-    return launch_examine((struct launch){name, searches_path, true, environment, 0, 0});
+    return launch_examine((struct launch){
+        .name = name, .searches_path = searches_path, .is_hooked = true, .environment = environment});
 }
 
 static void note_launch(const struct launch *launch, enum metadata_kind kind, int pid) {
@@ -72,13 +82,18 @@ static size_t room_for(char *const *environment) {
     return recording() || sys_gate ? environment_room_for_run(environment) : 0;
 }
 
-/* Runs `call`, which uses `environment`, with memtrack's variables put back if `entries` is not 0. */
-#define WITH_RUN(environment, call)                                                    \
-    ({                                                                                 \
-        size_t entries = room_for(environment);                                        \
-        char *room[entries + 1], preload[entries ? PATH_MAX : 1];                      \
-        if (entries) (environment) = environment_with_run(environment, room, preload); \
-        call;                                                                          \
+/* Runs `call`, which uses `environment`, with memtrack's variables put back and the library that suits
+ * `launch`. */
+#define WITH_RUN(environment, call)                                                           \
+    ({                                                                                        \
+        size_t entries = room_for(environment);                                               \
+        char *room[entries + 1], preload[entries ? PATH_MAX : 1];                             \
+        if (entries) (environment) = environment_with_run(environment, room, preload);        \
+        bool swaps = other_libc_needs_swap(environment, launch.libc);                         \
+        char *swapped[swaps ? environment_count(environment) + 1 : 1];                        \
+        char entry[swaps ? other_libc_entry_bytes(environment) : 1];                          \
+        if (swaps) (environment) = other_libc_swap(environment, launch.libc, swapped, entry); \
+        call;                                                                                 \
     })
 
 #define EXEC(name, searches_path, environment, call)                            \
@@ -130,15 +145,15 @@ EXPORT int execveat(int fd, const char *path, char *const arguments[], char *con
 EXPORT int execv(const char *path, char *const arguments[]) {
     char *const *environment = environ;
     return EXEC(path, false, environment,
-                WITH_RUN(environment, entries ? NEXT(execve)(path, arguments, environment)
-                                              : NEXT(execv)(path, arguments)));
+                WITH_RUN(environment, entries || swaps ? NEXT(execve)(path, arguments, environment)
+                                                       : NEXT(execv)(path, arguments)));
 }
 
 EXPORT int execvp(const char *file, char *const arguments[]) {
     char *const *environment = environ;
     return EXEC(file, true, environment,
-                WITH_RUN(environment, entries ? NEXT(execvpe)(file, arguments, environment)
-                                              : NEXT(execvp)(file, arguments)));
+                WITH_RUN(environment, entries || swaps ? NEXT(execvpe)(file, arguments, environment)
+                                                       : NEXT(execvp)(file, arguments)));
 }
 
 static int exec_list(__typeof__(&execve) exec, const char *name, const char *first, va_list rest,
@@ -195,6 +210,7 @@ EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_act
 static void note_shell(void) {
     struct launch launch = launch_examine((struct launch){.name = SHELL, .environment = environ});
     if (launch.obstacle > 0) note_launch(&launch, METADATA_EXEC, 0);
+    other_libc_swap_in_place(launch.libc);
 }
 
 EXPORT int system(const char *command) {
@@ -204,5 +220,5 @@ EXPORT int system(const char *command) {
 
 EXPORT FILE *popen(const char *command, const char *mode) {
     note_shell();
-    return NEXT(popen)(command, mode);
+    return OUTER_CALL(NEXT(popen), command, mode);
 }

@@ -8,9 +8,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "preload/hooks/musl/outer_call.h"
 #include "preload/hooks/next.h"
 #include "preload/runtimes/jit_files.h"
 #include "preload/runtimes/runtimes.h"
+
+/* musl makes these macros. */
+#undef open64
+#undef fopen64
 
 /* Only then is it safe to look at. */
 static bool kernel_has_read_path(ssize_t result) { return result >= 0 || errno == ENOENT || errno == EACCES; }
@@ -44,10 +49,10 @@ OPEN(open64)
 
 static FILE *open_stream(enum hook hook, const char *path, const char *mode) {
     __typeof__(&fopen) next = next_function(hook);
-    if (mode[0] == 'r') return next(path, mode);
+    if (mode[0] == 'r') return OUTER_CALL(next, path, mode);
     int fd = jit_file_divert(path, true);
     if (fd >= 0) return fdopen(fd, mode);
-    FILE *stream = next(path, mode);
+    FILE *stream = OUTER_CALL(next, path, mode);
     if (stream) jit_file_opened(path, fileno(stream));
     return stream;
 }

@@ -4,12 +4,34 @@
 #include <stdlib.h>
 
 #include "preload/arch/stubs.h"
+#include "preload/hooks/musl/outer_call.h"
 #include "preload/hooks/next.h"
 #include "preload/record/blocks.h"
 #include "preload/record/stale_words.h"
 
+/* musl's calloc and its aligned functions call the malloc hook. That call is neither recorded nor counted
+ * down. */
+static THREAD_LOCAL bool is_nested;
+
+#define WITHOUT_NESTED(call)                     \
+    (ON_MUSL ? ({                                \
+        bool was_nested = is_nested;             \
+        int64_t bytes_left = sampler_bytes_left; \
+        is_nested = true;                        \
+        __auto_type result = (call);             \
+        is_nested = was_nested;                  \
+        sampler_bytes_left = bytes_left;         \
+        result;                                  \
+    })                                           \
+             : (call))
+
+INLINE const struct registers *origin(const struct registers *caller) {
+    return ON_MUSL ? outer_call_or(caller) : caller;
+}
+
 INLINE void *fresh_block(void *block, size_t size, const struct registers *caller) {
-    return heap_allocated(without_stale_words(block, size), size, caller);
+    if (ON_MUSL && is_nested) return block;
+    return heap_allocated(without_stale_words(block, size), size, origin(caller));
 }
 
 SAMPLING(malloc, sampler_bytes_left, next_functions);
@@ -19,7 +41,7 @@ void *hook_malloc(size_t size, struct registers caller) {
 
 static __attribute__((noinline)) void *calloc_and_record(size_t count, size_t size,
                                                          const struct registers *caller) {
-    return heap_allocated(NEXT(calloc)(count, size), count * size, caller);
+    return heap_allocated(WITHOUT_NESTED(NEXT(calloc)(count, size)), count * size, origin(caller));
 }
 
 CAPTURING(calloc, 2);
@@ -27,7 +49,7 @@ void *hook_calloc(size_t count, size_t size, struct registers caller) {
     if (count * size >= (uint64_t)sampler_bytes_left || range_holds(&loader_code, caller.slot[REGISTER_PC]))
         return calloc_and_record(count, size, &caller);
     sampler_bytes_left -= (int64_t)(count * size);
-    return NEXT(calloc)(count, size);
+    return WITHOUT_NESTED(NEXT(calloc)(count, size));
 }
 
 static __attribute__((noinline)) void *realloc_and_record(void *block, size_t size,
@@ -37,7 +59,7 @@ static __attribute__((noinline)) void *realloc_and_record(void *block, size_t si
     size_t kept = unlikely(process.settings.retainers) ? stale_words_kept_by_resize(block) : SIZE_MAX;
     char *resized = next(block, size);
     if (resized && kept < size) stale_words_clear(resized + kept, size - kept);
-    return heap_resized(resize, resized, size, caller);
+    return heap_resized(resize, resized, size, origin(caller));
 }
 
 CAPTURING(realloc, 2);
@@ -61,29 +83,29 @@ void *hook_reallocarray(void *block, size_t count, size_t size, struct registers
 
 CAPTURING(posix_memalign, 3);
 int hook_posix_memalign(void **out, size_t alignment, size_t size, struct registers caller) {
-    int error = NEXT(posix_memalign)(out, alignment, size);
+    int error = WITHOUT_NESTED(NEXT(posix_memalign)(out, alignment, size));
     if (!error) fresh_block(*out, size, &caller);
     return error;
 }
 
 CAPTURING(aligned_alloc, 2);
 void *hook_aligned_alloc(size_t alignment, size_t size, struct registers caller) {
-    return fresh_block(NEXT(aligned_alloc)(alignment, size), size, &caller);
+    return fresh_block(WITHOUT_NESTED(NEXT(aligned_alloc)(alignment, size)), size, &caller);
 }
 
 CAPTURING(memalign, 2);
 void *hook_memalign(size_t alignment, size_t size, struct registers caller) {
-    return fresh_block(NEXT(memalign)(alignment, size), size, &caller);
+    return fresh_block(WITHOUT_NESTED(NEXT(memalign)(alignment, size)), size, &caller);
 }
 
 CAPTURING(valloc, 1);
 void *hook_valloc(size_t size, struct registers caller) {
-    return fresh_block(NEXT(valloc)(size), size, &caller);
+    return fresh_block(WITHOUT_NESTED(NEXT(valloc)(size)), size, &caller);
 }
 
 CAPTURING(pvalloc, 1);
 void *hook_pvalloc(size_t size, struct registers caller) {
-    return fresh_block(NEXT(pvalloc)(size), size, &caller);
+    return fresh_block(((__typeof__(&valloc))next_function(HOOK_pvalloc))(size), size, &caller);
 }
 
 static __attribute__((noinline)) void record_and_free(void *block, uint64_t caller) {

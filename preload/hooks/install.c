@@ -1,6 +1,7 @@
 #include "preload/hooks/install.h"
 
 #include "preload/hooks/allocators.h"
+#include "preload/hooks/musl/outer_call.h"
 #include "preload/hooks/table.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/rebind.h"
@@ -17,6 +18,7 @@ COLD void hooks_install(void) {
         next_functions[i] = symbol_address(next.object ? next : symbol_in(libc, hook_names[i]));
     }
     is_installed = true;
+    if (ON_MUSL) outer_call_init();
     allocator_libraries_find();
     if (!own_object_came_late()) allocators_bind();
 }

@@ -15,7 +15,7 @@
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
 
-static void record_exit_begun(void *unused) {
+void life_cycle_exit_begun(void *unused) {
     (void)unused;
     if (!recording()) return;
     sandbox_check_now(SANDBOX_PATIENCE_MS);
@@ -28,23 +28,29 @@ static void record_exit_begun(void *unused) {
 
 BEFORE(exit);
 void *before_exit(void) {
-    record_exit_begun(NULL);
+    life_cycle_exit_begun(NULL);
     return next_function(HOOK_exit);
 }
 
 void life_cycle_watch_main(void) {
     int (*at_thread_exit)(void (*)(void *), void *, void *) = symbol_find("__cxa_thread_atexit_impl");
     /* It allocates, and an allocator in the program may not be ready for that. */
-    if (at_thread_exit && !allocator_libraries.bypass_hooks)
-        at_thread_exit(record_exit_begun, NULL, &process);
+    if (!ON_MUSL && at_thread_exit && !allocator_libraries.bypass_hooks)
+        at_thread_exit(life_cycle_exit_begun, NULL, &process);
 }
 
 void life_cycle_watch_end(void) {
     static atomic_bool is_watched;
     if (atomic_exchange(&is_watched, true)) return;
-    NEXT(on_exit)(process_end_after_handlers, NULL);
+    int (*at_exit)(void (*)(int, void *), void *) = next_function(HOOK_on_exit);
+    if (!ON_MUSL) at_exit(process_end_after_handlers, NULL);
     at_quick_exit(process_end_abruptly);
 }
+
+#if ON_MUSL
+/* musl runs destructors after all handlers, and those of a preloaded library last. */
+__attribute__((destructor)) static void end_after_destructors(void) { process_end_after_handlers(0, NULL); }
+#endif
 
 /* A library's constructor can run before memtrack's, and the handler that is registered first runs last. */
 BEFORE(on_exit);

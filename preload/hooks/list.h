@@ -72,6 +72,12 @@ HOOK(open64)
 HOOK(fopen)
 HOOK(fopen64)
 HOOK(readlink)
+
+#if ON_MUSL
+HOOK(__libc_start_main)
+#define ALLOCATING(name) HOOK(name)
+#include "preload/hooks/musl/allocating_list.h"
+#endif
 /* clang-format on */
 
 #undef HOOK

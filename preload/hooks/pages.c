@@ -183,7 +183,8 @@ int hook_mprotect(void *address, size_t size, int protection, struct registers c
 
 CAPTURING(pkey_mprotect, 4);
 int hook_pkey_mprotect(void *address, size_t size, int protection, int key, struct registers caller) {
-    return protected(NEXT(pkey_mprotect)(address, size, protection, key), address, size, protection, &caller);
+    int (*next)(void *, size_t, int, int) = next_function(HOOK_pkey_mprotect);
+    return protected(next(address, size, protection, key), address, size, protection, &caller);
 }
 
 /* libc's malloc moves the break without these hooks. */

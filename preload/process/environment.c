@@ -8,13 +8,10 @@
 #include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
 
-#define PRELOAD_SEPARATORS ": "
-#define PRELOAD_ENTRY "LD_PRELOAD="
-
 /* A longer environment is left alone, because the copy is made on the caller's stack. */
 enum { ENTRIES_ON_STACK_MAX = 1024, FORMER_FOLDERS_MAX = 16 };
 
-static size_t count_entries(char *const *environment) {
+size_t environment_count(char *const *environment) {
     size_t count = 0;
     while (environment && environment[count]) count++;
     return count;
@@ -53,7 +50,7 @@ static __attribute__((nonnull(3))) char **copy_with(char *const *environment, ch
 
 /* setenv would allocate, and in a shell it is the shell's own, which does not work before main. */
 static void publish(char *entry) {
-    size_t name_length = strcspn(entry, "=") + 1, count = count_entries(environ);
+    size_t name_length = strcspn(entry, "=") + 1, count = environment_count(environ);
     bool is_present = false;
     for (size_t i = 0; i < count; i++) {
         if (strncmp(environ[i], entry, name_length) != 0) continue;
@@ -164,7 +161,7 @@ bool environment_passes_run_on(char *const *environment) {
 size_t environment_room_for_run(char *const *environment) {
     bool is_preloaded = environment_preloads_library(environment);
     if (is_preloaded ? !sys_gate && !lacks_run(environment) : !passes_kept()) return 0;
-    size_t count = count_entries(environment);
+    size_t count = environment_count(environment);
     return count < ENTRIES_ON_STACK_MAX ? count + 3 + ATTACH_VARIABLES_MAX : 0;
 }
 

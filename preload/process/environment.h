@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define PRELOAD_SEPARATORS ": "
+#define PRELOAD_ENTRY "LD_PRELOAD="
+
+size_t environment_count(char *const *environment);
+
 /* Adds MEMTRACK_RUN to `environ`, and gives this library its absolute path in LD_PRELOAD. */
 void environment_publish(void);
 

@@ -20,7 +20,7 @@ static void *in_libpthread(const char *name) { return in_part("__pthread_get_min
 static void *in_libdl(const char *name) { return in_part("_dlfcn_hook", name); }
 
 void libc_find(void) {
-    /* The program can have a copy, which is then the one that libc writes. gcompat's on musl is a constant.
+    /* The program can have a copy, which is then the one that libc writes.
      */
     const char *flag = in_libc("__libc_single_threaded") ? symbol_find("__libc_single_threaded") : NULL;
     libc = (struct libc){

@@ -4,17 +4,12 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "common/proc_status.h"
 #include "preload/process/libc.h"
 #include "preload/process/process.h"
 
 /* libc keeps this signal for itself, and so lets no thread block it or wait for it. */
-enum {
-    HALT_SIGNAL = __SIGRTMIN + 1,
-    SIGNAL_SET_BYTES = 8,
-    HAS_RESTORER = 0x04000000,
-    ROUNDS = 2,
-    ROUND_US = 200
-};
+enum { HALT_SIGNAL = 33, SIGNAL_SET_BYTES = 8, HAS_RESTORER = 0x04000000, ROUNDS = 2, ROUND_US = 200 };
 
 struct kernel_sigaction {
     void (*handler)(int);
@@ -43,6 +38,11 @@ static bool signal_others(int number) {
     }
     if (folder >= 0) sys_close(folder);
     return has_own;
+}
+
+bool other_threads_may_exist(void) {
+    uint64_t count = 0;
+    return !proc_status_number("self", "Threads", &count) || count != 1;
 }
 
 bool other_threads_halt(void) {

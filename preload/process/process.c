@@ -4,10 +4,15 @@
 #include <linux/futex.h>
 #include <unistd.h>
 
+#include "common/text.h"
 #include "preload/process/libc.h"
 #include "preload/process/symbols.h"
 
-extern void *__libc_stack_end; /* points at the kernel's argc, argv and envp */
+#if ON_MUSL
+/* For a program that starts without libc: no arguments, and no stack that could be found. */
+static void *nothing_known[3];
+void *process_stack_end = nothing_known;
+#endif
 
 static _Atomic uint32_t epoch_before_start;
 struct process process = {.epoch = &epoch_before_start};
@@ -20,7 +25,7 @@ struct range loader_code;
  */
 char **process_arguments(void) {
     char ***arguments = symbol_address(symbol_in(loader_object(), "_dl_argv"));
-    return arguments ? *arguments : (char **)__libc_stack_end + 1;
+    return arguments ? *arguments : (char **)process_stack_end + 1;
 }
 
 char **process_environment(void) {
@@ -28,6 +33,13 @@ char **process_environment(void) {
     char **at = process_arguments();
     while (*at) at++;
     return at + 1;
+}
+
+size_t process_home_length(void) {
+    const char *own = process.own_path, *slash = strrchr(own, '/');
+    size_t length = slash ? (size_t)(slash + 1 - own) : 0, musl = strlen(MUSL_FOLDER);
+    bool is_in_musl_folder = ON_MUSL && length > musl && text_after(own + length - musl - 1, "/" MUSL_FOLDER);
+    return is_in_musl_folder ? length - musl : length;
 }
 
 /* A thread's CPU clock is numbered after its tid. */

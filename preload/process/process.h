@@ -34,6 +34,14 @@ struct process {
 extern HIDDEN struct process process;
 extern HIDDEN struct range loader_code; /* where its calls come from */
 
+#if !ON_MUSL
+#define process_stack_end __libc_stack_end
+#endif
+extern void *process_stack_end; /* points at the kernel's argc, argv and envp */
+
+/* How much of `own_path` is the folder that memtrack's other files are found from, with its slash; or 0. */
+size_t process_home_length(void);
+
 /* The environment as it is now, even before libc has set `environ`. */
 char **process_environment(void);
 /* The arguments that the program started with, ending in NULL. */

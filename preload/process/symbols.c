@@ -14,7 +14,15 @@ struct tables {
     const uint32_t *gnu_hash, *hash;
 };
 
-const struct link_map *loaded_objects(void) { return _r_debug.r_map; }
+#if ON_MUSL
+extern struct r_debug *_dl_debug_addr;
+extern Elf64_Dyn _DYNAMIC[];
+#define LOADER_RECORD (*_dl_debug_addr)
+#else
+#define LOADER_RECORD _r_debug
+#endif
+
+const struct link_map *loaded_objects(void) { return LOADER_RECORD.r_map; }
 
 const struct link_map *own_object(void) {
     const struct link_map *object = loaded_objects();
@@ -28,7 +36,7 @@ uint64_t dynamic_value(const struct link_map *object, int64_t tag) {
     return 0;
 }
 
-/* The loader relocates these entries, except in a read-only dynamic section. */
+/* glibc's loader relocates these entries, except in a read-only dynamic section. */
 const void *dynamic_pointer(const struct link_map *object, int64_t tag) {
     uint64_t pointer = dynamic_value(object, tag);
     return (const void *)(pointer && pointer < object->l_addr ? pointer + object->l_addr : pointer);
@@ -117,13 +125,14 @@ struct symbol symbol_from(const struct link_map *first, const char *name) {
 
 const struct link_map *libc_object(void) {
     static const struct link_map *libc; /* found at start-up, before there are threads */
-    if (!libc) libc = symbol_from(loaded_objects(), "gnu_get_libc_version").object;
+    if (!libc)
+        libc = ON_MUSL ? loader_object() : symbol_from(loaded_objects(), "gnu_get_libc_version").object;
     return libc;
 }
 
 const struct link_map *loader_object(void) {
     const struct link_map *object = loaded_objects();
-    while (object->l_next && object->l_addr != _r_debug.r_ldbase) object = object->l_next;
+    while (object->l_next && object->l_addr != LOADER_RECORD.r_ldbase) object = object->l_next;
     return object;
 }
 
@@ -142,7 +151,7 @@ struct namespace_record {
 /* `_r_debug` is a stale copy if the program refers to it too. */
 static const struct r_debug *first_namespace(void) {
     const struct r_debug *debug = (const void *)dynamic_value(loaded_objects(), DT_DEBUG);
-    return debug ? debug : &_r_debug;
+    return debug ? debug : &LOADER_RECORD;
 }
 
 static const struct r_debug *next_namespace(const struct r_debug *debug) {
@@ -191,6 +200,18 @@ const struct link_map *object_being_added(void) {
     const struct link_map *object = first_namespace()->r_state == RT_ADD ? loaded_objects() : NULL;
     while (object && object->l_next) object = object->l_next;
     return object;
+}
+
+static int take_count(struct dl_phdr_info *info, size_t size, void *count) {
+    (void)size;
+    *(uint64_t *)count = info->dlpi_adds;
+    return 1;
+}
+
+uint64_t loader_additions(void) {
+    uint64_t count = 0;
+    dl_iterate_phdr(take_count, &count);
+    return count;
 }
 
 static int take_segments(struct dl_phdr_info *info, size_t size, void *data) {
@@ -246,6 +267,8 @@ const struct link_map *loaded_object_at(uint64_t address) {
 }
 
 bool own_object_came_late(void) {
+    /* musl lets no library come late whose thread-local variables are like this one's. */
+    if (ON_MUSL) return false;
     for (const struct link_map *object = own_object(), *loader = loader_object(); object;
          object = object->l_prev)
         if (object == loader) return true;

@@ -60,6 +60,9 @@ bool loader_is_busy(void);
 /* The first namespace's newest object while the loader is adding to it, and otherwise NULL. */
 const struct link_map *object_being_added(void);
 
+/* Grows with each dlopen, before the constructors run. Only on musl is it free of locks. */
+uint64_t loader_additions(void);
+
 struct segments {
     const struct link_map *object;
     const Elf64_Phdr *headers;

@@ -39,6 +39,7 @@ INLINE void *heap_allocated(void *block, size_t size, const struct registers *ca
     if (mean && unlikely(range_holds(&loader_code, pc))) sampler_watch(block);
     if (unlikely(!counts) && is_block && !mean) heap_left_out(block, size);
     if (!is_picked || unlikely(!counts)) return block;
+    if (ON_MUSL) mappings_catch_up();
     /* A block that is not remembered would show as leaked. */
     if (mean && unlikely(!sampler_remember(block)))
         recorder_count_loss(LOSS_SAMPLE);

@@ -30,12 +30,25 @@ static bool may_be_last(void) {
            (process.started_the_run || !rings_have_owner((uint32_t)SYS_CALL(SYS_getppid)));
 }
 
+/*
+ * libc would do this next. It can free memory, and the program's output must not wait. Returns whether other
+ * threads may be halted: musl goes on to lock every stream, and a halted thread would never let go of one.
+ */
+static bool flush_streams(void) {
+#if ON_MUSL
+    if (other_threads_may_exist()) return false;
+    fflush(NULL);
+#else
+    fcloseall();
+#endif
+    return true;
+}
+
 static void end(bool flushes_streams) {
     if (!flushes_streams) residency_await_sample();
     scanning_at_exit(NULL);
     bool waits = may_be_last();
-    /* libc would do this next. It can free memory, and the program's output must not wait. */
-    if (waits && flushes_streams) fcloseall();
+    if (waits && flushes_streams) waits = flush_streams();
     record_clock();
     record_metadata(&(struct metadata){.kind = METADATA_EXIT});
     /* A program that never filled a ring has not noticed yet. */

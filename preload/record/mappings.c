@@ -33,11 +33,13 @@ _Atomic uint32_t mappings_loader_changes;
 void (*mappings_on_loading)(const struct link_map *object);
 
 void mappings_init(void) {
-    loader_is_hidden = defined_ahead("malloc");
+    loader_is_hidden = ON_MUSL || defined_ahead("malloc");
+    if (ON_MUSL) return;
     loader_code = loader_is_hidden ? (struct range){0, UINT64_MAX} : object_range(loader_object());
 }
 
 void mappings_see_loader(void) {
+    if (ON_MUSL) return;
     loader_is_hidden = false;
     loader_code = object_range(loader_object());
 }
@@ -218,7 +220,15 @@ void mappings_check_loader(void) {
 }
 
 void mappings_catch_up(void) {
-    if (loader_is_hidden) scan_if_objects_changed(false);
+    static _Atomic uint64_t seen_additions;
+    if (!ON_MUSL) {
+        if (loader_is_hidden) scan_if_objects_changed(false);
+        return;
+    }
+    uint64_t additions = loader_additions();
+    if (likely(additions == seen_additions) || holds_lock) return;
+    scan_if_objects_changed(false);
+    seen_additions = additions;
 }
 
 void mappings_removed(uint64_t start, uint64_t size) {

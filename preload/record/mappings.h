@@ -8,6 +8,9 @@
  *
  * A malloc ahead of this library hides the loader's calls. If it passes them on, any call may be the
  * loader's. If not, the list is looked at before each mapping is recorded.
+ *
+ * musl's loader has an allocator of its own. It never unloads, and counts what it adds, so that count is
+ * looked at before each stack is recorded.
  */
 #pragma once
 
@@ -23,7 +26,7 @@ void mappings_scan(void);
 void mappings_forget(void);
 /* Call when the loader calls the allocator, and before passing on its `free`. */
 void mappings_check_loader(void);
-/* Looks for changes that such a malloc has hidden. */
+/* Looks for changes that such a malloc, or musl, has hidden. */
 void mappings_catch_up(void);
 /* Call when a range has been unmapped or replaced. */
 void mappings_removed(uint64_t start, uint64_t size);

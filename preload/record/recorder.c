@@ -1,8 +1,8 @@
 #include "preload/record/recorder.h"
 
 #include <errno.h>
-#include <linux/prctl.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 
 #include "preload/process/libc.h"
 #include "preload/process/log.h"

@@ -1,6 +1,6 @@
 #include "preload/record/scanning.h"
 
-#include <linux/prctl.h>
+#include <sys/prctl.h>
 
 #include "preload/process/brief_thread.h"
 #include "preload/process/sandbox.h"

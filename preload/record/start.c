@@ -221,7 +221,7 @@ static void after_fork_in_child(void) {
     }
     if (!fork_ticks) return;
     /* An earlier fork handler may have allocated, and so started the child already. */
-    if (process.identity.pid != thread_id_of(pthread_self())) *process.epoch = 0;
+    if (process.identity.pid != thread_id_of(pthread_self()) || process_is_vfork_child()) *process.epoch = 0;
     process_ready();
     process.run.control->forks_pending--;
     fork_ticks = 0;

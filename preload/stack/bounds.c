@@ -16,8 +16,6 @@ enum {
     LOWEST_MAPPING = 1 << 16,
 };
 
-extern void *__libc_stack_end;
-
 static pthread_t first_thread;
 static size_t static_tls_bytes, page_bytes;
 static uint64_t first_thread_room; /* the kernel places no other mapping this close to the top */
@@ -37,12 +35,31 @@ static uint64_t round_to_block(uint64_t address) {
     return (address + STACK_BLOCK_BYTES - 1) & -(uint64_t)STACK_BLOCK_BYTES;
 }
 
+static struct stack_bounds bounds_between(uint64_t start, uint64_t top) {
+    return (struct stack_bounds){
+        .floor = top - start > STACK_BYTES_MAX ? top - STACK_BYTES_MAX : start, .low = top, .top = top};
+}
+
+/* For any thread but the first, musl only reads the descriptor.
+ */
+static struct stack_bounds ask_musl(void) {
+#if ON_MUSL
+    pthread_attr_t attributes;
+    void *start;
+    size_t size;
+    if (!pthread_getattr_np(pthread_self(), &attributes) &&
+        !pthread_attr_getstack(&attributes, &start, &size))
+        return bounds_between((uint64_t)start, round_to_block((uint64_t)start + size));
+#endif
+    return (struct stack_bounds){0};
+}
+
 /*
  * glibc keeps a thread's descriptor and static TLS at the top of its stack's memory, and the descriptor holds
  * that memory's address and size side by side. Their offset differs between versions, so it is searched for.
  */
 static struct stack_bounds search_descriptor(void) {
-    uint64_t self = pthread_self();
+    uint64_t self = (uint64_t)pthread_self();
     const uint64_t *words = (const uint64_t *)self;
     for (size_t i = 0; i + 1 < DESCRIPTOR_WORDS; i++) {
         uint64_t start = words[i], size = words[i + 1], end = start + size;
@@ -50,20 +67,19 @@ static struct stack_bounds search_descriptor(void) {
             end - self > ABOVE_DESCRIPTOR_MAX || size <= static_tls_bytes)
             continue;
         uint64_t top = round_to_block(end - static_tls_bytes < self ? end - static_tls_bytes : self);
-        uint64_t floor = top - start > STACK_BYTES_MAX ? top - STACK_BYTES_MAX : start;
-        return (struct stack_bounds){.floor = floor, .low = top, .top = top};
+        return bounds_between(start, top);
     }
     return (struct stack_bounds){0};
 }
 
 void stack_bounds_find(struct stack_bounds *bounds) {
-    uint64_t top = round_to_block((uint64_t)__libc_stack_end);
+    uint64_t top = round_to_block((uint64_t)process_stack_end);
     struct stack_bounds found = {.floor = top - STACK_BYTES_MAX, .low = top, .top = top};
     /* A forked child's only thread has its pid too, but can have come from any thread. */
     if (!first_thread && SYS_CALL(SYS_gettid) == sys_getpid() &&
         (top - (uint64_t)&found < first_thread_room || !search_descriptor().top))
         first_thread = pthread_self();
-    if (pthread_self() != first_thread) found = search_descriptor();
+    if (pthread_self() != first_thread) found = ON_MUSL ? ask_musl() : search_descriptor();
     found.signal_stack = bounds->signal_stack;
     *bounds = found;
 }

@@ -1,4 +1,4 @@
-/* Where the calling thread's own stack is. pthread_getattr_np would take a lock and allocate. */
+/* Where the calling thread's own stack is. glibc's pthread_getattr_np would take a lock and allocate. */
 #pragma once
 
 #include "preload/process/process.h"

@@ -133,10 +133,16 @@ static const struct jit_code *code_table_jit(const struct code_table *table,
     return process->index < table->jit->len ? table->jit->pdata[process->index] : NULL;
 }
 
+/* Alpine's name for the file, and Debian's. glibc's always has a version. */
+static bool is_in_musl(const struct location *location) {
+    return location_is_in(location, "ld-musl") || !strcmp(module_file_name(location->module), "libc.so");
+}
+
 static enum step_method method_without_cfi(const struct location *location) {
     if (location->is_trampoline) return STEP_BY_TRAMPOLINE;
     if (!location->path) return STEP_BY_FRAME_POINTER;
     if (!location->module) return STEP_UNREADABLE;
+    if (is_in_musl(location)) return STEP_IN_MUSL;
     if (location_is_in(location, LOADER_PREFIX)) return STEP_AT_LOADER_ENTRY;
     return location->runtime && location->runtime->keeps_frame_pointers ? STEP_BY_FRAME_POINTER
                                                                         : STEP_BY_GUESSED_FRAME_POINTER;

@@ -26,6 +26,7 @@ enum step_method {
     STEP_BY_GUESSED_FRAME_POINTER, /* code without usable CFI, which may not keep one */
     STEP_AT_ROOT,
     STEP_AT_LOADER_ENTRY, /* the root, if it is at the top of the stack */
+    STEP_IN_MUSL,         /* the root, if no call from elsewhere led there */
     STEP_UNREADABLE,      /* the module could not be read */
 };
 

@@ -273,6 +273,32 @@ static bool is_program_entry(const struct walker *walker, const struct machine_f
            code_table_in_libc_start(walker->code.table, walker->steps[walker->step_count - 2].location);
 }
 
+/* The rule at a function's first instruction. No return address has it. */
+static bool is_function_entry(const struct location *location) {
+    const struct unwind_rule *rule = &location->rule;
+    return rule->kind == RULE_LEAF || (rule->kind == RULE_OFFSETS && rule->cfa_base == REGISTER_SP &&
+                                       rule->cfa_offset == sizeof(uint64_t));
+}
+
+/*
+ * musl has no CFI, and uses the frame pointer for other things, so its frames cannot be stepped over. But at
+ * the start of a thread nothing is left to find: the words above hold no return address into other code.
+ */
+static G_GNUC_NO_INLINE uint32_t step_in_musl(struct walker *walker, const struct machine_frame *frame) {
+    const struct stack_image *image = walker->image;
+    const struct module *musl = walker->steps[walker->step_count - 1].location->module;
+    if (image->on_side_stack || image->cap != UINT64_MAX || image->top - frame->sp >= LOADER_ENTRY_BYTES)
+        return why_no_caller(walker, 0, TRUNCATED_NO_UNWIND_DATA);
+    for (uint64_t slot = frame->sp; slot < image->top; slot += sizeof slot) {
+        uint64_t word = word_or_zero(walker, slot);
+        if (!word || (word >= slot && word <= image->top)) continue;
+        const struct location *location = code_at(&walker->code, word)->location;
+        if (location->module != musl && !location->is_memtrack && !is_function_entry(location))
+            return TRUNCATED_NO_UNWIND_DATA;
+    }
+    return REACHED_ROOT;
+}
+
 static inline uint32_t step_without_cfi(struct walker *walker, struct step *step,
                                         struct machine_frame *frame) {
     const struct machine *machine = walker->machine;
@@ -285,6 +311,8 @@ static inline uint32_t step_without_cfi(struct walker *walker, struct step *step
     switch (step->location->method) {
     case STEP_AT_LOADER_ENTRY:
         return walker->image->top - frame->sp < LOADER_ENTRY_BYTES ? REACHED_ROOT : TRUNCATED_NO_UNWIND_DATA;
+    case STEP_IN_MUSL:
+        return step_in_musl(walker, frame);
     case STEP_BY_GUESSED_FRAME_POINTER:
         return is_program_entry(walker, frame) ? REACHED_ROOT : step_by_guess(walker, step, frame);
     case STEP_BY_FRAME_POINTER:

@@ -1,10 +1,15 @@
 #include <sys/auxv.h>
 #include <ucontext.h>
 
+#include "common/libc.h"
 #include "preload/arch/arch.h"
 
 enum { LINK_REGISTER = 30 };
 
+#if ON_MUSL
+/* It has no makecontext. */
+uint64_t arch_coroutine_return_address(void) { return 0; }
+#else
 static void never_runs(void) {}
 
 uint64_t arch_coroutine_return_address(void) {
@@ -13,6 +18,7 @@ uint64_t arch_coroutine_return_address(void) {
     makecontext(&context, never_runs, 0);
     return context.uc_mcontext.regs[LINK_REGISTER];
 }
+#endif
 
 void *arch_resolve_indirect(void *resolver) {
     /* As in <sys/ifunc.h>, which glibc has from 2.30 on. */

@@ -27,6 +27,8 @@
     ".cfi_restore x30\n"                     \
     AUTHENTICATE_RETURN
 
+#define ARCH_MARK_ROOT ".cfi_undefined x30\n"
+
 #define ARCH_SKIP_UNSAMPLED(bytes_left, next)           \
     "mrs x9, tpidr_el0\n"                               \
     "adrp x10, :gottprel:" bytes_left "\n"              \

@@ -4,6 +4,8 @@
 /* clang-format off */
 #define ARCH_LANDING_PAD "endbr64\n"
 
+#define ARCH_MARK_ROOT ".cfi_undefined rip\n"
+
 #define ARCH_SKIP_UNSAMPLED(bytes_left, next)   \
     "mov " bytes_left "@gottpoff(%rip), %rax\n" \
     "cmp %fs:(%rax), %rdi\n"                    \

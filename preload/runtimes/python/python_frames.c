@@ -170,7 +170,7 @@ static size_t read_frames(struct writer *writer, const struct registers *caller,
 bool python_frames_start(void) {
     if (!python_code_start()) return false;
     is_trusted = false;
-    loader = object_range(loader_object());
+    if (!ON_MUSL) loader = object_range(loader_object());
     has_dynamic_variables = python.minor >= 12 && python.object != loaded_objects();
     script_frames_source = read_frames;
     return true;
