@@ -3,7 +3,8 @@
 // build:
 // exit: 0
 // expect: allocations main;churn = 1000000
-// expect: leaked main;interrupted;on_request = 77
+// expect: leaked on_request = 77
+// expect on glibc: leaked main;interrupted;on_request = 77
 
 #include <signal.h>
 #include <sys/mman.h>

@@ -1,6 +1,7 @@
 // Switches between coroutines with 16 KiB stacks, half from the heap and half from
 // mmap. Every stack has an unreadable page directly above and below it.
 // build: -Wl,-z,now
+// not on musl: it has no makecontext
 // exit: 0
 // expect: allocations heap_coroutine;coroutine_block = 200
 // expect: leaked heap_coroutine;coroutine_block = 50200

@@ -35,7 +35,12 @@ FRAME void library_last_word(int status, void *arg) {
     say_ok();
 }
 
+#ifdef __GLIBC__
 __attribute__((constructor)) static void library_start(void) { CHECK(on_exit(library_last_word, NULL) == 0); }
+#else
+// musl has no on_exit, and runs destructors last.
+__attribute__((destructor(101))) static void library_end(void) { library_last_word(0, NULL); }
+#endif
 
 __attribute__((destructor)) FRAME void library_farewell(void) {
     free(state[0]);

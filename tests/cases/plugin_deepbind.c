@@ -2,6 +2,7 @@
 // Blocks cross between the program and the plugin in both directions.
 // build: -rdynamic -ldl
 // plugin: deepbind.so -DPLUGIN
+// not on musl: it has no RTLD_DEEPBIND
 // exit: 0
 // expect: allocations main;host_block = 100
 // expect: leaked main;host_block = 0

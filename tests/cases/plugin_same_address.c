@@ -40,7 +40,9 @@ FRAME void *use_plugin(const char *path, const char *symbol) {
     void *(*entry)(void) = need(dlsym(plugin, symbol));
     entry();
     CHECK(dlclose(plugin) == 0);
+#ifdef __GLIBC__  // musl never unloads
     CHECK(!dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+#endif
     return entry;
 }
 
@@ -51,7 +53,9 @@ int main(void) {
         void *b = use_plugin("./same_address_b.so", "berry_entry");
         reused += a == b;
     }
+#ifdef __GLIBC__
     if (!reused) fputs("note: the plugins never shared an address\n", stderr);
+#endif
     say_ok();
 }
 #endif

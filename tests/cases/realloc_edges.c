@@ -36,7 +36,11 @@ FRAME char *grow_array(char *block) { return reallocarray(block, 433, 10); }
 
 int main(void) {
     need(from_null());
+#ifdef __GLIBC__
     CHECK(to_zero(source_block()) == NULL);
+#else
+    free(need(to_zero(source_block())));
+#endif
     char *kept = source_block();
     errno = 0;
     CHECK(too_large(kept) == NULL && errno == ENOMEM && kept[999] == 'k');

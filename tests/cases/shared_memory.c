@@ -1,6 +1,6 @@
 // Memory with no file on disk is mapped memory. Each part of it counts once, however many mappings and
 // processes share it, and for as long as one of them can write it.
-// build:
+// build: -lrt
 // exit: 0
 // expect: leaked main;anonymous_shared = 1048576
 // expect: leaked main;segment_kept = 1048576
@@ -13,8 +13,8 @@
 // expect: allocated main;named_in_child = 0
 // expect: leaked main;dev_zero = 1048576
 // expect: leaked main;write_only = 1048576
-// expect: allocated main;moved_break = 3000
-// expect: leaked main;moved_break = 2500
+// expect on glibc: allocated main;moved_break = 3000
+// expect on glibc: leaked main;moved_break = 2500
 // expect: allocated main;file_on_disk = 0
 // expect: allocated main;grown = 3145728
 // expect: leaked main;grown = 2097152
@@ -64,9 +64,11 @@ FRAME static void file_on_disk(void) {
 }
 
 FRAME static void moved_break(void) {
+#ifdef __GLIBC__  // musl lets no program move it
     char *start = mapped(sbrk(1000));
     CHECK(!brk(start + 3000));
     mapped(sbrk(-500));
+#endif
 }
 
 FRAME static void grown(void) {

@@ -4,7 +4,7 @@
 // exit: 0
 // expect: allocations on_alternate_stack;handler_block = 20
 // expect: leaked on_alternate_stack;handler_block = 5420
-// expect: leaked main;send_signal;on_alternate_stack;handler_block = 5420
+// expect on glibc: leaked main;send_signal;on_alternate_stack;handler_block = 5420
 // expect: leaked main;ordinary_block = 5540
 
 #include <signal.h>

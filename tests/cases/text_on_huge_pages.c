@@ -1,7 +1,7 @@
 // The program swaps its own code for an anonymous copy at the same address, as servers do to get
 // huge pages for their text. Functions must keep their names afterwards, also after a later dlopen
 // and in a forked child.
-// build:
+// build: -ldl
 // exit: 0
 // expect: leaked main;before_swap = 1000
 // expect: leaked main;after_swap = 2000

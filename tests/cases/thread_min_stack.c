@@ -1,4 +1,4 @@
-// Runs threads with PTHREAD_STACK_MIN stacks. Each fills 6 KiB of its stack before
+// Runs threads with glibc's smallest stacks. Each fills 6 KiB of its stack before
 // its first allocation and checks those bytes afterwards.
 // build: -pthread -Wl,-z,now
 // exit: 0
@@ -26,7 +26,9 @@ FRAME void *small_thread(void *arg) {
 int main(void) {
     pthread_attr_t attr;
     pthread_t threads[4];
-    CHECK(pthread_attr_init(&attr) == 0 && pthread_attr_setstacksize(&attr, PTHREAD_STACK_MIN) == 0);
+    /* musl's minimum is 2 KiB. */
+    size_t size = PTHREAD_STACK_MIN > 16384 ? PTHREAD_STACK_MIN : 16384;
+    CHECK(pthread_attr_init(&attr) == 0 && pthread_attr_setstacksize(&attr, size) == 0);
     for (int i = 0; i < 4; i++) CHECK(pthread_create(&threads[i], &attr, small_thread, NULL) == 0);
     for (int i = 0; i < 4; i++) CHECK(pthread_join(threads[i], NULL) == 0);
     say_ok();

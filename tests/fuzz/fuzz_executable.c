@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (chdir(scratch_reset())) abort();
     scratch_write("program", 0, bytes, size);
 
-    enum exec_obstacle obstacle = executable_obstacle("program");
+    enum exec_obstacle obstacle = executable_examine("program").obstacle;
     bool is_elf = g_str_has_prefix(bytes, ELFMAG);
     g_assert(obstacle == OBSTACLE_NONE ||
              (is_elf && (obstacle == OBSTACLE_STATIC || obstacle == OBSTACLE_MACHINE)));

@@ -4,6 +4,8 @@
 // plugin: OUT.so FLAGS            also build the source as this shared object
 // exit: 0 | SIGKILL               how the program ends; it also prints "ok"
 // expect: METRIC F1;F2;... = N    the sum over the stacks that hold these frames, in order
+// expect on glibc: ...            the same, but not on musl
+// not on musl: REASON             the program cannot be built there
 """
 
 import itertools
@@ -22,8 +24,10 @@ class Case:
         self._fields = defaultdict(list)
         for line in itertools.takewhile(lambda line: line.startswith("//"), source.read_text().splitlines()):
             key, _, value = line[2:].strip().partition(":")
-            if key in ("build", "plugin", "exit", "expect"):
+            if key in ("build", "plugin", "exit", "expect", "expect on glibc", "not on musl"):
                 self._fields[key].append(shlex.split(value))
+        # musl-gcc has no C++ library.
+        self.suits_musl = source.suffix == ".c" and not self._fields["not on musl"]
         [[end]] = self._fields["exit"]
         self.status = -signal.Signals[end] if end.startswith("SIG") else int(end)
 
@@ -36,9 +40,10 @@ class Case:
             compiler(self.source, "-D_GNU_SOURCE", "-shared", "-fPIC", *flags, output=output)
         return compiler(self.source, "-D_GNU_SOURCE", *itertools.chain(*self._fields["build"]))
 
-    def check(self, profile):
+    def check(self, profile, on_musl=False):
         assert (profile.process.stdout, profile.process.stderr) == ("ok\n", "")
-        expected = {(metric, frames): int(number) for metric, frames, _, number in self._fields["expect"]}
+        lines = self._fields["expect"] + ([] if on_musl else self._fields["expect on glibc"])
+        expected = {(metric, frames): int(number) for metric, frames, _, number in lines}
         assert expected
         stacks = {metric: profile.stacks(metric) for metric in {metric for metric, _ in expected}}
         found = {(metric, frames): stacks[metric].total(*frames.split(";")) for metric, frames in expected}
