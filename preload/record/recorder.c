@@ -149,13 +149,14 @@ INLINE void leave(struct thread *thread) {
 /* Often at first, since the rate of the ticks is not known yet. */
 static COLD void put_clock(struct writer *writer) {
     const struct run_control *control = process.run.control;
-    if (control->attachment && control->attachment != ATTACHMENT_ENDED && !run_is_attached(control)) {
+    if (control->attachment == ATTACHMENT_ENDED ? control->is_detached
+                                                : control->attachment && !run_is_attached(control)) {
         recorder_put_metadata(
-            writer,
-            &(struct metadata){
-                .kind = METADATA_WARNING,
-                .text = metadata_string(
-                    "The recording stopped by itself, because memtrack had been killed or stopped.")});
+            writer, &(struct metadata){
+                        .kind = METADATA_WARNING,
+                        .text = metadata_string(
+                            "The recording stopped by itself, because memtrack had been killed or stopped, "
+                            "or could not detach.")});
         return recorder_stop();
     }
     bool is_mapped;

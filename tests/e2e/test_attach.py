@@ -12,7 +12,7 @@ import pytest
 from support import BUILD, LIBRARY, ROOT, Profile, compile_program, line_of, run, runtime
 from support.marks import quick_only
 from support.runtimes import PYTHONS
-from support.services import Service, wait_until
+from support.services import Service, disk_bytes, wait_until
 
 PROGRAMS = ROOT / "tests/programs/attach"
 PROFILE = Profile(Path("profile"), None)
@@ -145,6 +145,20 @@ def test_letting_go_waits_while_the_program_is_on_a_small_stack():
         tool.send_signal(signal.SIGINT)
         time.sleep(0.5)
         assert (inside, service.ask(""), tool.wait()) == ("inside", "intact", 0)
+
+
+def test_a_program_that_cannot_be_let_go_stops_recording_by_itself():
+    with Service([compile_program(PROGRAMS / "stays_away.c")], status=-signal.SIGKILL) as service:
+        with subprocess.Popen(command(service.pid, "--no-report"), stderr=subprocess.PIPE) as tool:
+            assert b"until Ctrl-C" in tool.stderr.readline()
+            assert service.ask("") == "away"
+            tool.send_signal(signal.SIGINT)
+            assert tool.wait() == 0
+        time.sleep(0.5)
+        size = disk_bytes(PROFILE.folder / "runs/1")
+        time.sleep(1.5)
+        os.kill(service.pid, signal.SIGKILL)
+    assert disk_bytes(PROFILE.folder / "runs/1") == size
 
 
 def test_the_recording_ends_with_the_program():
