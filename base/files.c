@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <glib.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -90,4 +91,15 @@ void file_give_to_folders_owner(const char *path) {
     struct stat status;
     if (!stat(folder, &status) && status.st_uid != geteuid())
         SYS_CALL(SYS_fchownat, AT_FDCWD, path, status.st_uid, status.st_gid, AT_SYMLINK_NOFOLLOW);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void folder_remove(const char *path) {
+    enum { FOLDERS_OPEN_MAX = 16 };
+    nftw(path, remove_entry, FOLDERS_OPEN_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

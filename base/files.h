@@ -22,6 +22,8 @@ bool file_replace_with(const char *path, const void *data, size_t size);
 void file_give_to_folders_owner(const char *path);
 
 void file_remove(const char *path);
+/* With all that is in it. It follows no link, and enters no other file system. */
+void folder_remove(const char *path);
 
 /* For a process that is about to exit: from its return on, a thread that would replace or remove a file
  * waits. */

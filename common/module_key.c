@@ -25,16 +25,16 @@ static bool read_at(const struct source *source, uint64_t offset, size_t size, v
 
 static void find_build_id(const struct source *source, const Elf64_Phdr *segment,
                           struct module_identity *identity) {
-    uint8_t metadata_records[ELF_NOTES_MAX];
-    size_t size = segment->p_filesz < sizeof metadata_records ? segment->p_filesz : sizeof metadata_records;
-    if (!read_at(source, segment->p_offset, size, metadata_records)) return;
+    uint8_t notes[ELF_NOTES_MAX];
+    size_t size = segment->p_filesz < sizeof notes ? segment->p_filesz : sizeof notes;
+    if (!read_at(source, segment->p_offset, size, notes)) return;
 
-    struct cursor c = cursor_over(metadata_records, size);
+    struct cursor c = cursor_over(notes, size);
     size_t alignment = segment->p_align == 8 ? 8 : 4;
     while (cursor_left(&c)) {
         uint32_t name_size = cursor_u32(&c), id_size = cursor_u32(&c), type = cursor_u32(&c);
         const char *name = cursor_take(&c, name_size);
-        cursor_take(&c, -(size_t)(c.at - metadata_records) % alignment);
+        cursor_take(&c, -(size_t)(c.at - notes) % alignment);
         const void *id = cursor_take(&c, id_size);
         if (c.failed) return;
         if (type == NT_GNU_BUILD_ID && name_size == 4 && !memcmp(name, "GNU", 4) && id_size <= BUILD_ID_MAX) {
@@ -42,7 +42,7 @@ static void find_build_id(const struct source *source, const Elf64_Phdr *segment
             identity->build_id_size = id_size;
             return;
         }
-        cursor_take(&c, -(size_t)(c.at - metadata_records) % alignment);
+        cursor_take(&c, -(size_t)(c.at - notes) % alignment);
     }
 }
 

@@ -95,13 +95,13 @@ static inline uint64_t sys_deadline(uint64_t milliseconds) {
     return sys_coarse_ns() + milliseconds * NS_PER_MS;
 }
 
-/* This and the next return at once where no way to sleep is allowed, so wait in a loop until a deadline. */
 /* Puts zeroed pages in place of a mapping that another thread may still write to. */
 static inline void sys_map_over(void *address, size_t size) {
     SYS_CALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
 }
 
+/* This and the next return at once where no way to sleep is allowed, so wait in a loop until a deadline. */
 void sys_sleep_us(long microseconds);
 
 /* Sleeps while a word, which may be shared between processes, holds `seen`. */

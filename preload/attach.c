@@ -76,12 +76,10 @@ static void on_detach(void) { with_loader_lock(detach, NULL); }
 
 void attach_allow_detach(void) { process.desk.detach = (uint64_t)on_detach; }
 
-void attach_after_fork(void) { locked_work = NULL; }
-
 static void refuse(const char *reason) { SYS_CALL(SYS_symlinkat, reason, AT_FDCWD, request->refusal_path); }
 
-static void after_fork(void) {
-    attach_after_fork();
+void restart_in_forked_child(void) {
+    locked_work = NULL;
     scanning_prepare();
     runtimes_after_fork();
 }
@@ -90,7 +88,7 @@ static void set_up_once(void) {
     static bool is_done;
     if (is_done) return;
     is_done = true;
-    process_follow_forks(after_fork);
+    process_follow_forks(restart_in_forked_child);
     life_cycle_watch_end();
     mappings_on_loading = linked_allocators_add;
 }

@@ -3,4 +3,5 @@
 
 /* Lets `memtrack attach` end this process's recording too. */
 void attach_allow_detach(void);
-void attach_after_fork(void);
+/* For `process_follow_forks`, however the library came. */
+void restart_in_forked_child(void);

@@ -21,12 +21,6 @@ static void on_loading(const struct link_map *object) {
     runtimes_saw_loading(object);
 }
 
-static void after_fork(void) {
-    attach_after_fork();
-    scanning_prepare();
-    runtimes_after_fork();
-}
-
 static void require_collector(void) {
     static const char warning[] = "MEMTRACK_MAX_SIZE has no effect, because the run has no collector.";
     if (run_has_collector(process.run.control)) return;
@@ -44,7 +38,7 @@ __attribute__((constructor)) static void library_start(void) {
     current_thread.ignoring++;
     linked_allocators_start();
     blind_spots_record();
-    process_follow_forks(after_fork);
+    process_follow_forks(restart_in_forked_child);
     life_cycle_watch_end();
     life_cycle_watch_main();
     if (is_attached)

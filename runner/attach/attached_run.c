@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "runner/attach/outcome.h"
 #include "runner/attach/staging.h"
 #include "runner/collector/collector.h"
@@ -48,7 +49,7 @@ static bool collect_staged(const struct attach_target *target, struct settings s
         /* If it was not copied, it stays for whoever looks. */
         if (recv(socket, &(char){0}, 1, 0) <= 0) return true;
     }
-    staging_remove(folder);
+    folder_remove(folder);
     return !problem || fail(error, "%s cannot be written: %s", folder, g_strerror(-problem));
 }
 
@@ -98,7 +99,7 @@ bool attached_run_start(const struct attach_target *target, const struct setting
     if (start_collector(target, settings, out, error) &&
         (!out->is_staged || open_staged(target->pid, out, error)))
         return true;
-    staging_remove(out->folder);
+    folder_remove(out->folder);
     return false;
 }
 
@@ -106,7 +107,7 @@ bool attached_run_finish(struct attached_run *run, bool keeps, GError **error) {
     run->live.control->is_detached = true;
     sys_signal(&run->live.control->doorbell);
     recv(run->collector, &(char){0}, 1, 0);
-    if (!keeps) staging_remove(run->folder);
+    if (!keeps) folder_remove(run->folder);
     if (!run->is_staged) return true;
     if (keeps && !staging_copy_out(run->live_fd, run->owner, run->folder, error)) {
         g_autofree char *cause = g_strdup((*error)->message);

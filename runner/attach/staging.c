@@ -1,7 +1,6 @@
 #include "runner/attach/staging.h"
 
 #include <dirent.h>
-#include <ftw.h>
 #include <grp.h>
 #include <sched.h>
 #include <stdio.h>
@@ -14,7 +13,7 @@
 #include "common/module_key.h"
 #include "common/sys.h"
 
-enum { COPY_STEP = 1 << 30, FOLDERS_OPEN_MAX = 8 };
+enum { COPY_STEP = 1 << 30 };
 
 static int open_of(uint32_t pid, const char *name) {
     g_autofree char *path = g_strdup_printf("/proc/%u/%s", pid, name);
@@ -55,22 +54,12 @@ char *staging_create(int library, GError **error) {
         if (statvfs(places[i], &system) || system.f_flag & ST_NOEXEC || !g_mkdtemp(folder)) continue;
         g_autofree char *path = g_build_filename(folder, STAGED_LIBRARY, NULL);
         if (file_replace(path, S_IRWXU, copy_from, &library)) return g_steal_pointer(&folder);
-        staging_remove(folder);
+        folder_remove(folder);
         lseek(library, 0, SEEK_SET);
     }
     fail(error,
          "it has no folder that the library can be loaded from. Give it a writable /tmp without noexec");
     return NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
-
-void staging_remove(const char *folder) {
-    nftw(folder, remove_entry, FOLDERS_OPEN_MAX, FTW_DEPTH | FTW_PHYS);
 }
 
 static bool copy_files(int parent, const char *name, uid_t owner, const char *to, GError **error) {

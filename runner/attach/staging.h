@@ -14,7 +14,6 @@
 bool staging_enter(const struct attach_target *target, GError **error);
 /* Once inside: makes the folder, with a copy of the library. */
 char *staging_create(int library, GError **error);
-void staging_remove(const char *folder);
 
 /* From outside. It takes only regular files, since the target's user can put anything there. */
 bool staging_copy_out(int staged_run, uid_t owner, const char *run_folder, GError **error);

@@ -1,7 +1,6 @@
 #include "runner/bench/round.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,12 +11,13 @@
 
 #include "base/error.h"
 #include "base/figures.h"
+#include "base/files.h"
 #include "runner/bench/codspeed.h"
 #include "runner/bench/shell.h"
 #include "runner/recording.h"
 #include "runner/results/summarise.h"
 
-enum { REGIONS_MAX = 500, FOLDERS_OPEN_MAX = 16, STATUS_OF_SIGPIPE = 128 + SIGPIPE };
+enum { REGIONS_MAX = 500, STATUS_OF_SIGPIPE = 128 + SIGPIPE };
 
 #define QUERY_PERSONA 0xffffffff
 
@@ -161,12 +161,6 @@ static bool measure(const struct target *target, const char *folder, const char 
     return true;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
 static bool run_in(const char *scratch, const struct target *target, char **settings, enum summary_kind kind,
                    GPtrArray *results, GPtrArray *warnings, GError **error) {
     if (!g_file_test(target->directory, G_FILE_TEST_IS_DIR))
@@ -200,6 +194,6 @@ GPtrArray *round_run(const struct target *target, char **environment, enum summa
         failed->error = g_strdup(error->message);
         g_ptr_array_add(results, failed);
     }
-    if (scratch) nftw(scratch, remove_entry, FOLDERS_OPEN_MAX, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    if (scratch) folder_remove(scratch);
     return results;
 }

@@ -1,7 +1,7 @@
 /*
  * What the preload says of a script that V8 compiled, and what the symbolizer reads back. It is text, cut
- * into as many NOTE_SCRIPT as it needs. Each line opens with a key, and a reader skips keys that it does not
- * know.
+ * into as many METADATA_SCRIPT as it needs. Each line opens with a key, and a reader skips keys that it does
+ * not know.
  */
 #pragma once
 

@@ -15,7 +15,6 @@ enum python_type_field {
     TYPE_TRAVERSE = 168,
     TYPE_MEMBERS = 224,
     TYPE_BASE = 240,
-    TYPE_DICT = 248,
     TYPE_GETTER = 256,
     TYPE_DICT_OFFSET = 272,
 };
