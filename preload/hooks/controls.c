@@ -17,6 +17,10 @@
 #include "preload/process/sandbox.h"
 #include "preload/record/start.h"
 
+#ifndef SECCOMP_FILTER_FLAG_NEW_LISTENER
+#define SECCOMP_FILTER_FLAG_NEW_LISTENER (1UL << 3) /* Linux 5.0 */
+#endif
+
 enum { ARGUMENTS = 6, NAME_LENGTH_MAX = 15 };
 
 struct call {

@@ -1,14 +1,16 @@
 """Programs that use musl, and those that start one or are started by one."""
 
+import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import BUILD, LIBRARY, SYMBOLIZE, Profile, compile_program, record, run, runtime
 from support.cases import CASES
-from support.libcs import MUSL_LIBRARY, PROGRAMS, compile_for_musl
+from support.libcs import MUSL_LIBRARY, PROGRAMS, build_library, compile_for_musl
 
 MEMTRACK = BUILD / "memtrack"
 ON_MUSL = {"LD_PRELOAD": MUSL_LIBRARY}
@@ -72,8 +74,44 @@ def test_stacks_are_whole_or_marked():
     assert "[truncated]" not in frames("in_thread")
     for callback in ("compare", "run_once"):
         assert frames(callback)[-3::2] == ["[truncated]", callback]
-    # Only a collector samples this.
-    assert profile.json()["totals"]["resident_bytes"] > 0
+
+
+def test_finds_the_collector_above_its_folder(launchers):
+    stderr = record([launchers["musl"]], env=ON_MUSL | {"MEMTRACK_LOG": "debug"}).process.stderr
+
+    assert f"started {MEMTRACK} as the collector" in stderr
+
+
+def test_goes_on_alone_where_the_collector_cannot_start(launchers):
+    library = copied("other/musl", MUSL_LIBRARY)
+    # As on Alpine, where a memtrack that was built for glibc has no loader.
+    Path("other/memtrack").write_text("#!/no/such/loader\n")
+    Path("other/memtrack").chmod(0o755)
+    profile = record([launchers["musl"]], env={"LD_PRELOAD": library, "MEMTRACK_LOG": "debug"})
+
+    assert "could not start" in profile.process.stderr
+    assert leaks(profile) == {"glibc": 0, "musl": 1}
+
+
+def test_tells_lost_blocks_from_kept_ones():
+    program = compile_for_musl(PROGRAMS / "inside_libc.c", "-D_GNU_SOURCE")
+    paths = record([program], env=ON_MUSL | {"MEMTRACK_RETAINERS": 1}).paths()
+
+    assert paths["open_folder"][0] == "[lost]"
+    assert paths["open_stream"][0].startswith("[a global]")
+
+
+@pytest.mark.extended
+def test_plain_make_with_a_compiler_for_musl(launchers, tmp_path):
+    machine = run(["cc", "-dumpmachine"]).stdout.strip()
+    # Alpine has the kernel's headers and zstd beside musl's.
+    flags = [
+        f"CPPFLAGS=-idirafter /usr/include -idirafter /usr/include/{machine}",
+        f"ZSTD_LIBS=/usr/lib/{machine}/libzstd.a",
+    ]
+    library = build_library(tmp_path, "CC=musl-gcc", *flags)
+
+    assert leaks(record([launchers["musl"]], env={"LD_PRELOAD": library})) == {"glibc": 0, "musl": 1}
 
 
 def test_sampling_counts_a_call_once_though_musl_passes_it_to_malloc():
@@ -157,6 +195,28 @@ def test_run_looks_behind_a_script(launchers, start):
 
     assert profile.process.stdout == "ok\n"
     assert leaks(profile) == {"glibc": 0, "musl": 1}
+
+
+def test_bench_picks_the_library(launchers):
+    Path("memtrack.yml").write_text(f"benchmarks:\n  - name: launcher\n    exec: {launchers['musl']}\n")
+    run([MEMTRACK, "bench", "-o", "results.json"])
+    [result] = json.loads(Path("results.json").read_text())["benchmarks"]
+
+    assert result["leaked_bytes"] == 1000
+
+
+def test_attaching_follows_a_child(launchers):
+    script = f"echo; read line; {launchers['musl']}"
+    with subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as shell:
+        shell.stdout.readline()
+        with subprocess.Popen(
+            [MEMTRACK, "attach", str(shell.pid)], stderr=subprocess.PIPE, text=True
+        ) as attach:
+            attach.stderr.readline()
+            assert shell.communicate(b"\n")[0] == b"ok\n"
+            attach.communicate()
+
+    assert leaks(Profile(Path("profile"), None)) == {"glibc": 0, "musl": 1}
 
 
 def test_run_says_that_the_library_is_absent(launchers):

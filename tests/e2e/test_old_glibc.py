@@ -2,12 +2,13 @@
 
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support import BUILD, LIBRARY, ROOT, record, run, runtime
+from support import BUILD, LIBRARY, record, run, runtime
 from support.cases import CASES
-from support.libcs import PROGRAMS, compile_for_old_glibc, old_glibc_root
+from support.libcs import PROGRAMS, build_library, compile_for_old_glibc, old_glibc_root
 
 
 def test_needs_no_newer_symbol():
@@ -40,6 +41,26 @@ def test_libpthread_can_arrive_with_a_plugin():
     assert profile.stacks("leaked").total("in_thread") == 700
 
 
+@pytest.mark.parametrize(
+    ("name", "script", "text"),
+    [
+        ("py313", "keep.py", "def keep():\n    return [(i,) for i in range(100_000)]\nkept = keep()\n"),
+        (
+            "node22",
+            "keep.js",
+            "function keep() { return new Array(1e6).fill(1); }\nglobalThis.kept = keep();\n",
+        ),
+    ],
+    ids=["python", "node"],
+)
+def test_a_runtime_has_its_objects(name, script, text):
+    Path(script).write_text(text)
+    folder = old_glibc_root() / "lib64"
+    profile = record([folder / "ld-2.28.so", "--library-path", folder, runtime(name), script])
+
+    assert profile.stacks("allocated", "--memory", "objects").total("keep") > 4e6
+
+
 def test_an_error_has_its_text():
     program = compile_for_old_glibc(PROGRAMS / "launcher.c", "-D_GNU_SOURCE")
 
@@ -59,14 +80,13 @@ def test_attach_refuses():
 
 @pytest.mark.extended
 def test_compiles_against_its_headers(tmp_path):
-    library, root = tmp_path / "libmemtrack.so", old_glibc_root()
+    root = old_glibc_root()
     # zstd's header is the system's.
-    flags = [
-        f"CC=cc --sysroot={root} -B{root}/usr/lib64",
+    library = build_library(
+        tmp_path,
+        f"CC=cc --sysroot={root} -B{root}/usr/lib64 -L{root}/usr/lib64",
         "CPPFLAGS=-idirafter /usr/include",
-        "PACKAGE_CFLAGS=",
-    ]
-    run(["make", "-C", ROOT, "-j2", "WERROR=1", f"BUILD={tmp_path}", *flags, library], env={"MAKEFLAGS": ""})
+    )
     case = CASES["fork_threads"]
 
     case.check(record([case.build(compile_for_old_glibc)], env={"LD_PRELOAD": library}))

@@ -36,3 +36,11 @@ def compile_for_old_glibc(source, *flags, output=None):
     search = [flag for folder in folders for flag in (f"-L{folder}", f"-Wl,-rpath,{folder}")]
     linking = [f"-B{root}/usr/lib64", f"-Wl,--dynamic-linker={loader},--disable-new-dtags", *search]
     return compile_program(source, f"--sysroot={root}", *linking, *flags, output=output)
+
+
+def build_library(folder, *settings):
+    """Builds libmemtrack.so alone. The packages' headers are left out, as they bring the system's libc."""
+    library = folder / "libmemtrack.so"
+    plain = ["-j2", "WERROR=1", f"BUILD={folder}", "PACKAGE_CFLAGS=", "MISSING="]
+    run(["make", "-C", ROOT, *plain, *settings, library], env={"MAKEFLAGS": ""})
+    return library
