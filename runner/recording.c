@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/error.h"
 #include "common/executable.h"
 #include "common/ring_file.h"
@@ -52,7 +53,7 @@ static _Noreturn void become_command(const struct recording_request *request, ch
 /* It may outlive this process, so it must not hold a terminal or a pipe open. */
 static _Noreturn void become_collector(const struct recording *recording) {
     setsid();
-    closefrom(0);
+    descriptors_close_from(0);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (open("/dev/null", O_RDWR) != fd) _exit(EXIT_ERROR);
     _exit(collect(recording->run_folder, (uint32_t)recording->command, NULL) ? 0 : EXIT_ERROR);

@@ -1,6 +1,7 @@
 /* The collector's thread that folds stacks. */
 #include <errno.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "symbolizer/profile/growing_profile.h"
@@ -156,7 +157,7 @@ static void fold_backlog(struct folding *folding, const char *path) {
 
 static void *work(void *data) {
     struct folding *folding = data;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), NICENESS);
+    setpriority(PRIO_PROCESS, (id_t)syscall(SYS_gettid), NICENESS);
     g_mutex_lock(&folding->lock);
     while (!folding->has_ended) {
         if ((folding->is_idle = !folding->segments.length && !folding->backlogs.length)) {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "runner/attach/outcome.h"
@@ -60,7 +61,7 @@ static bool start_collector(const struct attach_target *target, const struct set
     if (child < 0) return fail(error, "its collector cannot be started: %s", g_strerror(errno));
     if (!child) {
         int socket = dup2(sockets[1], STDERR_FILENO + 1);
-        closefrom(socket + 1);
+        descriptors_close_from(socket + 1);
         if (!run->is_staged)
             collect_and_wait(run->folder, socket);
         else if (!collect_staged(target, *settings, run->library, socket, error))

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/error.h"
 #include "base/processes.h"
 #include "runner/attach/attached_run.h"
@@ -130,7 +131,7 @@ static _Noreturn void become_keeper(uint32_t pid, char **environment, int socket
     sigprocmask(SIG_SETMASK, &signals, NULL);
     setsid();
     socket = dup2(socket, STDERR_FILENO + 1);
-    closefrom(socket + 1);
+    descriptors_close_from(socket + 1);
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
     for (int fd = 0; fd <= STDERR_FILENO; fd++) dup2(nothing, fd);
     keep(pid, environment, socket, &signals);
