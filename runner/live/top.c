@@ -48,6 +48,8 @@ static bool print_glances(struct feed *feed, bool by_growth, int count, GError *
 static bool show(const char *folder, const char *run_id, const struct top_options *options, GError **error) {
     struct live_view *view = live_view_new(folder, run_id, error);
     if (!view) return false;
+    /* A bundled ncurses knows only where the system that built it kept its terminals. */
+    g_setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", FALSE);
     struct feed feed;
     feed_start(&feed, view, (uint32_t)options->pid, options->thread);
     bool by_growth = !g_strcmp0(options->sort, "growth");
