@@ -15,7 +15,7 @@ debian_flags = $(1)="$$(DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags -
 DEB_STAGE = $(BUILD)/deb/stage
 
 deb:
-	@$(PACKAGE_TOOL) install build deb
+	@$(PACKAGE_TOOL) install build man deb
 	rm -rf $(DEB_STAGE)
 	@$(MAKE) install BUILD=$(BUILD)/deb $(foreach name,CPPFLAGS CFLAGS LDFLAGS,$(call debian_flags,$(name))) \
 		DESTDIR=$(DEB_STAGE) PREFIX=/usr LIBDIR=lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH) \
