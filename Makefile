@@ -1,5 +1,5 @@
 # make         builds into $(BUILD), and installs nothing
-# make install, make uninstall, make deb   see docs/install.md
+# make install, make uninstall, make wheel, make npm, make deb   see docs/install.md
 # make demo    profiles the samples
 # make test    runs all tests; TESTS='-k node' passes options to pytest
 # make test-extended    runs the soaks and the full matrix of runtimes, which `make test` leaves out
@@ -7,7 +7,7 @@
 # make lint    runs all linters
 # make test-sanitized   runs the collector, the symbolizer and the fuzz corpus under ASan, UBSan and TSan
 # make fuzz    builds the fuzz targets, for scripts/fuzz
-# demo, deb, the tests and lint first install the packages that are missing. CI adds WERROR=1.
+# demo, wheel, npm, deb, the tests and lint first install the packages that are missing. CI adds WERROR=1.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -23,7 +23,7 @@ include packaging/flags.mk
 PACKAGE_TOOL = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' PYTHON='$(PYTHON)' scripts/packages
 
 # Installing a finished build needs no packages, and sudo may have dropped PKG_CONFIG_PATH.
-UNCHECKED_GOALS := clean bench deb demo test test-extended test-sanitized lint uninstall $(if $(wildcard $(BUILD)/memtrack),install)
+UNCHECKED_GOALS := clean bench deb demo test test-extended test-sanitized lint npm uninstall wheel $(if $(wildcard $(BUILD)/memtrack),install)
 ifneq ($(filter-out $(UNCHECKED_GOALS),$(or $(MAKECMDGOALS),all)),)
 MISSING := $(shell $(PACKAGE_TOOL) missing build)
 ifneq ($(MISSING),)
@@ -64,6 +64,7 @@ include tests/fuzz/build.mk
 include tests/sanitized/build.mk
 include tests/tools/build.mk
 include packaging/install.mk
+include packaging/bundle/build.mk
 
 $(PRELOAD_OBJECTS): $(FLAG_RECORDS)
 

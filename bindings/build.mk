@@ -1,6 +1,6 @@
 # The header, and the modules that `memtrack run` and `memtrack bench` make importable.
 HELPERS := $(BUILD)/share/memtrack
-HELPER_SOURCES := $(wildcard bindings/python/memtrack/*.py bindings/node/memtrack/*.js)
+HELPER_SOURCES := $(wildcard $(addprefix bindings/,python/memtrack/*.py python/memtrack/py.typed node/memtrack/*.js node/memtrack/*.d.ts))
 # pytest finds the plugin through this.
 PYTHON_RECORD := $(HELPERS)/python/memtrack-$(VERSION).dist-info
 

@@ -8,7 +8,6 @@ import itertools
 import json
 import os
 import re
-import shutil
 import subprocess
 import warnings
 from collections.abc import Generator
@@ -18,6 +17,7 @@ from typing import Any
 import pytest
 
 import memtrack
+from memtrack import _programs
 
 _SITES_SHOWN = 3
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)(b?)|b|bytes?)?\s*", re.IGNORECASE)
@@ -53,10 +53,8 @@ def _limits(marker: Any) -> dict[str, int]:
 
 def _call(program: list[str], *options: str) -> str:
     """Runs one of memtrack's commands on this run."""
-    prefix = Path(__file__).resolve().parents[4]
-    places = os.pathsep.join([str(prefix), str(prefix / "bin"), os.environ.get("PATH", "")])
     run = Path(os.environ["MEMTRACK_RUN"])
-    path = shutil.which(program[0], path=places) or program[0]
+    path = _programs.find(program[0]) or program[0]
     command = [path, *program[1:], str(run.parents[1]), "--run", run.name, *options]
     with memtrack.paused():
         environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
