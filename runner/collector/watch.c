@@ -11,6 +11,11 @@
 #include "common/ring_file.h"
 #include "runner/collector/memory_limit.h"
 
+/* The headers of Linux before 5.3 lack it. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
 /* A kill is counted before its process is gone, which takes seconds if that was large. */
 enum { KILLS_READ_MS = 1000, DYING_MS = 10000 };
 
