@@ -6,7 +6,7 @@ const globals = require("globals");
 const browserFiles = ["symbolizer/report/assets/**/*.js"];
 
 module.exports = [
-    { ignores: ["build/", "profile/"] },
+    { ignores: ["build/", "profile/", ".venv/"] },
     js.configs.recommended,
     { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
     { ignores: browserFiles, languageOptions: { sourceType: "commonjs", globals: globals.node } },
