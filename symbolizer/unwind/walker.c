@@ -381,6 +381,8 @@ static uint32_t adopt_steps(struct walker *walker, uint32_t outcome) {
         outer.until = until;
         /* A runtime's own trampoline would name its frame a second time. */
         bool is_left_out = step->location->is_memtrack || (has_scripts && step->location->is_trampoline);
+        /* What calls back from musl has no exported name, and can follow a symbol whose size is not known. */
+        is_left_out |= step->location->method == STEP_IN_MUSL && i;
         outer.stack = is_left_out ? stack : add_node(walker, stack, step->location->id, step->line);
         if (has_scripts) outer.stack = script_stack_add_within(scripts, outer.stack, outer.sp, UINT64_MAX);
         outer.scripts = (uint16_t)scripts->placed;

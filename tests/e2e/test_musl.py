@@ -67,13 +67,12 @@ def test_stacks_are_whole_or_marked():
         return [frame.split(" ")[0] for frame in stack]
 
     for function in ("copy_text", "format_text", "read_line", "open_stream", "open_folder"):
-        assert frames(function)[-2:] == ["main", function]
-        assert "[truncated]" not in frames(function)
+        assert frames(function) == ["main", function]
     assert (stacks.total("copy_text"), stacks.total("format_text")) == (12, 100)
     assert stacks.total("in_thread") == 502
-    assert "[truncated]" not in frames("in_thread")
-    for callback in ("compare", "run_once"):
-        assert frames(callback)[-3::2] == ["[truncated]", callback]
+    assert frames("in_thread") == ["in_thread"]
+    for callback in ("compare", "run_once", "on_signal"):
+        assert frames(callback) == ["[truncated]", callback]
 
 
 def test_finds_the_collector_above_its_folder(launchers):

@@ -1,6 +1,7 @@
-/* Allocates through libc's own functions, in a thread, and in a function that libc calls back. */
+/* Allocates through libc's own functions, in a thread, and in functions that libc calls back. */
 #include <dirent.h>
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
 
 #include "../../cases/case.h"
@@ -29,6 +30,8 @@ FRAME int compare(const void *a, const void *b) {
 FRAME void sort(void) { qsort((int[]){2, 1}, 2, sizeof(int), compare); }
 FRAME void run_once(void) { need(malloc(503)); }
 
+FRAME void on_signal(int number) { need(malloc(500 + (size_t)number)); }
+
 FRAME void *in_thread(void *unused) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     need(malloc(502));
@@ -42,6 +45,8 @@ int main(void) {
     read_line(open_stream());
     open_folder();
     sort();
+    signal(SIGUSR1, on_signal);
+    raise(SIGUSR1);
     pthread_t thread;
     CHECK(!pthread_create(&thread, NULL, in_thread, NULL) && !pthread_join(thread, NULL));
     say_ok();
