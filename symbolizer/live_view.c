@@ -76,12 +76,11 @@ static char *describe(const struct frame *frame) {
     return escape_terminal(text, NAME_CHARACTERS_MAX);
 }
 
-static char **heaviest_stack(const struct result *result, const uint32_t *charges,
-                             const struct frame *place) {
+static char **heaviest_stack(const struct result *result, const struct frame *place) {
     const struct site *heaviest = NULL;
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        if (frame_numbered(result, charges[site->node]) == place &&
+        if (site_place(result, site) == place &&
             (!heaviest || site->value[METRIC_PEAK] > heaviest->value[METRIC_PEAK]))
             heaviest = site;
     }
@@ -102,14 +101,13 @@ static void site_deinit(void *data) {
 
 static GArray *list_sites(const struct result *result) {
     g_autoptr(GArray) top = top_sites(result, METRIC_PEAK, SITES_MAX),
-                      suspects = leak_suspects(result, SITES_MAX);
-    g_autofree uint32_t *charges = charged_frames(result);
+                      suspects = leak_suspects(result, SITES_MAX, NULL);
     GArray *sites = g_array_new(FALSE, FALSE, sizeof(struct glance_site));
     g_array_set_clear_func(sites, site_deinit);
     for (guint i = 0; i < top->len; i++) {
         const struct top_site *each = &g_array_index(top, struct top_site, i);
-        struct glance_site site = {describe(each->frame), heaviest_stack(result, charges, each->frame),
-                                   each->value, 0, each->is_estimate};
+        struct glance_site site = {describe(each->frame), heaviest_stack(result, each->frame), each->value, 0,
+                                   each->is_estimate};
         for (guint s = 0; s < suspects->len; s++)
             if (g_array_index(suspects, struct suspect, s).frame == each->frame)
                 site.bytes_per_second = (int64_t)g_array_index(suspects, struct suspect, s).bytes_per_second;

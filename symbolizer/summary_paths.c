@@ -89,7 +89,6 @@ struct route {
 /* The runtime's own frames vary with its version and its optimizer, so they are left out. */
 static struct route *routes_of_nodes(struct reducer *reducer) {
     const struct result *result = reducer->result;
-    g_autofree uint32_t *sites = charged_frames(result);
     struct route *routes = g_new0(struct route, result->nodes->len);
     for (guint i = 1; i < result->nodes->len; i++) {
         const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
@@ -98,7 +97,8 @@ static struct route *routes_of_nodes(struct reducer *reducer) {
         if (frame_numbered(result, node->frame + 1)->owner == OWNER_RUNTIME) continue;
         uint32_t label = label_of(reducer, node->frame);
         route->whole = extend(reducer, route->whole, label);
-        if (sites[i] && label_of(reducer, sites[i] - 1) == label) route->charged = route->whole;
+        uint32_t site = result->blames[i].site;
+        if (site && label_of(reducer, site - 1) == label) route->charged = route->whole;
     }
     return routes;
 }

@@ -492,6 +492,7 @@ struct result *analysis_finish(struct analysis *analysis) {
     struct result *result = g_steal_pointer(&analysis->result);
     name_stacks(analysis, result);
     analysis_free(analysis);
+    blame_nodes(result);
     return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/matching.h"
 #include "symbolizer/analysis/wrappers.h"
+#include "symbolizer/runtimes/classify.h"
 
 const struct frame no_stack_frame = {
     .label = "[no stack]", .name = "[no stack]", .kind = FRAME_MARKER, .owner = OWNER_RUNTIME};
@@ -77,8 +78,20 @@ static bool is_callback_on_same_line(const struct frame *frame, const struct fra
            matches_pattern(frame->name, frame->language->anonymous_names);
 }
 
+static void mark_bookkeeping(struct result *result) {
+    g_autofree bool *is_bookkeeper = g_new0(bool, (size_t)result->frames->len + 1);
+    for (guint i = 0; i < result->frames->len; i++)
+        is_bookkeeper[i] = is_heap_bookkeeper(g_array_index(result->frames, struct frame, i).name);
+    for (guint i = 1; i < result->nodes->len; i++) {
+        const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
+        result->blames[i].is_bookkeeping =
+            g_array_index(result->frames, struct frame, node->frame).kind == FRAME_NATIVE &&
+            (is_bookkeeper[node->frame] || result->blames[node->parent].is_bookkeeping);
+    }
+}
+
 /* Each is derived from its parent's, so that no stack is walked. */
-struct blame *charge_nodes(const struct result *result) {
+void blame_nodes(struct result *result) {
     g_autofree uint32_t *places = number_places(result);
     g_autofree uint8_t *ranks = g_new0(uint8_t, (size_t)result->frames->len + 1);
     g_autofree bool *is_entry = g_new0(bool, (size_t)result->frames->len + 1);
@@ -88,7 +101,8 @@ struct blame *charge_nodes(const struct result *result) {
     }
 
     g_autofree bool *in_allocator = g_new0(bool, result->nodes->len);
-    struct blame *charges = g_new0(struct blame, result->nodes->len);
+    g_free(result->blames);
+    struct blame *charges = result->blames = g_new0(struct blame, result->nodes->len);
     for (uint32_t i = 1; i < result->nodes->len; i++) {
         const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
         uint32_t frame = places[node->frame + 1];
@@ -105,12 +119,5 @@ struct blame *charge_nodes(const struct result *result) {
         else if (ranks[frame] >= RANK_NATIVE)
             charges[i].allocator = frame;
     }
-    return charges;
-}
-
-uint32_t *charged_frames(const struct result *result) {
-    g_autofree struct blame *blames = charge_nodes(result);
-    uint32_t *frames = g_new(uint32_t, result->nodes->len);
-    for (guint i = 0; i < result->nodes->len; i++) frames[i] = blames[i].site;
-    return frames;
+    if (result->object_sample_bytes) mark_bookkeeping(result);
 }

@@ -10,17 +10,16 @@
 /* Stands in for the stack of an allocation that has none. */
 extern const struct frame no_stack_frame;
 
-/* Frames are numbered from one here, and 0 is none. */
-struct blame {
-    uint32_t site;
-    uint32_t allocator; /* the native function below it that allocated */
-};
-
+/* By the numbers of a `struct blame`. */
 const struct frame *frame_numbered(const struct result *result, uint32_t number);
+
+/* The frame that a site is charged to. */
+static inline const struct frame *site_place(const struct result *result, const struct site *site) {
+    return frame_numbered(result, result->blames[site->node].site);
+}
 
 /* A line whose code is in several modules gets a frame that names none of them, to be its place. */
 void add_shared_places(struct result *result);
 
-/* Both give one for each node, and the caller frees them. The second has only the sites. */
-struct blame *charge_nodes(const struct result *result);
-uint32_t *charged_frames(const struct result *result);
+/* Fills in the result's `blames`. Call it again after adding nodes. */
+void blame_nodes(struct result *result);

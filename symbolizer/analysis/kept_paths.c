@@ -13,7 +13,6 @@ struct lost_bytes {
 
 struct kept_paths {
     struct result *result;
-    uint32_t *places; /* for each of the result's nodes */
     /* The labels are the result's strings, each once, and are numbered here from 1. */
     GPtrArray *labels;
     GHashTable *label_numbers;
@@ -25,9 +24,9 @@ struct kept_paths {
 };
 
 struct kept_paths *kept_paths_new(struct result *result) {
+    blame_nodes(result);
     struct kept_paths *paths = g_new(struct kept_paths, 1);
     *paths = (struct kept_paths){result,
-                                 charged_frames(result),
                                  g_ptr_array_new(),
                                  g_hash_table_new(g_str_hash, g_str_equal),
                                  g_new0(uint32_t, result->frames->len + 1),
@@ -77,7 +76,8 @@ static uint32_t extend(struct kept_paths *paths, uint32_t path, uint32_t label) 
 }
 
 static uint32_t place_of(const struct kept_paths *paths, uint32_t site) {
-    return site == NO_SITE ? 0 : paths->places[g_array_index(paths->result->sites, struct site, site).node];
+    const struct result *result = paths->result;
+    return site == NO_SITE ? 0 : result->blames[g_array_index(result->sites, struct site, site).node].site;
 }
 
 static uint32_t label_of_block(struct kept_paths *paths, uint32_t place) {
@@ -160,7 +160,6 @@ void kept_paths_finish(struct kept_paths *paths, struct namer *namer) {
         if (paths->lost[i].heads || paths->lost[i].below)
             give_lost(paths, i, namer_marker(namer, BELOW_LOST_MARKER));
     if (result->history) g_array_set_size(result->history->details, result->sites->len);
-    g_free(paths->places);
     g_ptr_array_unref(paths->labels);
     g_hash_table_unref(paths->label_numbers);
     g_free(paths->block_labels);

@@ -35,6 +35,7 @@ void result_free(struct result *result) {
     history_free(result->history);
     g_array_unref(result->frames);
     g_array_unref(result->nodes);
+    g_free(result->blames);
     g_array_unref(result->sites);
     g_array_unref(result->threads);
     g_array_unref(result->processes);

@@ -27,6 +27,13 @@ struct call_node {
     uint32_t frame;
 };
 
+/* Which frames a node's stack is charged to: see blame.h. They are numbered from one here, and 0 is none. */
+struct blame {
+    uint32_t site;
+    uint32_t allocator : 31;     /* the native function below it that allocated */
+    uint32_t is_bookkeeping : 1; /* a runtime allocated there to manage its heap, whatever script is above */
+};
+
 /* What one thread allocated, of one kind of memory, with one stack. Several sites can share all three. */
 struct site {
     uint32_t node;
@@ -208,7 +215,7 @@ struct path_step {
 
 /* What one place had at the end of one path, when its process was scanned. */
 struct holding {
-    uint32_t place; /* as `charged_frames` numbers it */
+    uint32_t place; /* as a `struct blame` numbers it */
     uint32_t path;
     uint64_t bytes;
     bool is_lost, is_estimate;
@@ -248,6 +255,7 @@ struct result {
 
     GArray *frames;          /* struct frame */
     GArray *nodes;           /* struct call_node */
+    struct blame *blames;    /* one for each node, from `blame_nodes` */
     GArray *sites;           /* struct site */
     GArray *threads;         /* struct result_thread */
     GArray *processes;       /* struct result_process */
@@ -268,6 +276,10 @@ static inline uint64_t site_sample_bytes(const struct result *result, const stru
 /* Whether it has objects whose bytes are already counted, as the pages that hold them. */
 static inline bool lies_in_pages(const struct result *result, const struct site *site) {
     return site->memory == MEMORY_OBJECTS && !result->only_objects && !site->stands_for_pages;
+}
+
+static inline bool site_is_estimate(const struct result *result, const struct site *site) {
+    return site_sample_bytes(result, site) || site->is_first_touch || site->is_rest_of_heap;
 }
 
 static inline bool is_all_estimated(const struct result *result) {

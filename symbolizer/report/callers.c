@@ -43,9 +43,9 @@ static const struct frame *climb(const struct result *result, GArray *strands) {
 }
 
 /* The node that called the place. Of a recursion, the outermost call counts. */
-static uint32_t caller_of(const struct result *result, const uint32_t *charged, uint32_t node) {
-    uint32_t place = charged[node];
-    while (node && charged[node] == place) node = node_at(result, node).parent;
+static uint32_t caller_of(const struct result *result, uint32_t node) {
+    uint32_t place = result->blames[node].site;
+    while (node && result->blames[node].site == place) node = node_at(result, node).parent;
     return node;
 }
 
@@ -56,16 +56,15 @@ static uint32_t process_of(const struct result *result, uint32_t thread) {
 }
 
 /* `values` has one for each site. */
-static struct callers *find(const struct result *result, const uint32_t *charged, const struct frame *place,
-                            const uint64_t *values) {
+static struct callers *find(const struct result *result, const struct frame *place, const uint64_t *values) {
     struct callers callers = {g_ptr_array_new(), .is_only_thread = true, .is_only_process = true};
     g_autoptr(GArray) strands = g_array_new(FALSE, FALSE, sizeof(struct strand));
     g_autoptr(GHashTable) by_thread = g_hash_table_new(NULL, NULL);
     uint64_t most = 0;
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        if (!values[i] || frame_numbered(result, charged[site->node]) != place) continue;
-        struct strand strand = {caller_of(result, charged, site->node), values[i]};
+        if (!values[i] || site_place(result, site) != place) continue;
+        struct strand strand = {caller_of(result, site->node), values[i]};
         g_array_append_val(strands, strand);
         if (most && site->thread != callers.thread) callers.is_only_thread = false;
         if (most && process_of(result, site->thread) != process_of(result, callers.thread))
@@ -82,23 +81,21 @@ static struct callers *find(const struct result *result, const uint32_t *charged
     return g_memdup2(&callers, sizeof callers);
 }
 
-struct callers *site_callers(const struct result *result, const uint32_t *charged, const struct frame *place,
-                             enum metric metric) {
+struct callers *site_callers(const struct result *result, const struct frame *place, enum metric metric) {
     g_autofree uint64_t *values = g_new(uint64_t, (size_t)result->sites->len + 1);
     for (guint i = 0; i < result->sites->len; i++)
         values[i] = g_array_index(result->sites, struct site, i).value[metric];
-    return find(result, charged, place, values);
+    return find(result, place, values);
 }
 
-struct callers *suspect_callers(const struct result *result, const uint32_t *charged,
-                                const struct frame *place) {
+struct callers *suspect_callers(const struct result *result, const struct frame *place) {
     g_autofree uint64_t *values = g_new0(uint64_t, (size_t)result->sites->len + 1);
     /* What came late and stayed long: a cache that was filled at the start, and garbage, weigh little. */
     for (guint i = 0; i < result->history->cohorts->len; i++) {
         const struct cohort *cohort = &g_array_index(result->history->cohorts, struct cohort, i);
         values[cohort->site] += cohort->bytes * (cohort->born + 1) * (cohort->died - cohort->born);
     }
-    return find(result, charged, place, values);
+    return find(result, place, values);
 }
 
 void callers_free(struct callers *callers) {

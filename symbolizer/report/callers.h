@@ -14,11 +14,8 @@ typedef struct callers {
     bool is_only_thread, is_only_process;
 } Callers;
 
-/* `charged` is what `charged_frames` returns. */
-struct callers *site_callers(const struct result *result, const uint32_t *charged, const struct frame *place,
-                             enum metric metric);
+struct callers *site_callers(const struct result *result, const struct frame *place, enum metric metric);
 /* For a leak suspect, which may have nothing at the peak: by the stacks that grow. */
-struct callers *suspect_callers(const struct result *result, const uint32_t *charged,
-                                const struct frame *place);
+struct callers *suspect_callers(const struct result *result, const struct frame *place);
 void callers_free(struct callers *callers);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Callers, callers_free)

@@ -60,13 +60,12 @@ static char *say_grows(const struct result *result, const struct suspect *suspec
                            display_bytes(suspect->bytes_per_second).text);
 }
 
-static char *say_other_growth(const struct result *result, const struct suspect *suspect) {
+static char *say_other_growth(const struct result *result, const struct suspect *suspect, const char *doubt) {
     g_autofree char *place = suspect ? display_place(suspect->frame) : NULL;
     if (suspect)
         return g_strdup_printf("%s grew by %s%s.", place, about(suspect->is_estimate),
                                display_bytes(suspect->growth).text);
-    char *doubt = leak_doubt(result);
-    return doubt || !result->history ? doubt : g_strdup("Nothing grows.");
+    return g_strdup(doubt || !result->history ? doubt : "Nothing grows.");
 }
 
 static bool has_several_threads(const struct result *result, uint32_t process) {
@@ -141,24 +140,25 @@ static void choose(const struct result *result, const struct report_options *opt
 }
 
 struct finding *finding_new(const struct result *result, const struct report_options *options) {
-    g_autoptr(GArray) suspects = leak_suspects(result, 1);
+    char *doubt;
+    GArray *suspects = leak_suspects(result, SUSPECTS_MAX, &doubt);
     const struct suspect *suspect = suspects->len ? (const struct suspect *)suspects->data : NULL;
     struct finding *finding = g_new(struct finding, 1);
     choose(result, options, suspect, finding);
+    finding->suspects = suspects;
+    finding->doubt = doubt;
     if (finding->kind == FINDING_GROWS && suspect) {
         finding->headline = say_grows(result, suspect);
     } else {
         finding->headline = finding->frame
                                 ? say_fills(result, finding)
                                 : g_strdup_printf("%s: none at any site.", metric_title(finding->metric));
-        finding->growth = say_other_growth(result, suspect);
+        finding->growth = say_other_growth(result, suspect, doubt);
     }
     if (!finding->frame) return finding;
 
-    g_autofree uint32_t *charged = charged_frames(result);
-    finding->callers = finding->kind == FINDING_GROWS
-                           ? suspect_callers(result, charged, finding->frame)
-                           : site_callers(result, charged, finding->frame, finding->metric);
+    finding->callers = finding->kind == FINDING_GROWS ? suspect_callers(result, finding->frame)
+                                                      : site_callers(result, finding->frame, finding->metric);
     finding->where = say_where(result, finding->callers);
     g_autoptr(KeptBy) kept = kept_by_find(result, finding->frame, finding->metric, finding->value);
     if (kept && finding->metric != METRIC_LOST) finding->kept_by = kept_by_text(kept);
@@ -170,6 +170,8 @@ void finding_free(struct finding *finding) {
     g_free(finding->growth);
     g_free(finding->where);
     g_free(finding->kept_by);
+    g_array_unref(finding->suspects);
+    g_free(finding->doubt);
     g_clear_pointer(&finding->callers, callers_free);
     g_free(finding);
 }

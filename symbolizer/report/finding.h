@@ -7,6 +7,8 @@
 /* Many programs lose a few blocks as they start. */
 enum { LOST_BYTES_MIN = 16 << 10 };
 
+enum { SUSPECTS_MAX = 10 };
+
 enum finding_kind {
     FINDING_EMPTY, /* no site has any of the metric */
     FINDING_GROWS, /* a leak suspect; the value is its growth */
@@ -25,6 +27,9 @@ typedef struct finding {
     char *where;  /* the process and the thread, if there are several */
     char *kept_by;
     struct callers *callers; /* NULL if it is empty */
+    /* As `leak_suspects` gives them, at most SUSPECTS_MAX, whether or not one leads. */
+    GArray *suspects;
+    char *doubt;
 } Finding;
 
 struct finding *finding_new(const struct result *result, const struct report_options *options);

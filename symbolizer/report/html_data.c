@@ -232,9 +232,7 @@ static GString *encode(const struct subject *subject, const struct digest *diges
     html_add_timeline(root, result, digest);
     json_object_set_new(root, "finding", finding_json(subject, &frames));
     json_object_set_new(root, "growth", growth_json(subject->growth, &frames));
-    json_object_set_new(
-        root, "scan",
-        scan_json(result, g_array_index(subject->growth, struct filtered_growth, 0).suspects, &frames));
+    json_object_set_new(root, "scan", scan_json(result, subject->finding->suspects, &frames));
     json_object_set_new(root, "nodes", nodes_json(result, digest->nodes, &frames));
     json_object_set_new(root, "entries", entries_json(result, digest->entries, &frames));
     json_object_set_new(root, "shares", shares_json(digest->entries));
@@ -270,7 +268,7 @@ static GHashTable *list_favoured(const struct subject *subject) {
 /* Gives up detail until the data fits. What is left with none is written as it is. */
 void html_write_data(const struct result *result, const struct report_options *options, FILE *out) {
     g_autoptr(Finding) finding = finding_new(result, options);
-    g_autoptr(GArray) growth = growth_by_filter(result);
+    g_autoptr(GArray) growth = growth_by_filter(result, finding);
     const struct subject subject = {result, options, finding, growth};
     g_autoptr(GHashTable) favoured = list_favoured(&subject);
     struct ranking *ranking = ranking_new(result, favoured);

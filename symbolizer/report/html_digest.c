@@ -9,7 +9,7 @@ enum { MAX_NODES = 30000, MAX_PLACES = 1000, MAX_THREADS = 200, MAX_ENTRIES = 40
 /* For each item, how many outweigh it. Items without weight have the rank UINT32_MAX. */
 struct ranking {
     const struct result *result;
-    uint32_t *charged, *nodes, *places, *threads;
+    uint32_t *nodes, *places, *threads;
 };
 
 static gint by_falling_weight(gconstpointer left, gconstpointer right, gpointer data) {
@@ -74,7 +74,6 @@ static double *weigh_sites(const struct result *result) {
 struct ranking *ranking_new(const struct result *result, GHashTable *favoured) {
     struct ranking *ranking = g_new0(struct ranking, 1);
     ranking->result = result;
-    ranking->charged = charged_frames(result);
     g_autofree double *sites = weigh_sites(result);
     g_autofree double *nodes = g_new0(double, result->nodes->len);
     g_autofree double *places = g_new0(double, (size_t)result->frames->len + 1);
@@ -82,7 +81,7 @@ struct ranking *ranking_new(const struct result *result, GHashTable *favoured) {
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
         nodes[site->node] += sites[i];
-        places[ranking->charged[site->node]] += sites[i];
+        places[result->blames[site->node].site] += sites[i];
         threads[site->thread] += sites[i];
     }
     for (guint i = result->nodes->len - 1; i > 0; i--)
@@ -97,7 +96,6 @@ struct ranking *ranking_new(const struct result *result, GHashTable *favoured) {
 }
 
 void ranking_free(struct ranking *ranking) {
-    g_free(ranking->charged);
     g_free(ranking->nodes);
     g_free(ranking->places);
     g_free(ranking->threads);
@@ -198,14 +196,13 @@ static bool merge_sites(const struct ranking *ranking, double detail, struct dig
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
         if (ranking->threads[site->thread] == UINT32_MAX) continue; /* all its figures are zero */
-        struct digest_entry key = {
-            .node = nodes[site->node],
-            .thread = threads[site->thread],
-            .place = ranking->charged[site->node],
-            .index = digest->entries->len,
-            .part = part_of(result, site),
-            .memory = site->memory,
-            .is_estimate = site_sample_bytes(result, site) || site->is_first_touch || site->is_rest_of_heap};
+        struct digest_entry key = {.node = nodes[site->node],
+                                   .thread = threads[site->thread],
+                                   .place = result->blames[site->node].site,
+                                   .index = digest->entries->len,
+                                   .part = part_of(result, site),
+                                   .memory = site->memory,
+                                   .is_estimate = site_is_estimate(result, site)};
         if (ranking->places[key.place] >= (uint32_t)(MAX_PLACES * detail)) key.place = DIGEST_MERGED;
         struct digest_entry *entry = g_hash_table_lookup(seen, &key);
         if (!entry) {

@@ -12,7 +12,7 @@ enum digest_part { DIGEST_OWN, DIGEST_PAGES, DIGEST_OBJECTS, DIGEST_REMAINDER };
 /* The sites that share a kept node, thread, place, part and kind of memory. */
 struct digest_entry {
     uint32_t node, thread; /* indices into the digest's arrays */
-    uint32_t place;        /* as `charged_frames` numbers it, or DIGEST_MERGED */
+    uint32_t place;        /* as a `struct blame` numbers it, or DIGEST_MERGED */
     uint32_t index;
     enum digest_part part;
     enum memory_kind memory;

@@ -3,8 +3,8 @@
 #include "base/order.h"
 #include "base/wide_keys.h"
 
-/* Judging one filter walks all frames and nodes, so a large result has fewer judged. */
-enum { MAX_SUSPECTS = 10, WORK_MAX = 4000000, WORK_PER_FRAME = 20, JUDGED_MIN = 6, JUDGED_MAX = 400 };
+/* A large result has fewer filters judged, since each walks all its sites and cohorts. */
+enum { WORK_MAX = 4000000, WORK_PER_FRAME = 20, JUDGED_MIN = 6, JUDGED_MAX = 400 };
 
 enum memory_filter { ANY_MEMORY, ONLY_HEAP, ONLY_MAPPED, ONLY_OBJECTS, MEMORY_FILTER_COUNT };
 
@@ -103,9 +103,9 @@ static void judge_filtered(const struct result *result, const struct filter *fil
     copy.total[METRIC_PEAK] = peak_of(filter, result);
     if (filter->memory == ONLY_HEAP) copy.object_sample_bytes = 0;
     if (filter->memory == ONLY_OBJECTS) copy.sample_bytes = 0;
-    growth->suspects = leak_suspects(&copy, MAX_SUSPECTS);
-    /* It takes twice as long again, and beside a suspect it adds little. */
-    if (!growth->suspects->len) growth->doubt = leak_doubt(&copy);
+    growth->suspects = leak_suspects(&copy, SUSPECTS_MAX, &growth->doubt);
+    /* Beside a suspect it adds little. */
+    if (growth->suspects->len) g_clear_pointer(&growth->doubt, g_free);
 }
 
 static void clear_growth(void *element) {
@@ -114,12 +114,12 @@ static void clear_growth(void *element) {
     g_free(growth->doubt);
 }
 
-GArray *growth_by_filter(const struct result *result) {
+GArray *growth_by_filter(const struct result *result, const struct finding *finding) {
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct filtered_growth));
     g_array_set_clear_func(all, clear_growth);
     struct filtered_growth whole = {.memory = memory_names[ANY_MEMORY],
-                                    .suspects = leak_suspects(result, MAX_SUSPECTS),
-                                    .doubt = leak_doubt(result)};
+                                    .suspects = g_array_ref(finding->suspects),
+                                    .doubt = g_strdup(finding->doubt)};
     g_array_append_val(all, whole);
     if (!result->history) return all;
 

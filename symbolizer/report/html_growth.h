@@ -1,6 +1,7 @@
 /* The leak suspects that each of the page's filters would find. */
 #pragma once
 
+#include "symbolizer/report/finding.h"
 #include "symbolizer/report/suspects.h"
 
 struct filtered_growth {
@@ -11,7 +12,7 @@ struct filtered_growth {
 };
 
 /*
- * An array of `struct filtered_growth`, which begins with that of no filter. It leaves out the filters that
- * have too few bytes for anything to grow.
+ * An array of `struct filtered_growth`, which begins with the finding's, for no filter. It leaves out the
+ * filters that have too few bytes for anything to grow.
  */
-GArray *growth_by_filter(const struct result *result);
+GArray *growth_by_filter(const struct result *result, const struct finding *finding);

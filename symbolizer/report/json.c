@@ -141,7 +141,6 @@ static json_t *scan_json(const struct result *result) {
 /* Takes the sites. */
 static json_t *top_sites_json(const struct result *result, enum metric metric, GArray *taken) {
     g_autoptr(GArray) sites = taken;
-    g_autofree uint32_t *charged = charged_frames(result);
     json_t *array = json_array();
     for (guint i = 0; i < sites->len; i++) {
         const struct top_site *site = &g_array_index(sites, struct top_site, i);
@@ -151,7 +150,7 @@ static json_t *top_sites_json(const struct result *result, enum metric metric, G
             object, "allocator",
             site->allocator ? site_json(site->allocator, site->allocator_value) : json_null());
         if (metric == METRIC_LOST) set_integer(object, "head_bytes", site->value - site->below_lost);
-        g_autoptr(Callers) callers = site_callers(result, charged, site->frame, metric);
+        g_autoptr(Callers) callers = site_callers(result, site->frame, metric);
         set_callers(object, callers);
         set_retainer(object, result, site->frame, metric, site->value);
         json_array_append_new(array, object);
@@ -159,16 +158,14 @@ static json_t *top_sites_json(const struct result *result, enum metric metric, G
     return array;
 }
 
-static json_t *suspects_json(const struct result *result) {
-    g_autoptr(GArray) suspects = leak_suspects(result, SITES_LISTED);
-    g_autofree uint32_t *charged = charged_frames(result);
+static json_t *suspects_json(const struct result *result, const GArray *suspects) {
     json_t *array = json_array();
     for (guint i = 0; i < suspects->len; i++) {
         const struct suspect *suspect = &g_array_index(suspects, struct suspect, i);
         json_t *object = site_json(suspect->frame, suspect->growth);
         json_object_set_new(object, "estimated", json_boolean(suspect->is_estimate));
         set_integer(object, "bytes_per_second", suspect->bytes_per_second);
-        g_autoptr(Callers) callers = suspect_callers(result, charged, suspect->frame);
+        g_autoptr(Callers) callers = suspect_callers(result, suspect->frame);
         set_callers(object, callers);
         set_retainer(object, result, suspect->frame, METRIC_PEAK, suspect->growth);
         json_array_append_new(array, object);
@@ -213,8 +210,9 @@ void report_json(const struct result *result, const struct report_options *optio
         top_sites_json(result, options->metric, top_sites(result, options->metric, SITES_LISTED)));
     json_object_set_new(root, "remainders",
                         top_sites_json(result, options->metric, top_remainders(result, options->metric)));
-    json_object_set_new(root, "leak_suspects", suspects_json(result));
-    g_autofree char *doubt = leak_doubt(result);
+    g_autofree char *doubt = NULL;
+    g_autoptr(GArray) suspects = leak_suspects(result, SITES_LISTED, &doubt);
+    json_object_set_new(root, "leak_suspects", suspects_json(result, suspects));
     set_string(root, "leak_doubt", doubt);
     json_object_set_new(root, "modules_without_debug_data", bare_modules_json(result->bare_modules));
     json_object_set_new(root, "warnings", texts_json(result->warnings));

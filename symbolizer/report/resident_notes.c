@@ -44,13 +44,10 @@ static char *place_of(const struct frame *frame) {
 }
 
 static uint64_t resident_at(const struct result *result, const struct frame *frame) {
-    g_autofree uint32_t *frames = charged_frames(result);
     uint64_t bytes = 0;
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        if (frames[site->node] &&
-            &g_array_index(result->frames, struct frame, frames[site->node] - 1) == frame)
-            bytes += site->value[METRIC_RESIDENT];
+        if (site->node && site_place(result, site) == frame) bytes += site->value[METRIC_RESIDENT];
     }
     return bytes;
 }
@@ -81,12 +78,11 @@ enum metric leading_metric(const struct result *result, const struct report_opti
 
 /* The frame whose blocks hold the most, or NULL. */
 static const struct frame *find_holder(const struct result *result, uint64_t *bytes) {
-    g_autofree uint32_t *frames = charged_frames(result);
     g_autofree uint64_t *sums = g_new0(uint64_t, result->frames->len + 1);
     uint32_t top = 0;
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        uint32_t frame = frames[site->node];
+        uint32_t frame = result->blames[site->node].site;
         if (frame && (sums[frame] += site->holds) > sums[top]) top = frame;
     }
     *bytes = sums[top];

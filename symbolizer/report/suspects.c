@@ -6,8 +6,6 @@
 #include "base/order.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/survivors.h"
-#include "symbolizer/report/top_sites.h"
-#include "symbolizer/runtimes/classify.h"
 
 enum {
     SAMPLES_NEEDED = 16, /* a leak of fewer is often missed */
@@ -21,30 +19,15 @@ static int by_falling_growth(const void *left, const void *right) {
     return a->growth != b->growth ? ORDER(b->growth, a->growth) : strcmp(a->frame->label, b->frame->label);
 }
 
-/* For each node, whether a runtime allocated there to manage its heap. A script above is not to blame. */
-static bool *find_bookkeeping(const struct result *result) {
-    g_autofree bool *is_bookkeeper = g_new0(bool, result->frames->len + 1);
-    for (guint i = 0; result->object_sample_bytes && i < result->frames->len; i++)
-        is_bookkeeper[i] = is_heap_bookkeeper(g_array_index(result->frames, struct frame, i).name);
-    bool *found = g_new0(bool, result->nodes->len);
-    for (guint i = 1; i < result->nodes->len; i++) {
-        const struct call_node *node = &g_array_index(result->nodes, struct call_node, i);
-        found[i] = g_array_index(result->frames, struct frame, node->frame).kind == FRAME_NATIVE &&
-                   (is_bookkeeper[node->frame] || found[node->parent]);
-    }
-    return found;
-}
-
 /* From a frame's index plus one to its cohorts. */
 static GHashTable *cohorts_by_place(const struct result *result) {
-    g_autofree uint32_t *frames = charged_frames(result);
-    g_autofree bool *is_bookkeeping = find_bookkeeping(result);
     GHashTable *places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < result->history->cohorts->len; i++) {
         struct cohort *cohort = &g_array_index(result->history->cohorts, struct cohort, i);
         const struct site *site = &g_array_index(result->sites, struct site, cohort->site);
-        void *frame = GUINT_TO_POINTER(frames[site->node]);
-        if (!frame || site->holds_objects || is_bookkeeping[site->node]) continue;
+        struct blame blame = result->blames[site->node];
+        void *frame = GUINT_TO_POINTER(blame.site);
+        if (!frame || site->holds_objects || (blame.is_bookkeeping && result->object_sample_bytes)) continue;
         GPtrArray *cohorts = g_hash_table_lookup(places, frame);
         if (!cohorts) g_hash_table_insert(places, frame, cohorts = g_ptr_array_new());
         g_ptr_array_add(cohorts, cohort);
@@ -80,11 +63,8 @@ static struct growth judge_place(const struct result *result, const GPtrArray *c
     return growth;
 }
 
-/* The places whose growth is steady, or else those whose growth is in doubt. */
-static GArray *find(const struct result *result, bool steady, guint limit) {
-    GArray *suspects = g_array_new(FALSE, FALSE, sizeof(struct suspect));
-    if (!result->history) return suspects;
-
+/* Lists the places whose growth is steady, and those whose growth is in doubt. */
+static void judge_places(const struct result *result, GArray *suspects, GArray *doubts) {
     g_autoptr(GHashTable) places = cohorts_by_place(result);
     GHashTableIter each;
     g_hash_table_iter_init(&each, places);
@@ -96,21 +76,18 @@ static GArray *find(const struct result *result, bool steady, guint limit) {
         /* Start-up can take most of a short run. */
         if (growth.verdict == GROWTH_BRIEF && growth.bytes > peak / LARGE_PART)
             growth.verdict = GROWTH_STEADY;
-        if (growth.verdict == GROWTH_NONE || (growth.verdict == GROWTH_STEADY) != steady) continue;
-        if (!steady && growth.bytes < peak / NOTABLE_PART) continue;
+        bool is_steady = growth.verdict == GROWTH_STEADY;
+        if (growth.verdict == GROWTH_NONE || (!is_steady && growth.bytes < peak / NOTABLE_PART)) continue;
         double rate = (double)growth.bytes * 1e9 / ((double)result->history->step_ns * growth.steps);
         struct suspect suspect = {place, growth.bytes, (uint64_t)MIN(rate, 0x1p62), growth.verdict,
                                   is_estimate};
-        g_array_append_val(suspects, suspect);
+        g_array_append_val(is_steady ? suspects : doubts, suspect);
     }
     g_array_sort(suspects, by_falling_growth);
-    return g_array_set_size(suspects, MIN(suspects->len, limit));
+    g_array_sort(doubts, by_falling_growth);
 }
 
-GArray *leak_suspects(const struct result *result, guint limit) { return find(result, true, limit); }
-
-char *leak_doubt(const struct result *result) {
-    g_autoptr(GArray) suspects = leak_suspects(result, 1), doubts = find(result, false, 1);
+static char *say_doubt(const struct result *result, const GArray *suspects, const GArray *doubts) {
     const struct suspect *doubt = doubts->len ? (const struct suspect *)doubts->data : NULL;
     if (!doubt || (suspects->len && g_array_index(suspects, struct suspect, 0).growth >= doubt->growth))
         return suspects->len || !result->sample_bytes || !result->history
@@ -127,4 +104,12 @@ char *leak_doubt(const struct result *result) {
                            : doubt->verdict == GROWTH_FEW_STEPS ? "in too few steps"
                                                                 : "too late in the run",
                            doubt->verdict == GROWTH_FEW_SAMPLES ? ", or sample more densely" : "");
+}
+
+GArray *leak_suspects(const struct result *result, guint limit, char **doubt) {
+    GArray *suspects = g_array_new(FALSE, FALSE, sizeof(struct suspect));
+    g_autoptr(GArray) doubts = g_array_new(FALSE, FALSE, sizeof(struct suspect));
+    if (result->history) judge_places(result, suspects, doubts);
+    if (doubt) *doubt = say_doubt(result, suspects, doubts);
+    return g_array_set_size(suspects, MIN(suspects->len, limit));
 }

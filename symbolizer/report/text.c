@@ -70,7 +70,7 @@ static void write_finding(const struct result *result, const struct report_optio
     }
     if (finding->kept_by) screen_paragraph(screen, "  kept by    ", STYLE_PLAIN, finding->kept_by);
     if (finding->where) screen_paragraph(screen, "  in         ", STYLE_PLAIN, finding->where);
-    g_autofree char *doubt = finding->metric == METRIC_PEAK ? leak_doubt(result) : NULL;
+    const char *doubt = finding->metric == METRIC_PEAK ? finding->doubt : NULL;
     if (finding->growth) screen_paragraph(screen, "", STYLE_PLAIN, finding->growth);
     if (doubt && g_strcmp0(doubt, finding->growth)) screen_paragraph(screen, "", STYLE_PLAIN, doubt);
     write_sentence(screen, STYLE_PLAIN, resident_advice(result));

@@ -21,7 +21,6 @@ enum {
 struct lists {
     const struct result *result;
     const struct finding *finding;
-    uint32_t *charged;
     enum metric leading;
     char *reason;
     GArray *suspects, *roots, *remainders;
@@ -66,7 +65,7 @@ static void write_user_frame(const struct lists *lists, const struct frame *plac
     if (place->owner == OWNER_USER) return;
     void *frame;
     if (!g_hash_table_lookup_extended(lists->user_frames, place, NULL, &frame)) {
-        g_autoptr(Callers) callers = site_callers(lists->result, lists->charged, place, metric);
+        g_autoptr(Callers) callers = site_callers(lists->result, place, metric);
         g_hash_table_insert(lists->user_frames, (void *)place, frame = (void *)callers->user_frame);
     }
     g_autofree char *start = detail_start("from ");
@@ -224,12 +223,10 @@ void text_lists_write(const struct result *result, const struct report_options *
                       const struct finding *finding, int rows, struct screen *screen) {
     g_autofree char *reason = NULL;
     enum metric leading = leading_metric(result, options, &reason);
-    g_autofree uint32_t *charged = charged_frames(result);
-    g_autoptr(GArray) suspects = leak_suspects(result, SITES_MAX), roots = heavy_roots(result, SITES_MAX),
-                      remainders = top_remainders(result, leading);
+    g_autoptr(GArray) roots = heavy_roots(result, SITES_MAX), remainders = top_remainders(result, leading);
     g_autoptr(GHashTable) user_frames = g_hash_table_new(NULL, NULL);
-    struct lists lists = {result,   finding, charged,    leading, reason,
-                          suspects, roots,   remainders, {0},     user_frames};
+    struct lists lists = {result, finding,    leading, reason,     finding->suspects,
+                          roots,  remainders, {0},     user_frames};
     find_sites(&lists, options->metric);
 
     g_autoptr(GString) text = g_string_new(NULL);

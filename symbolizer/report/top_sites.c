@@ -16,12 +16,11 @@ static void offer(GArray *top, guint limit, struct top_site site) {
 }
 
 /* Sums by function, since one function may allocate on several lines. */
-static void find_allocator(const struct result *result, enum metric metric, const struct blame *charges,
-                           struct top_site *top) {
+static void find_allocator(const struct result *result, enum metric metric, struct top_site *top) {
     g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        struct blame charge = charges[site->node];
+        struct blame charge = result->blames[site->node];
         if (!charge.allocator || frame_numbered(result, charge.site) != top->frame) continue;
         const struct frame *allocator = frame_numbered(result, charge.allocator);
         uint64_t *sum = g_hash_table_lookup(sums, allocator->label);
@@ -35,17 +34,15 @@ static void find_allocator(const struct result *result, enum metric metric, cons
 }
 
 static GArray *rank(const struct result *result, enum metric metric, guint limit, bool remainders) {
-    g_autofree struct blame *charges = charge_nodes(result);
     g_autofree uint64_t *values = g_new0(uint64_t, (size_t)result->frames->len + 1);
     g_autofree uint64_t *below = g_new0(uint64_t, (size_t)result->frames->len + 1);
     g_autofree bool *estimated = g_new0(bool, (size_t)result->frames->len + 1);
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        values[charges[site->node].site] += site->value[metric];
-        if (site->is_below_lost) below[charges[site->node].site] += site->value[metric];
-        estimated[charges[site->node].site] |=
-            site->value[metric] &&
-            (site_sample_bytes(result, site) || site->is_first_touch || site->is_rest_of_heap);
+        uint32_t place = result->blames[site->node].site;
+        values[place] += site->value[metric];
+        if (site->is_below_lost) below[place] += site->value[metric];
+        estimated[place] |= site->value[metric] && site_is_estimate(result, site);
     }
 
     GArray *top = g_array_new(FALSE, FALSE, sizeof(struct top_site));
@@ -58,7 +55,7 @@ static GArray *rank(const struct result *result, enum metric metric, guint limit
                     .frame = frame, .value = values[i], .below_lost = below[i], .is_estimate = estimated[i]});
     }
     for (guint i = 0; i < top->len; i++)
-        find_allocator(result, metric, charges, &g_array_index(top, struct top_site, i));
+        find_allocator(result, metric, &g_array_index(top, struct top_site, i));
     return top;
 }
 

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "common/cursor.h"
+#include "symbolizer/analysis/blame.h"
 #include "symbolizer/report/pprof.pb-c.h"
 #include "symbolizer/report/report.h"
 #include "tests/fuzz/scratch.h"
@@ -98,6 +99,7 @@ static struct result *result_from(struct cursor *c) {
             g_array_append_val(history->regions, region);
         }
     }
+    blame_nodes(result);
     return result;
 }
 

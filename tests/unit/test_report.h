@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "symbolizer/analysis/blame.h"
 #include "symbolizer/report/report.h"
 #include "tests/unit/suite.h"
 
@@ -74,6 +75,7 @@ static inline void assert_safe_for_terminal(const char *text) {
 static inline char *render(const char *format, enum metric metric) {
     char *text;
     size_t size;
+    blame_nodes(result);
     FILE *out = open_memstream(&text, &size);
     report_format_find(format)->write(result, &(struct report_options){.metric = metric}, out);
     ck_assert_int_eq(fclose(out), 0);

@@ -8,6 +8,7 @@ static void assert_only_site(uint32_t node, const char *name, const char *alloca
     g_array_set_size(result->sites, 0);
     charge(node, METRIC_PEAK, 1);
     wrappers_mark(result, NULL);
+    blame_nodes(result);
     g_autoptr(GArray) sites = top_sites(result, METRIC_PEAK, 5);
     ck_assert_uint_eq(sites->len, 1);
     const struct top_site *site = &g_array_index(sites, struct top_site, 0);
@@ -86,6 +87,7 @@ START_TEST(keeps_the_largest_sites_in_order) {
     static const uint64_t values[] = {3, 9, 1, 7, 8, 2};
     for (uint32_t i = 0; i < G_N_ELEMENTS(values); i++)
         charge(call(0, "f", .line = i), METRIC_PEAK, values[i]);
+    blame_nodes(result);
     g_autoptr(GArray) sites = top_sites(result, METRIC_PEAK, 3);
     ck_assert_uint_eq(sites->len, 3);
     for (guint i = 0; i < 3; i++) ck_assert_uint_eq(g_array_index(sites, struct top_site, i).value, 9 - i);

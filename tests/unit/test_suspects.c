@@ -17,7 +17,8 @@ static GArray *suspects_under(const char *outer, const char *inner) {
         struct cohort cohort = {.bytes = 100000, .born = (uint8_t)step, .died = HISTORY_STEPS};
         g_array_append_val(result->history->cohorts, cohort);
     }
-    return leak_suspects(result, 5);
+    blame_nodes(result);
+    return leak_suspects(result, 5, NULL);
 }
 
 START_TEST(a_script_is_suspected_of_the_blocks_that_it_asks_for) {
