@@ -199,7 +199,7 @@ static uint64_t end_of_history(const struct profile *profile) {
 
 static struct history_builder *new_history(const struct profile *profile,
                                            const struct analysis_options *options) {
-    uint64_t end_ns = timebase_ns(&profile->timebase, end_of_history(profile)) - profile->control.origin.ns;
+    uint64_t end_ns = profile_ns_since_start(profile, end_of_history(profile));
     if (options->history_ns) end_ns = options->history_ns;
     return history_builder_new(profile, options->from_ns,
                                options->to_ns ? MIN(options->to_ns, end_ns) : end_ns);
@@ -441,8 +441,8 @@ static void finish_counting(struct analysis *analysis) {
     if (result->history && analysis->resident) resident_history_read(result->history, profile, options->pid);
     stop_counting(analysis);
 
-    uint64_t last_ns = timebase_ns(&profile->timebase, MAX(summary.last_ticks, profile->last_metadata_ticks));
-    result->duration_ns = last_ns > profile->control.origin.ns ? last_ns - profile->control.origin.ns : 0;
+    result->duration_ns =
+        profile_ns_since_start(profile, MAX(summary.last_ticks, profile->last_metadata_ticks));
     result->peak_rss = rss_peak(profile, options->pid, analysis->span.from, analysis->span.to);
     const struct profile_process *victim = out_of_memory_victim(profile, options->pid);
     g_autofree char *kill = victim ? out_of_memory_describe(victim) : NULL;
@@ -450,8 +450,7 @@ static void finish_counting(struct analysis *analysis) {
     caveats_of_recording(result, profile, &summary);
     result->has_instant = options->at.kind != INSTANT_NONE;
     if (result->has_instant && analysis->instant > profile->control.origin.ticks)
-        result->instant_ns = timebase_ns(&profile->timebase, instant_within_run(analysis, &summary)) -
-                             profile->control.origin.ns;
+        result->instant_ns = profile_ns_since_start(profile, instant_within_run(analysis, &summary));
     if (result->has_instant && result->history) result->history->peak_ns = result->instant_ns;
     if (options->at.kind == INSTANT_AFTER_START && options->at.ns > result->duration_ns)
         warn(result->warnings, "--at is after the end of the run. `--at end` shows its last moment.");

@@ -206,11 +206,6 @@ void history_builder_checkpoint(struct history_builder *history_builder, struct 
     checkpoint_cohorts(history_builder, checkpoint);
 }
 
-static uint64_t since_start(const struct profile *profile, uint64_t ticks) {
-    uint64_t ns = timebase_ns(&profile->timebase, ticks);
-    return ns > profile->control.origin.ns ? ns - profile->control.origin.ns : 0;
-}
-
 static void add_rss(struct history_builder *history_builder, uint32_t pid) {
     g_autoptr(GArray) samples = rss_over_time(history_builder->profile, pid);
     const struct rss_sample *all = (const struct rss_sample *)samples->data;
@@ -233,9 +228,9 @@ static void count_tear_down_steps(const struct profile *profile, struct history 
     for (guint i = 0; i < profile->processes->len; i++) {
         const struct profile_process *process = profile->processes->pdata[i];
         if ((pid && process->pid != pid) || !process->exit_began_at ||
-            since_start(profile, process->ended_at) + LAST_STEPS * history->step_ns < end_ns)
+            profile_ns_since_start(profile, process->ended_at) + LAST_STEPS * history->step_ns < end_ns)
             continue;
-        uint64_t ns = end_ns - MIN(since_start(profile, process->exit_began_at), end_ns);
+        uint64_t ns = end_ns - MIN(profile_ns_since_start(profile, process->exit_began_at), end_ns);
         int steps = (int)MIN(ns / history->step_ns, HISTORY_STEPS - 1);
         g_hash_table_insert(history->tear_downs, GUINT_TO_POINTER(process->pid), GINT_TO_POINTER(steps));
         history->tear_down_steps = MAX(history->tear_down_steps, steps);
@@ -259,15 +254,16 @@ void history_builder_finish(struct history_builder *history_builder, uint32_t pi
     struct history *history = result->history = history_builder->history;
     g_array_sort(history->cohorts, by_site);
     g_array_set_size(history->details, result->sites->len);
-    history->peak_ns = since_start(profile, history_builder->peak_ticks);
+    history->peak_ns = profile_ns_since_start(profile, history_builder->peak_ticks);
     count_tear_down_steps(profile, history, pid);
     keep_shares(history_builder, result->sites);
     add_rss(history_builder, pid);
     for (guint i = 0; i < MIN(profile->regions->len, REGIONS_MAX); i++) {
         const struct profile_region *turn = &g_array_index(profile->regions, struct profile_region, i);
-        struct marked_region region = {
-            g_string_chunk_insert_const(result->strings, turn->name), since_start(profile, turn->begin),
-            MIN(since_start(profile, turn->end), history->start_ns + HISTORY_STEPS * history->step_ns)};
+        struct marked_region region = {g_string_chunk_insert_const(result->strings, turn->name),
+                                       profile_ns_since_start(profile, turn->begin),
+                                       MIN(profile_ns_since_start(profile, turn->end),
+                                           history->start_ns + HISTORY_STEPS * history->step_ns)};
         if (region.from_ns <= region.to_ns) g_array_append_val(history->regions, region);
     }
     history_builder->history = NULL;

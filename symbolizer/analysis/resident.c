@@ -177,8 +177,7 @@ void resident_finish(struct resident *resident, const uint32_t *index_of, struct
     summary->is_measured = resident->is_joined;
     summary->why_absent = summary->is_measured ? NULL : why_absent(profile, result);
     if (!summary->is_measured) return;
-    summary->ns = MAX(timebase_ns(&profile->timebase, resident->instant), profile->control.origin.ns) -
-                  profile->control.origin.ns;
+    summary->ns = profile_ns_since_start(profile, resident->instant);
     memcpy(summary->parts, resident->parts, sizeof summary->parts);
     result->total[METRIC_RESIDENT] = 0;
     for (int part = 0; part < RESIDENT_PARTS; part++) result->total[METRIC_RESIDENT] += summary->parts[part];

@@ -26,9 +26,7 @@ static void count_range(uint32_t kind, uint64_t change, void *context) {
 }
 
 static struct resident_change change_at(const struct profile *profile, uint32_t pid, uint64_t ticks) {
-    uint64_t origin = profile->control.origin.ns;
-    return (struct resident_change){.ns = MAX(timebase_ns(&profile->timebase, ticks), origin) - origin,
-                                    .pid = pid};
+    return (struct resident_change){.ns = profile_ns_since_start(profile, ticks), .pid = pid};
 }
 
 static void add_process(GArray *all, const struct profile *profile, const struct profile_process *process) {

@@ -149,19 +149,15 @@ static const char *keep(struct result *result, const char *text) {
     return g_string_chunk_insert_const(result->strings, text);
 }
 
-static uint64_t ns_of(const struct profile *profile, uint64_t ticks) {
-    return MAX(timebase_ns(&profile->timebase, ticks), profile->control.origin.ns) -
-           profile->control.origin.ns;
-}
-
 static void describe(const struct retention *retention, const struct scanned *scanned,
                      struct result *result) {
     struct retention_summary *summary = &result->retention;
     const struct scan *scan = scanned->scan;
     summary->is_scanned = true;
     summary->is_at_exit = scan->is_at_exit;
-    summary->ns = ns_of(retention->profile, scan->stopped);
-    summary->pause_ns = ns_of(retention->profile, scan->ended) - ns_of(retention->profile, scan->began);
+    summary->ns = profile_ns_since_start(retention->profile, scan->stopped);
+    summary->pause_ns = profile_ns_since_start(retention->profile, scan->ended) -
+                        profile_ns_since_start(retention->profile, scan->began);
     if (scan->why_no_lost) summary->why_no_lost = keep(result, scan->why_no_lost);
     for (guint i = 0; i < scan->notes->len; i++) warn(result->warnings, "%s", (char *)scan->notes->pdata[i]);
 }

@@ -3,11 +3,6 @@
 #include "base/error.h"
 #include "base/figures.h"
 
-static uint64_t ns_since_start(const struct profile *profile, uint64_t ticks) {
-    return timebase_ns(&profile->timebase, MAX(ticks, profile->control.origin.ticks)) -
-           profile->control.origin.ns;
-}
-
 static struct analysis *start(const struct profile *profile, struct module_store *store,
                               struct analysis_options options, GError **error) {
     if (!profile->index.digested_until) return analysis_new(profile, store, &options, error);
@@ -19,7 +14,7 @@ static struct analysis *start(const struct profile *profile, struct module_store
 GBytes *analysis_digest(const struct profile *profile, struct module_store *store, uint64_t until,
                         GHashTable *first_needed, GError **error) {
     /* Steps that only ever double are joined without blurring. */
-    uint64_t step_ns = UINT64_C(1) << g_bit_storage(ns_since_start(profile, until) / HISTORY_STEPS);
+    uint64_t step_ns = UINT64_C(1) << g_bit_storage(profile_ns_since_start(profile, until) / HISTORY_STEPS);
     struct analysis *analysis = start(
         profile, store,
         (struct analysis_options){.with_history = true, .history_ns = HISTORY_STEPS * step_ns - 1}, error);
@@ -42,7 +37,7 @@ struct result *analyse(const struct profile *profile, struct module_store *store
     struct analysis_options options = *given;
     if (options.last_ns) options.from_ns = instant_ns_before_end(options.last_ns, profile, options.pid);
     uint64_t digested = profile->index.digested_until,
-             digested_ns = digested ? ns_since_start(profile, digested) + 1 : 0;
+             digested_ns = digested ? profile_ns_since_start(profile, digested) + 1 : 0;
     struct figure held = display_duration(digested_ns);
     if (digested && ((options.to_ns && options.to_ns <= digested_ns) ||
                      (options.at.kind && instant_ticks(options.at, profile, options.pid) < digested)))

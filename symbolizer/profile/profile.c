@@ -11,6 +11,11 @@ struct profile_thread *profile_thread(const struct profile_process *process, uin
     return g_hash_table_lookup(process->threads, GUINT_TO_POINTER(serial));
 }
 
+uint64_t profile_ns_since_start(const struct profile *profile, uint64_t ticks) {
+    uint64_t ns = timebase_ns(&profile->timebase, ticks), origin = profile->control.origin.ns;
+    return ns > origin ? ns - origin : 0;
+}
+
 const struct process_runtime *process_runtime(const struct profile_process *process, const char *name) {
     for (guint i = 0; name && i < process->runtimes->len; i++) {
         const struct process_runtime *runtime = &g_array_index(process->runtimes, struct process_runtime, i);

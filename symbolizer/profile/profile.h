@@ -143,6 +143,9 @@ struct profile {
 struct profile_process *profile_process(const struct profile *profile, uint32_t id);
 struct profile_thread *profile_thread(const struct profile_process *process, uint32_t serial);
 
+/* 0 for ticks from before the start of the run. */
+uint64_t profile_ns_since_start(const struct profile *profile, uint64_t ticks);
+
 /* NULL unless the preload found the runtime of that name in the process. */
 const struct process_runtime *process_runtime(const struct profile_process *process, const char *name);
 
