@@ -29,8 +29,7 @@ void live_blocks_checkpoint(struct live_blocks *blocks, struct checkpoint *check
 
 /*
  * Makes room for a block, and returns where its charge goes, until the next change. If a block was live at
- * the address, that is
- * `*replaced`; else its address is 0.
+ * the address, that is `*replaced`; else its address is 0.
  */
 struct charge *live_blocks_place(struct live_blocks *blocks, uint64_t address, uint64_t size,
                                  struct live_block *replaced);

@@ -3,8 +3,9 @@
  * zstd frames: a header, and a forest of steps. Numbers are varints, and strings end in a NUL.
  *
  *     header: process, began, stopped, ended, is_at_exit, why_skipped, why_no_lost, count, that many notes
- *     forest: count, that many labels; then to the end, for each step: kind, distance back to its parent or
- * 0, edge, type, and unless it is plain its key, as a zigzag difference from the last one
+ *     forest: count, that many labels; then steps, to the end
+ *     step:   kind, distance back to its parent or 0, edge, type, and unless it is plain its key, as a zigzag
+ *             difference from the last one
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/matching.h"
 #include "symbolizer/debug_files/original.h"
 #include "symbolizer/store/folder.h"
 #include "symbolizer/store/harvest.h"
@@ -278,10 +279,7 @@ bool module_harvest(struct module *module) {
 
 const char *module_path(const struct module *module) { return module->path; }
 
-const char *module_file_name(const struct module *module) {
-    const char *slash = strrchr(module->path, '/');
-    return slash ? slash + 1 : module->path;
-}
+const char *module_file_name(const struct module *module) { return file_name_of(module->path); }
 
 static void need_segments(struct module *module) {
     if (module->segments || module->segments_tried) return;

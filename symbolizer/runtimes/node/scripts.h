@@ -30,8 +30,8 @@ struct scripts;
 struct scripts *scripts_new(void);
 void scripts_free(struct scripts *scripts);
 
-/* Takes METADATA_SCRIPT, METADATA_CODE_PLACES and METADATA_CODE_LINES, in order of time, with terminated
- * text. What is not whole is left out. */
+/* Takes METADATA_SCRIPT and METADATA_CODE_PLACES, in order of time, with terminated text. What is not whole
+ * is left out. */
 void scripts_add_metadata(struct scripts *scripts, const struct metadata *metadata);
 
 /* The arrays belong to the table. The second is NULL for a file that has none, and if `scripts` is NULL. */
