@@ -47,7 +47,7 @@ static uint64_t resident_at(const struct result *result, const struct frame *fra
     uint64_t bytes = 0;
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);
-        if (site->node && site_place(result, site) == frame) bytes += site->value[METRIC_RESIDENT];
+        if (site_place(result, site) == frame) bytes += site->value[METRIC_RESIDENT];
     }
     return bytes;
 }

@@ -1,5 +1,6 @@
 #include "symbolizer/analysis/wrappers.h"
 #include "symbolizer/report/display.h"
+#include "symbolizer/report/resident_notes.h"
 #include "symbolizer/report/text_layout.h"
 #include "symbolizer/report/top_sites.h"
 #include "tests/unit/test_report.h"
@@ -64,6 +65,17 @@ START_TEST(follows_the_callers_that_have_most) {
     charge(add_node(add_node(call(0, "right"), often), site), METRIC_PEAK, 4);
     g_autofree char *text = render("text", METRIC_PEAK);
     assert_has(text, "  called by  often\n             right\n");
+}
+END_TEST
+
+START_TEST(a_run_without_stacks_has_the_same_answer_in_ram) {
+    result->resident.is_measured = true;
+    charge(0, METRIC_PEAK, 64 << 20);
+    charge(0, METRIC_RESIDENT, 64 << 20);
+    blame_nodes(result);
+    struct report_options options = {.metric = METRIC_PEAK, .may_switch = true};
+    g_autofree char *reason = NULL;
+    ck_assert_int_eq(leading_metric(result, &options, &reason), METRIC_PEAK);
 }
 END_TEST
 
@@ -185,6 +197,7 @@ int main(void) {
                             charges_nothing_inside_an_allocator,
                             names_the_users_frame_above_a_library,
                             follows_the_callers_that_have_most,
+                            a_run_without_stacks_has_the_same_answer_in_ram,
                             fits_long_places_and_sentences,
                             keeps_the_largest_sites_in_order,
                             summarises_a_run,
