@@ -25,7 +25,8 @@ struct lists {
     char *reason;
     GArray *suspects, *roots, *remainders;
     GArray *sites[METRIC_COUNT]; /* NULL for a metric that is not shown */
-    GHashTable *user_frames;     /* by site */
+    /* By site, since what grows can have other callers than what leads. */
+    GHashTable *user_frames, *suspects_user_frames;
 };
 
 static struct figure marked(struct figure figure, bool is_estimate) {
@@ -60,13 +61,15 @@ static void write_kept_by(const struct lists *lists, const struct frame *place, 
     if (kept) screen_paragraph(screen, start, STYLE_PLAIN, text);
 }
 
-static void write_user_frame(const struct lists *lists, const struct frame *place, enum metric metric,
+static void write_user_frame(const struct lists *lists, const struct frame *place, bool is_suspect,
                              struct screen *screen) {
     if (place->owner == OWNER_USER) return;
+    GHashTable *known = is_suspect ? lists->suspects_user_frames : lists->user_frames;
     void *frame;
-    if (!g_hash_table_lookup_extended(lists->user_frames, place, NULL, &frame)) {
-        g_autoptr(Callers) callers = site_callers(lists->result, place, metric);
-        g_hash_table_insert(lists->user_frames, (void *)place, frame = (void *)callers->user_frame);
+    if (!g_hash_table_lookup_extended(known, place, NULL, &frame)) {
+        g_autoptr(Callers) callers = is_suspect ? suspect_callers(lists->result, place)
+                                                : site_callers(lists->result, place, lists->leading);
+        g_hash_table_insert(known, (void *)place, frame = (void *)callers->user_frame);
     }
     g_autofree char *start = detail_start("from ");
     if (frame) screen_place(screen, start, STYLE_FAINT, frame);
@@ -109,7 +112,7 @@ static void write_sites(const struct lists *lists, enum metric metric, guint lim
         if (!i) write_heading(screen, heading);
         write_share(lists, metric, site, screen);
         if (metric != lists->leading) continue;
-        write_user_frame(lists, site->frame, metric, screen);
+        write_user_frame(lists, site->frame, false, screen);
         write_allocator(metric, site, screen);
         if (site->frame != lists->finding->frame || !lists->finding->kept_by)
             write_kept_by(lists, site->frame, metric, site->value, screen);
@@ -134,7 +137,7 @@ static void write_suspects(const struct lists *lists, guint limit, struct screen
         write_row(screen, marked(display_bytes(suspect->growth), suspect->is_estimate).text, rate,
                   suspect->frame);
         if (suspect->frame == lists->finding->frame) continue;
-        write_user_frame(lists, suspect->frame, METRIC_PEAK, screen);
+        write_user_frame(lists, suspect->frame, true, screen);
         write_kept_by(lists, suspect->frame, METRIC_PEAK, suspect->growth, screen);
     }
 }
@@ -224,9 +227,17 @@ void text_lists_write(const struct result *result, const struct report_options *
     g_autofree char *reason = NULL;
     enum metric leading = leading_metric(result, options, &reason);
     g_autoptr(GArray) roots = heavy_roots(result, SITES_MAX), remainders = top_remainders(result, leading);
-    g_autoptr(GHashTable) user_frames = g_hash_table_new(NULL, NULL);
-    struct lists lists = {result, finding,    leading, reason,     finding->suspects,
-                          roots,  remainders, {0},     user_frames};
+    g_autoptr(GHashTable) user_frames = g_hash_table_new(NULL, NULL),
+                          suspects_user_frames = g_hash_table_new(NULL, NULL);
+    struct lists lists = {.result = result,
+                          .finding = finding,
+                          .leading = leading,
+                          .reason = reason,
+                          .suspects = finding->suspects,
+                          .roots = roots,
+                          .remainders = remainders,
+                          .user_frames = user_frames,
+                          .suspects_user_frames = suspects_user_frames};
     find_sites(&lists, options->metric);
 
     g_autoptr(GString) text = g_string_new(NULL);
