@@ -74,10 +74,10 @@ char *sources_line_at(struct sources *sources, const struct frame *frame, uint32
     if (number > file->starts->len) return NULL;
     char *line = g_strndup(file->text + g_array_index(file->starts, uint32_t, number - 1), MAX_LINE_BYTES);
     line[strcspn(line, "\n")] = '\0';
-    return g_strchomp(g_strdelimit(line, "\t", ' '));
+    return g_strchomp(line);
 }
 
 char *sources_line(struct sources *sources, const struct frame *frame) {
     char *line = sources_line_at(sources, frame, frame->line);
-    return line ? g_strchug(line) : NULL;
+    return line ? g_strdelimit(g_strchug(line), "\t", ' ') : NULL;
 }

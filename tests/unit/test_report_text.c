@@ -1,3 +1,5 @@
+#include <glib/gstdio.h>
+
 #include "symbolizer/analysis/wrappers.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/resident_notes.h"
@@ -76,6 +78,20 @@ START_TEST(a_run_without_stacks_has_the_same_answer_in_ram) {
     struct report_options options = {.metric = METRIC_PEAK, .may_switch = true};
     g_autofree char *reason = NULL;
     ck_assert_int_eq(leading_metric(result, &options, &reason), METRIC_PEAK);
+}
+END_TEST
+
+START_TEST(the_page_indents_a_tab_by_four) {
+    g_autofree char *path = NULL;
+    g_close(g_file_open_tmp("source-XXXXXX.c", &path, NULL), NULL);
+    ck_assert(g_file_set_contents(path, "{\n\tp =\tmalloc(1);\n}\n", -1, NULL));
+    add_process(1, "app", 1);
+    g_array_append_vals(result->threads, &(struct result_thread){.tid = 1, .name = "app"}, 1);
+    charge(call(0, "make", .file = path, .line = 2), METRIC_PEAK, 1);
+    g_autofree char *text = render("text", METRIC_PEAK), *page = render("html", METRIC_PEAK);
+    g_unlink(path);
+    assert_has(text, " p = malloc(1);\n");
+    ck_assert(strstr(page, "\"    p =    malloc(1);\""));
 }
 END_TEST
 
@@ -198,6 +214,7 @@ int main(void) {
                             names_the_users_frame_above_a_library,
                             follows_the_callers_that_have_most,
                             a_run_without_stacks_has_the_same_answer_in_ram,
+                            the_page_indents_a_tab_by_four,
                             fits_long_places_and_sentences,
                             keeps_the_largest_sites_in_order,
                             summarises_a_run,
