@@ -78,7 +78,7 @@ START_TEST(names_stay_text) {
     result->retention.is_scanned = result->retention.has_lost = true;
     g_autofree char *text = render("text", METRIC_PEAK), *json = render("json", METRIC_PEAK);
     g_autofree char *page = render("html", METRIC_PEAK);
-    assert_has(text, "kept by  </script>");
+    assert_has(text, "kept by    </script>");
     assert_safe_for_terminal(text);
     assert_safe_for_terminal(json);
     assert_lacks(page, "</script>]]>");
