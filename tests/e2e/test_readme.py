@@ -5,18 +5,27 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 from support import BUILD, ROOT, run, runtime
 from support.manual import assert_shows, blocks, commands, node_shows_objects
 from support.runtimes import missing
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These blocks each build once more.
+INSTALLS_A_PACKAGE = re.compile(r"^(pip|npm) install ", re.M)
+
+
+def fresh_copy(folder):
+    copy = folder / "memtrack"
+    shutil.copytree(ROOT, copy, symlinks=True, ignore=shutil.ignore_patterns("build", "node_modules", ".*"))
+    return copy
 
 
 def test_the_commands_work_in_a_fresh_copy(tmp_path):
     runtime("node")
     runtime("typescript/bin/tsc")
-    copy, prefix = tmp_path / "memtrack", tmp_path / "prefix"
-    shutil.copytree(ROOT, copy, symlinks=True, ignore=shutil.ignore_patterns("build", "node_modules", ".*"))
+    copy, prefix = fresh_copy(tmp_path), tmp_path / "prefix"
     (copy / "node_modules").symlink_to(ROOT / "node_modules")
     (prefix / "bin").mkdir(parents=True)
     (prefix / "bin/sudo").symlink_to(shutil.which("env"))
@@ -29,7 +38,8 @@ def test_the_commands_work_in_a_fresh_copy(tmp_path):
         # The inner run of the tests must not start this one again.
         "TESTS": "-n0 tests/e2e/test_library.py",
     }
-    lines = [line for _, block in blocks(PAGES[0], "sh") for line in block.splitlines() if line]
+    plain = [block for _, block in blocks(PAGES[0], "sh") if not INSTALLS_A_PACKAGE.search(block)]
+    lines = [line for block in plain for line in block.splitlines() if line]
 
     said = {line.split("  #")[0].strip(): run(["sh", "-c", line], cwd=copy, env=env) for line in lines}
 
@@ -37,6 +47,20 @@ def test_the_commands_work_in_a_fresh_copy(tmp_path):
     assert re.search(r"^[1-9]\d* passed, 0 failed$", said["make test"].stdout, re.M)
     assert "image_cache.py:8" in said["memtrack run -- python3 samples/image_cache.py"].stderr
     assert (copy / "profile/report.html").is_file()
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(("tool", "site"), [("pip", "image_cache.py:8"), ("npm", "rememberUpload")])
+def test_the_packages_install_from_a_fresh_copy(tmp_path, tool, site):
+    copy, project = fresh_copy(tmp_path), tmp_path / "your-project"
+    project.mkdir()
+    (project / "package.json").write_text("{}")
+    shutil.copy(ROOT / "samples/leaky_service.js", project / "app.js")
+    [block] = [block for _, block in blocks(PAGES[0], "sh") if f"\n{tool} install " in block]
+
+    process = run(["sh", "-ec", block], cwd=copy, env={"BUILD": "build", "MAKEFLAGS": "-j2", "CFLAGS": "-O0"})
+
+    assert site in process.stderr
 
 
 def assert_is_the_demo(output):
