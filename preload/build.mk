@@ -35,8 +35,8 @@ MUSL_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Wall -Wextra $(if $(WERROR),-Werror) 
 ZSTD_INCLUDES = -idirafter $(shell $(PKG_CONFIG) --variable=includedir libzstd)
 ZSTD_ARCHIVE = $(firstword $(wildcard $(shell $(PKG_CONFIG) --variable=libdir libzstd 2>/dev/null)/libzstd.a \
 	$(shell $(CC) -print-file-name=libzstd.a 2>/dev/null)))
-# CFLAGS can be for another compiler.
-MUSL_CFLAGS ?= -O2 -g $(filter -ffile-prefix-map=% -fdebug-prefix-map=%,$(CFLAGS))
+# The rest of CFLAGS can be for another compiler.
+MUSL_CFLAGS ?= $(filter -O% -g -ffile-prefix-map=% -fdebug-prefix-map=%,$(CFLAGS))
 
 .PHONY: musl
 ifneq ($(and $(MUSL_MACHINE),$(ZSTD_ARCHIVE)),)
@@ -47,7 +47,7 @@ musl:
 		Where cc itself is for musl, plain `make` is enough)
 endif
 
-$(BUILD)/obj-musl/%.o: %.c
+$(BUILD)/obj-musl/%.o: %.c $(BUILD)/flags/CFLAGS
 	@mkdir -p $(@D)
 	$(MUSL_CC) $(MUSL_FLAGS) $(LIBRARY_CFLAGS) -MMD -MP -c -o $@ $<
 

@@ -35,15 +35,16 @@ void *before_exit(void) {
 void life_cycle_watch_main(void) {
     int (*at_thread_exit)(void (*)(void *), void *, void *) = symbol_find("__cxa_thread_atexit_impl");
     /* It allocates, and an allocator in the program may not be ready for that. */
-    if (!ON_MUSL && at_thread_exit && !allocator_libraries.bypass_hooks)
+    if (at_thread_exit && !allocator_libraries.bypass_hooks)
         at_thread_exit(life_cycle_exit_begun, NULL, &process);
 }
 
 void life_cycle_watch_end(void) {
     static atomic_bool is_watched;
     if (atomic_exchange(&is_watched, true)) return;
-    int (*at_exit)(void (*)(int, void *), void *) = next_function(HOOK_on_exit);
-    if (!ON_MUSL) at_exit(process_end_after_handlers, NULL);
+#if !ON_MUSL
+    NEXT(on_exit)(process_end_after_handlers, NULL);
+#endif
     at_quick_exit(process_end_abruptly);
 }
 

@@ -18,14 +18,14 @@ static int open_if_same(const char *path, uint64_t inode) {
 /* A plugin in a memfd, or one that was unlinked first, is loaded through a descriptor that is still open. */
 static int open_through_descriptor(uint64_t inode) {
     int folder = sys_open("/proc/self/fd", O_RDONLY | O_DIRECTORY), fd = -ENOENT;
-    _Alignas(struct dirent64) char entries[2048] = {0};
+    _Alignas(struct dirent) char entries[2048] = {0};
     char link[64] = "";
     long size;
     while (folder >= 0 && !link[0] &&
            (size = SYS_CALL(SYS_getdents64, folder, entries, sizeof entries)) > 0) {
-        for (long at = 0; at < size && !link[0]; at += ((struct dirent64 *)(entries + at))->d_reclen) {
+        for (long at = 0; at < size && !link[0]; at += ((struct dirent *)(entries + at))->d_reclen) {
             struct text path = text_over(link, sizeof link);
-            text_add(&path, "/proc/self/fd/", ((struct dirent64 *)(entries + at))->d_name);
+            text_add(&path, "/proc/self/fd/", ((struct dirent *)(entries + at))->d_name);
             struct stat status;
             if (sys_stat(link, &status) || status.st_ino != inode) link[0] = '\0';
         }

@@ -26,11 +26,11 @@ static void halt(int number) {
 /* Returns whether the list held the calling thread. /proc can belong to another pid namespace. */
 static bool signal_others(int number) {
     int folder = sys_open("/proc/self/task", O_RDONLY | O_DIRECTORY);
-    _Alignas(struct dirent64) char entries[512] = {0};
+    _Alignas(struct dirent) char entries[512] = {0};
     bool has_own = false;
     for (long size; folder >= 0 && (size = SYS_CALL(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < size; at += ((struct dirent64 *)(entries + at))->d_reclen) {
-            long tid = strtol(((struct dirent64 *)(entries + at))->d_name, NULL, 10);
+        for (long at = 0; at < size; at += ((struct dirent *)(entries + at))->d_reclen) {
+            long tid = strtol(((struct dirent *)(entries + at))->d_name, NULL, 10);
             bool is_own = tid == thread_id_of(pthread_self());
             if (tid > 0 && !SYS_CALL(SYS_tgkill, process.identity.pid, tid, is_own ? 0 : number))
                 has_own |= is_own;

@@ -45,7 +45,7 @@ int main(void) {
     read_line(open_stream());
     open_folder();
     sort();
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     raise(SIGUSR1);
     pthread_t thread;
     CHECK(!pthread_create(&thread, NULL, in_thread, NULL) && !pthread_join(thread, NULL));

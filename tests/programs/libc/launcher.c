@@ -24,8 +24,10 @@ int main(int count, char **arguments) {
     if (!strcmp(how, "execvp")) execvp(*command, command);
     if (!strcmp(how, "spawn"))
         CHECK(!posix_spawn(&child, *command, NULL, NULL, command, environ) && wait(&status) == child);
+    // NOLINTBEGIN(cert-env33-c)
     if (!strcmp(how, "system")) status = system(*command);
     if (!strcmp(how, "popen")) status = pclose(need(popen(*command, "w")));
     if (!strcmp(how, "system-then-exec") && !system("true")) execv(*command, command);
+    // NOLINTEND(cert-env33-c)
     CHECK(status == 0);
 }
