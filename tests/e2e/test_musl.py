@@ -97,7 +97,7 @@ def test_tells_lost_blocks_from_kept_ones():
     paths = record([program], env=ON_MUSL | {"MEMTRACK_RETAINERS": 1}).paths()
 
     assert paths["open_folder"][0] == "[lost]"
-    assert paths["open_stream"][0].startswith("[a global]")
+    assert paths["open_stream"][0].endswith("(libc.so)")
 
 
 @pytest.mark.extended
