@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, ROOT, Profile, run, runtime, sample
-from support.installing import make
+from support.installing import in_namespace, make
+from support.libcs import compile_for_musl, compile_for_old_glibc, old_glibc_root
+from support.paths import RUNTIMES
 from support.runtimes import missing
 
 # One worker makes the packages, once.
@@ -202,19 +204,9 @@ def test_the_library_starts_the_collector_and_needs_nothing_bundled(installed):
 
 
 def test_a_program_for_musl_is_recorded(installed):
-    run(
-        [
-            runtime("musl-gcc"),
-            "-g",
-            "-fno-builtin",
-            f"-I{BUILD}/include",
-            ROOT / "samples/leak.c",
-            "-o",
-            "leak",
-        ]
-    )
+    leak = compile_for_musl(ROOT / "samples/leak.c")
 
-    run([installed[0] / "memtrack", "run", "--no-report", "./leak"])
+    run([installed[0] / "memtrack", "run", "--no-report", leak])
 
     assert kept("leaked", "open_session") == 100_000
 
@@ -243,3 +235,34 @@ def test_pip_builds_a_clone(wheel):
     run([venv / "bin/python", "-m", "memtrack", "run", PYTHON_SAMPLE])
 
     assert kept("peak", "load_image") >= KEPT_BY_SAMPLES
+
+
+@pytest.mark.extended
+def test_the_release_build_runs_where_there_is_only_glibc_2_28():
+    runtime("micromamba")
+    build, sysroot = BUILD / "manylinux", old_glibc_root()
+    command = [
+        ROOT / "scripts/with-glibc-2.28",
+        "make",
+        "-j2",
+        "-C",
+        ROOT,
+        f"BUILD={os.path.relpath(build, ROOT)}",
+        "npm",
+    ]
+    run(command, env={"MAKEFLAGS": ""})
+    assert len(list(build.glob("memtrack-*manylinux_2_28*.whl"))) == 1
+    shutil.unpack_archive(*build.glob("memtrack-*.tgz"), "root")
+    shutil.copytree(sysroot / "lib64", "root/lib64", symlinks=True)
+    shutil.copy(RUNTIMES / "manylinux/lib/libz.so.1", "root/lib64")
+    # The sample names its loader by the whole path.
+    Path(f"root{sysroot}").parent.mkdir(parents=True)
+    Path(f"root{sysroot}").symlink_to("/")
+    compile_for_old_glibc(ROOT / "samples/leak.c", output="root/leak")
+    mount = "mkdir root/proc root/dev; mount --rbind /proc root/proc; mount --rbind /dev root/dev"
+
+    in_namespace(f"{mount}; PATH=$PATH:/usr/sbin chroot root /package/programs/memtrack run /leak")
+
+    Path("root/profile").rename("profile")
+    assert Path("profile/report.html").is_file()
+    assert kept("leaked", "open_session") == 100_000

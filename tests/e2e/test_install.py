@@ -124,6 +124,19 @@ def test_uninstall_leaves_what_was_there():
     assert "put nothing into" in make("uninstall", PREFIX=prefix).stderr
 
 
+def test_without_help2man_only_the_man_pages_are_left_out():
+    Path("tools").mkdir()
+    for program in Path("/usr/bin").iterdir():
+        if program.name != "help2man":
+            Path("tools", program.name).symlink_to(program)
+
+    process = install(PREFIX=Path("prefix").absolute(), env={"PATH": Path("tools").absolute()})
+
+    assert "help2man is missing" in process.stderr
+    assert not Path("prefix/share/man").exists()
+    assert Path("prefix/share/doc/memtrack/README.md").exists()
+
+
 def test_half_an_installation_can_be_removed():
     Path("prefix").mkdir()
     Path("prefix/include").write_text("in the way")
@@ -271,6 +284,7 @@ def test_debian_package():
     assert all(name in depends for name in ("libc6 (>=", "libdw1", "libglib2.0", "libunwind"))
     assert "ldconfig" in Path("root/DEBIAN/triggers").read_text()
     assert "LGPL-2.1" in Path("root/usr/share/doc/memtrack/copyright").read_text()
+    assert Path("root/usr", libdir, "musl/libmemtrack.so").exists() == (BUILD / "musl").exists()
     run(["root/usr/bin/memtrack", "run", sample("leak")])
     assert leaked("profile") == LEAKED
 
