@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "runner/attach/keeper.h"
 #include "runner/commands.h"
+#include "runner/live/terminal_entry.h"
 #include "runner/live/top_screen.h"
 #include "runner/live/top_text.h"
 #include "runner/recording.h"
@@ -48,15 +49,14 @@ static bool print_glances(struct feed *feed, bool by_growth, int count, GError *
 static bool show(const char *folder, const char *run_id, const struct top_options *options, GError **error) {
     struct live_view *view = live_view_new(folder, run_id, error);
     if (!view) return false;
-    /* A bundled ncurses knows only where the system that built it kept its terminals. */
-    g_setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", FALSE);
+    bool has_screen = isatty(STDOUT_FILENO) && isatty(STDIN_FILENO) && !options->count;
+    if (has_screen) terminal_entry_find();
     struct feed feed;
     feed_start(&feed, view, (uint32_t)options->pid, options->thread);
     bool by_growth = !g_strcmp0(options->sort, "growth");
-    bool is_done = isatty(STDOUT_FILENO) && isatty(STDIN_FILENO) && !options->count
-                       ? top_screen_run(&feed, by_growth, &is_interrupted) ||
-                             fail(error, "this terminal is not known; set TERM, or give --count")
-                       : print_glances(&feed, by_growth, options->count, error);
+    bool is_done = has_screen ? top_screen_run(&feed, by_growth, &is_interrupted) ||
+                                    fail(error, "this terminal is not known; set TERM, or give --count")
+                              : print_glances(&feed, by_growth, options->count, error);
     feed_stop(&feed);
     live_view_free(view);
     return is_done;

@@ -259,10 +259,17 @@ def test_the_release_build_runs_where_there_is_only_glibc_2_28():
     Path(f"root{sysroot}").parent.mkdir(parents=True)
     Path(f"root{sysroot}").symlink_to("/")
     compile_for_old_glibc(ROOT / "samples/leak.c", output="root/leak")
-    mount = "mkdir root/proc root/dev; mount --rbind /proc root/proc; mount --rbind /dev root/dev"
+    shutil.copytree("/lib/terminfo", "root/usr/share/terminfo")
+    script = """
+        mkdir root/proc root/dev; mount --rbind /proc root/proc; mount --rbind /dev root/dev
+        export PATH=$PATH:/usr/sbin TERM=xterm
+        chroot root /package/programs/memtrack run /leak
+        echo q | script --quiet --return --command 'chroot root /package/programs/memtrack top profile'
+    """
 
-    in_namespace(f"{mount}; PATH=$PATH:/usr/sbin chroot root /package/programs/memtrack run /leak")
+    screen = in_namespace(script).stdout
 
+    assert "\x1b[?1049h" in screen, "the bundled ncurses did not find the system's terminal"
     Path("root/profile").rename("profile")
     assert Path("profile/report.html").is_file()
     assert kept("leaked", "open_session") == 100_000
