@@ -1,5 +1,6 @@
 #include "symbolizer/report/finding.h"
 
+#include "base/escape.h"
 #include "symbolizer/report/display.h"
 #include "symbolizer/report/resident_notes.h"
 #include "symbolizer/report/retainers.h"
@@ -11,7 +12,7 @@ enum {
     GROWTH_PART = 50,
 
     MARGIN_PART = 4,
-    COMMAND_BYTES_MAX = 40,
+    COMMAND_CHARACTERS_MAX = 40,
 };
 
 static const char *about(bool is_estimate) { return is_estimate ? "about " : ""; }
@@ -84,9 +85,9 @@ static char *say_where(const struct result *result, const struct callers *caller
     const struct result_process *process =
         &g_array_index(result->processes, struct result_process, thread->process);
     GString *text = g_string_new(NULL);
+    g_autofree char *command = escape_terminal(process->command, COMMAND_CHARACTERS_MAX);
     if (result->processes->len > 1)
-        g_string_printf(text, "process %u (%.*s%s)%s", process->pid, COMMAND_BYTES_MAX, process->command,
-                        strlen(process->command) > COMMAND_BYTES_MAX ? "..." : "",
+        g_string_printf(text, "process %u (%s)%s", process->pid, command,
                         callers->is_only_process ? "" : " and others");
     if (callers->is_only_process && has_several_threads(result, thread->process)) {
         g_string_append(text, text->len ? ", " : "");

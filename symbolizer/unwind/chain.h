@@ -4,6 +4,6 @@
 #include "symbolizer/unwind/code_cache.h"
 #include "symbolizer/unwind/stack_table.h"
 
-/* `chain` has the outermost address first. */
-/* `stack` holds the script frames that the chain runs in, or is STACK_ROOT. */
+/* `chain` has the outermost address first. `stack` has the script frames that it runs in, or is STACK_ROOT.
+ */
 uint32_t chain_walk(const GArray *chain, uint32_t stack, struct code_cache *code, struct stack_cache *stacks);
