@@ -55,6 +55,8 @@ def test_case(case):
 @pytest.mark.parametrize("case", MUSL_CASES, ids=str)
 def test_case_without_a_collector(case):
     program, alone = case.build(compile_for_musl), copied("alone/lib/musl", MUSL_LIBRARY)
+    # One case goes through the system's shell.
+    shutil.copy(LIBRARY, "alone/lib")
     case.check(record([program], env={"LD_PRELOAD": alone}, status=case.status), on_musl=True)
 
 
