@@ -3,6 +3,7 @@
  * changes, each a u16 offset from its end and a u8 value, and then a run's script.
  */
 #include "symbolizer/analysis/checkpoint.h"
+#include "symbolizer/profile/open.h"
 #include "tests/fuzz/run_script.h"
 #include "tests/fuzz/scratch.h"
 

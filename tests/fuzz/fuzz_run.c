@@ -1,6 +1,7 @@
 /* A whole run, from its files to every report. */
 #include "symbolizer/analysis/whole_run.h"
 #include "symbolizer/profile/harvest.h"
+#include "symbolizer/profile/open.h"
 #include "tests/fuzz/run_script.h"
 #include "tests/fuzz/scratch.h"
 
