@@ -18,7 +18,11 @@ INSTALLS_A_PACKAGE = re.compile(r"^(pip|npm) install ", re.M)
 
 def fresh_copy(folder):
     copy = folder / "memtrack"
-    shutil.copytree(ROOT, copy, symlinks=True, ignore=shutil.ignore_patterns("build", "node_modules", ".*"))
+    made = shutil.ignore_patterns("build", "node_modules", ".*")
+    # Further down, `build` is a script.
+    shutil.copytree(
+        ROOT, copy, symlinks=True, ignore=lambda at, names: made(at, names) if Path(at) == ROOT else []
+    )
     return copy
 
 
@@ -27,6 +31,8 @@ def test_the_commands_work_in_a_fresh_copy(tmp_path):
     runtime("typescript/bin/tsc")
     copy, prefix = fresh_copy(tmp_path), tmp_path / "prefix"
     (copy / "node_modules").symlink_to(ROOT / "node_modules")
+    # With a newer lock file, make would run `npm ci`, which empties the folder behind that link.
+    os.utime(copy / "package-lock.json", (0, 0))
     (prefix / "bin").mkdir(parents=True)
     (prefix / "bin/sudo").symlink_to(shutil.which("env"))
     env = {
