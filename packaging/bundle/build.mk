@@ -15,8 +15,8 @@ wheel:
 	@$(PACKAGE_TOOL) install build wheel
 	@$(MAKE) all $(WHEEL_TOOLS)/requirements.txt
 	rm -f $(BUILD)/memtrack-*.whl
-	$(WHEEL_TOOLS)/bin/python packaging/bundle/make_wheel.py $(BUILD) $(BUILD)
+	$(WHEEL_TOOLS)/bin/python packaging/bundle wheel $(BUILD) $(BUILD)
 
 npm: wheel
 	@$(PACKAGE_TOOL) install npm
-	$(WHEEL_TOOLS)/bin/python packaging/bundle/make_tarball.py $(BUILD)/memtrack-*.whl $(BUILD)
+	$(WHEEL_TOOLS)/bin/python packaging/bundle tarball $(BUILD)/memtrack-*.whl $(BUILD)

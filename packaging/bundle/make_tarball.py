@@ -1,11 +1,9 @@
-"""Makes the npm tarball of a wheel's programs, libraries and licences. `make npm` runs this."""
+"""Makes the npm tarball of a wheel's programs, libraries and licences."""
 
-import argparse
 import json
 import shutil
 import subprocess
 import sys
-import tempfile
 from importlib.metadata import Distribution
 from pathlib import Path
 
@@ -43,12 +41,3 @@ def make_tarball(wheel: Path, output: Path, work: Path) -> Path:
         output
         / subprocess.run(pack, cwd=package, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
     )
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("wheel", type=Path)
-    parser.add_argument("output", type=Path)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        print("Made", make_tarball(options.wheel, options.output, Path(temporary)))

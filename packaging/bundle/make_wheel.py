@@ -1,12 +1,10 @@
-"""Makes a manylinux wheel of a finished build. `make wheel` runs this with the tools of requirements.txt."""
+"""Makes a manylinux wheel of a finished build."""
 
-import argparse
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import licences
@@ -77,12 +75,3 @@ def make_wheel(build: Path, output: Path, work: Path) -> Path:
     run("wheel", "pack", "--dest-dir", work, tree)
     (wheel,) = work.glob("*.whl")
     return Path(shutil.move(wheel, output / wheel.name))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path)
-    parser.add_argument("output", type=Path)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as temporary:
-        print("Made", make_wheel(options.build.resolve(), options.output, Path(temporary)))

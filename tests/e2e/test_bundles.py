@@ -25,11 +25,11 @@ KEPT_BY_SAMPLES = 32 << 20
 SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|z)\.so\.\d+")
 
 
-def bundle(script, source, folder):
+def bundle(kind, source, folder):
     tools = BUILD / "wheel-tools"
     if (process := make(tools / "requirements.txt", status=None)).status:
         missing(f"cannot install the tools of `make wheel`: {process.stderr}")
-    run([tools / "bin/python", ROOT / "packaging/bundle" / script, source, folder])
+    run([tools / "bin/python", ROOT / "packaging/bundle", kind, source, folder])
     (made,) = folder.iterdir()
     return made
 
@@ -44,7 +44,7 @@ def new_venv(folder, requirement, python=sys.executable):
 
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
-    return bundle("make_wheel.py", BUILD, tmp_path_factory.mktemp("wheel"))
+    return bundle("wheel", BUILD, tmp_path_factory.mktemp("wheel"))
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def venv(tmp_path_factory, wheel):
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, wheel):
     npm = runtime("npm")
-    tarball = bundle("make_tarball.py", wheel, tmp_path_factory.mktemp("tarball"))
+    tarball = bundle("tarball", wheel, tmp_path_factory.mktemp("tarball"))
     folder = tmp_path_factory.mktemp("project")
     (folder / "package.json").write_text("{}")
     run([npm, "install", "--offline", "--ignore-scripts", "--cache", folder / "cache", tarball], cwd=folder)
