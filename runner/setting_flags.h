@@ -9,7 +9,7 @@ struct setting_flags {
     char *values[SETTING_FLAGS_MAX]; /* in the order of `setting_table` */
 };
 
-/* Leaves out `--output` unless `with_output`. */
+/* Leaves out `--output` unless `with_output`. A flag for 0 or 1 means 1 without a value. */
 void setting_flags_add(struct setting_flags *flags, GOptionContext *context, gboolean with_output);
 void setting_flags_deinit(struct setting_flags *flags);
 

@@ -157,7 +157,7 @@ static const char *why_absent(const struct profile *profile, struct result *resu
     if (profile->control.version == 1) return "the run is from a memtrack that did not sample it";
     if (has_samples) return "no sample falls in the part of the run that is shown";
     return had_collector ? "the run ended before its first sample"
-                         : "no collector saw the run; `memtrack run` starts one";
+                         : "no collector saw the run: it had none, or ended too soon";
 }
 
 static void add_remainders(struct resident_summary *summary, GHashTable *remainders, uint32_t process,

@@ -188,6 +188,14 @@ static void write_notes(const struct result *result, const struct finding *findi
                        g_strdup_printf("Events lost: %s.", display_count(quality->events_lost).text));
 }
 
+/* The commands print the warnings after the summary, and they belong on the same screen. */
+static guint warning_rows(const struct result *result) {
+    guint rows = 0;
+    for (guint i = 0; i < result->warnings->len; i++)
+        rows += (strlen("warning: ") + strlen(result->warnings->pdata[i])) / SCREEN_COLUMNS + 1;
+    return rows;
+}
+
 /* As no-color.org asks. */
 static bool wants_colour(FILE *out) {
     const char *refusal = g_getenv("NO_COLOR");
@@ -207,7 +215,8 @@ void report_text(const struct result *result, const struct report_options *optio
     write_next_steps(result, options, finding, &end);
     write_notes(result, finding, &(struct screen){notes, end.has_colour});
     if (notes->len) g_string_append_printf(bottom, "\n%s", notes->str);
-    text_lists_write(result, options, finding, SCREEN_ROWS - (int)(screen_rows(&start) + screen_rows(&end)),
+    text_lists_write(result, options, finding,
+                     SCREEN_ROWS - (int)(screen_rows(&start) + screen_rows(&end) + warning_rows(result)),
                      &start);
     fputs(top->str, out);
     fputs(bottom->str, out);

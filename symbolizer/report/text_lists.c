@@ -209,7 +209,9 @@ static bool is_leaked_news(const struct lists *lists) {
     const uint64_t *total = lists->result->total;
     if (total[METRIC_LEAKED] < total[METRIC_PEAK] / NOTABLE_PART) return false;
     const struct frame *top = g_array_index(leaked, struct top_site, 0).frame;
+    const GArray *peak = lists->sites[METRIC_PEAK];
     return top != g_array_index(leading, struct top_site, 0).frame &&
+           !(peak->len && top == g_array_index(peak, struct top_site, 0).frame) &&
            !(lists->suspects->len && top == g_array_index(lists->suspects, struct suspect, 0).frame);
 }
 

@@ -46,6 +46,21 @@ def test_the_last_command_works_and_keeps_the_filters(steady):
     assert Path("report.html").stat().st_size
 
 
+def test_the_command_for_retainers_works():
+    compile_program(ROOT / "tests/programs/steady_leak.c")
+    summary = run([BUILD / "memtrack", "run", "--", "./steady_leak", 100, 100_000]).stderr
+    (command,) = [line for line in summary.splitlines() if "memtrack run" in line]
+    assert "Scanned" in run(["sh", "-c", command], env={"PATH": f"{BUILD}:{os.environ['PATH']}"}).stderr
+
+
+def test_a_warning_is_on_the_first_screen():
+    said = run(
+        [BUILD / "memtrack", "run", "--", runtime("ruby"), "-e", "Array.new(99_999) { 'x' * 99 }"]
+    ).stderr
+    assert "warning: " in said
+    assert sum((len(line) - 1) // 80 + 1 or 1 for line in said.splitlines()) <= 40
+
+
 def test_it_names_the_process_and_the_thread():
     Path("app.py").write_text(
         "import os, threading\n"
