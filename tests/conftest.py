@@ -34,6 +34,13 @@ def page(request, _start_browser):
     return page
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    from support.marks import thin_runtimes  # after `register_assert_rewrite`
+
+    thin_runtimes(items)
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter is None or hasattr(config, "workerinput"):

@@ -6,12 +6,11 @@ EMBED_ASSET(report_body, "symbolizer/report/assets/report.html");
 EMBED_ASSET(report_style, "symbolizer/report/assets/report.css");
 
 /* The parts of the script. Each comes after those that it uses as it loads. */
-#define SCRIPTS(X)                                                                                        \
-    X(data)                                                                                               \
-    X(page)                                                                                               \
-    X(view)                                                                                               \
-    X(figures) X(stacks) X(series) X(filters) X(finding) X(detail) X(lists) X(table) X(timeline) X(flame) \
-        X(main)
+// clang-format off
+#define SCRIPTS(X) \
+    X(data) X(page) X(view) X(figures) X(stacks) X(series) X(filters) X(finding) X(detail) X(lists) X(table) \
+    X(timeline) X(flame) X(main)
+// clang-format on
 #define EMBED_SCRIPT(name) \
     EMBED_ASSET(report_##name##_script, "symbolizer/report/assets/report_" #name ".mjs");
 #define LIST_SCRIPT(name) report_##name##_script,

@@ -97,12 +97,14 @@ def on_kernel(tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", KERNEL_CASES, ids=str)
+@pytest.mark.extended
 def test_case_on_a_kernel(case, on_kernel):
     profile = on_kernel[case.name]
     assert profile.process.status == case.status, profile.process.stderr
     case.check(profile)
 
 
+@pytest.mark.extended
 def test_special_frames_on_a_kernel(on_kernel):
     profile = on_kernel["frames"]
     check_special_frames(profile)
@@ -112,11 +114,13 @@ def test_special_frames_on_a_kernel(on_kernel):
     assert list(profile.folder.glob("modules/libc.so.6-*")), "the collector harvested nothing"
 
 
+@pytest.mark.extended
 def test_a_thread_is_made_to_call_a_function_on_a_kernel(on_kernel):
     process = on_kernel["test_inject"].process
     assert (process.status, "Checks: 4, Failures: 0" in process.stdout) == (0, True), process.stdout
 
 
+@pytest.mark.extended
 def test_attaching_on_a_kernel(on_kernel):
     job = on_kernel["attached"]
     assert job.process.status == 0, job.process.stderr
@@ -125,6 +129,7 @@ def test_attaching_on_a_kernel(on_kernel):
         assert (first["name"], first["value"] % 1000) == ("keep", 0)
 
 
+@pytest.mark.extended
 def test_under_yama_only_a_program_with_retainers_is_scanned(on_kernel):
     job = on_kernel["yama"]
     assert re.fullmatch(
@@ -257,6 +262,7 @@ def test_node(options):
 
 
 @pytest.mark.parametrize("machine", ["aarch64", "this one"])
+@pytest.mark.extended
 def test_the_symbolizer_gives_the_same_on_aarch64(machine):
     case = CASES["signal_altstack"]
     profile = (

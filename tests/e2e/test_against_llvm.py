@@ -19,6 +19,7 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, ROOT, compile_program, run, runtime
+from support.marks import quick_only
 from support.runtimes import missing
 
 ADDRESSES = 10_000
@@ -111,7 +112,7 @@ def agree(ours, theirs, starts):
     return ours[0][0] == theirs[0][0] or bool(starts[ours[0][0]] & starts[theirs[0][0]])
 
 
-@pytest.mark.parametrize("subject", [libc, cpp, rust])
+@pytest.mark.parametrize("subject", quick_only([libc, rust], [libc, cpp, rust]))
 def test_frames_agree(subject, capsys):
     path, debug_file = subject()
     symbols = functions(debug_file)

@@ -83,6 +83,7 @@ def test_ten_runs_of_a_c_program_are_identical():
 
 
 @pytest.mark.parametrize("source", ["job.py", "job.js"])
+@pytest.mark.extended
 def test_twenty_comparisons_of_unchanged_code_raise_no_alarm(source):
     """Five results make twenty ordered pairs."""
     names = [f"{i}.json" for i in range(5)]

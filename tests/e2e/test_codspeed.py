@@ -117,6 +117,7 @@ def test_other_command_of_the_project_is_not_warned_of():
     assert "warnings" not in bench("--", runtime("node"), "work.mjs")["benchmarks"][0]
 
 
+@pytest.mark.extended
 def test_two_detected_suites_at_once():
     node = runtime("node")
     with ThreadPoolExecutor() as pool:

@@ -295,12 +295,12 @@ def test_changed_flags_rebuild_but_install_keeps_them():
     flags = {"CFLAGS": "-O1 -DNOTE='\"a, #b\"'", "LDFLAGS": "-Wl,-z,relro"}
 
     def compiled(*words, **variables):
-        return make(*words, BUILD=build, **variables).stdout.count("common/units.c")
+        return make(*words, BUILD=build, MUSL_CC="false", **variables).stdout.count("common/units.c")
 
     assert compiled(*objects, **flags) == 2
     assert compiled(*objects, **flags) == 0
     assert compiled("--dry-run", "install") == 0
-    planned = make("--dry-run", "install", BUILD=build).stdout.splitlines()
+    planned = make("--dry-run", "install", BUILD=build, MUSL_CC="false").stdout.splitlines()
     links = [line for line in planned if re.search(r"-o \S+/(libmemtrack.so|memtrack\S*) ", line)]
     assert len(links) >= 3
     assert all(flags["CFLAGS"] in line and flags["LDFLAGS"] in line for line in links)
@@ -308,6 +308,7 @@ def test_changed_flags_rebuild_but_install_keeps_them():
     assert compiled(*objects, env={**flags, "CFLAGS": "-Os"}) == 2
 
 
+@pytest.mark.extended
 def test_library_works_with_the_flags_of_distributions():
     library = Path("build/libmemtrack.so").absolute()
     make(

@@ -40,7 +40,7 @@ def test_the_commands_work_in_a_fresh_copy(tmp_path):
         "PREFIX": prefix,
         "BUILD": "build",
         "MAKEFLAGS": "-j2",
-        "CFLAGS": "-O1",
+        "CFLAGS": "-O0",
         # The inner run of the tests must not start this one again.
         "TESTS": "-n0 tests/e2e/test_library.py",
     }
@@ -77,7 +77,7 @@ def assert_is_the_demo(output):
     if node_shows_objects():
         assert re.search(r"at +openSession \(.*js:13\)\n(.*\n)*  kept by +sessions ", parts["sessions"])
     assert re.search(r"Resident memory: top sites\n.* load_rows \(.*reserve.py:13\)", parts["reserve"])
-    reports = output.split("Open a report in a browser:\n")[1].splitlines()
+    reports = re.findall(r"^  .*", output.split("Open a report in a browser:\n")[1], re.M)
     assert len(reports) == len(parts)
     assert all(report.endswith("/report.html") and Path(report.strip()).is_file() for report in reports)
 

@@ -139,7 +139,7 @@ def test_a_timeout_does_not_start_again():
         Path("done").unlink()
 
 
-@pytest.mark.parametrize("language", ["c", "python"])
+@pytest.mark.parametrize("language", quick_only(["c"], ["c", "python"]))
 def test_killing_the_scanner_at_any_moment_leaves_the_program_running(language):
     command = (
         [compile_program(HEAPS / "records.c")]

@@ -266,6 +266,7 @@ def test_typescript_that_is_compiled_in_memory(node, loader):
     assert "store.push({ id, body: Buffer.alloc(" in Path("report.html").read_text()
 
 
+@pytest.mark.extended
 def test_vitest_which_hides_its_wrapper_by_a_column_offset():
     source = Path(shutil.copy(PROGRAMS / "uploads.ts", ".")).absolute()
     Path("a.test.ts").write_text('test("uploads", async () => { await import("./uploads"); }, 600_000);')

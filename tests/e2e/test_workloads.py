@@ -3,10 +3,13 @@
 import pytest
 
 from support import record, runtime
+from support.marks import quick_only
 from workloads import WORKLOADS
 
+QUICK = [workload for workload in WORKLOADS if workload.name not in ("tsc", "syntax_trees")]
 
-@pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)
+
+@pytest.mark.parametrize("workload", quick_only(QUICK, WORKLOADS), ids=lambda workload: workload.name)
 def test_stacks_are_complete(workload):
     profile = record(workload.command(runtime), env=workload.env, stdin=workload.stdin)
     report = profile.json()
