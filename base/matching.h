@@ -18,8 +18,11 @@ static inline bool matches_any(const char *text, const char *const *parts, bool 
 
 /* The patterns can hold `*` and `?`. */
 static inline bool matches_pattern(const char *text, const char *const *patterns) {
-    for (; text && patterns && *patterns; patterns++)
+    for (; text && patterns && *patterns; patterns++) {
+        /* GLib compiles the pattern at each call, and most fail on their plain start. */
+        if (strncmp(*patterns, text, strcspn(*patterns, "*?")) != 0) continue;
         if (g_pattern_match_simple(*patterns, text)) return true;
+    }
     return false;
 }
 

@@ -7,7 +7,7 @@
 #include "common/run.h"
 
 /* The Makefile reads this line, for the packages and the man pages. */
-#define MEMTRACK_VERSION "0.1.0"
+#define MEMTRACK_VERSION "0.2.0"
 
 /* Keys may be added to these JSON formats. A number changes when a key goes or changes its meaning. */
 enum { RESULTS_FORMAT_VERSION = 1, SUMMARY_FORMAT_VERSION = 1, COMPARISON_FORMAT_VERSION = 1 };
