@@ -37,6 +37,9 @@ static int drain_segment(void *data) {
         !(drain = drain_new(job->writer->events.lane.segment_bytes + job->lane->segment_bytes, RAW_LEVEL)))
         return -ENOMEM;
     error = drain_write(drain, &run, &job->writer->file, job->lane, &view);
+    /* The folder can be renamed after it was found. */
+    if (error == -ENOENT && !(error = run_folder_find(&run)))
+        error = drain_write(drain, &run, &job->writer->file, job->lane, &view);
     if (!error && job->lane->kind == LANE_METADATA) process.run.control->own_metadata_drains++;
     if (!error) segment_release(job->segment, &view);
     drain_free(atomic_exchange(&spare_drain, drain));

@@ -12,6 +12,7 @@ enum {
     GROWTH_PART = 50,
 
     MARGIN_PART = 4,
+    RIVALS_MAX = 20,
     COMMAND_CHARACTERS_MAX = 40,
 };
 
@@ -124,13 +125,24 @@ static bool is_successor(const struct result *result, const struct finding *kept
            kept->value + other->value > peak + peak / MARGIN_PART;
 }
 
+/* Requests that are never touched can grow too, as a library's buffers do while it is imported. */
+static uint64_t growth_in_ram(const struct result *result, const struct suspect *suspect) {
+    g_autoptr(GArray) sites = top_sites(result, METRIC_RESIDENT, RIVALS_MAX);
+    for (guint i = 0; i < sites->len; i++) {
+        const struct top_site *site = &g_array_index(sites, struct top_site, i);
+        if (site->frame == suspect->frame) return MIN(site->value, suspect->growth);
+    }
+    return 0;
+}
+
 static void choose(const struct result *result, const struct report_options *options,
                    const struct suspect *suspect, struct finding *finding) {
     g_autofree char *reason = NULL;
     take_top_site(result, leading_metric(result, options, &reason), finding);
     if (!options->may_switch || result->fatal_error || result->has_instant) return;
     /* Where RAM has another answer than the requests, a site's growth must matter beside that. */
-    if (suspect && suspect->growth >= finding->value / (reason ? 2 : GROWTH_PART))
+    if (suspect && (reason ? growth_in_ram(result, suspect) >= finding->value / 2
+                           : suspect->growth >= finding->value / GROWTH_PART))
         *finding = (struct finding){FINDING_GROWS, METRIC_PEAK, suspect->frame, suspect->growth,
                                     .is_estimate = suspect->is_estimate};
     struct finding kept, loss;

@@ -63,7 +63,8 @@ def test_the_first_answer_is_the_line_at_fault(source, interpreter, page):
     lines = run([SYMBOLIZE, "profile"]).stdout.splitlines()
     assert f"{source.name}:{line})" in "\n".join(lines[:10])
     assert text.splitlines()[line - 1].strip()[:40] in "\n".join(lines[:10])
-    assert len(lines) < 40
+    # The paths of a scan are shown even if they do not fit.
+    assert len(lines) < 40 or "MEMTRACK_RETAINERS=1" in variables
     assert max(len(line) for line in lines) <= 80
 
     page.open(Path("profile/report.html").absolute().as_uri())

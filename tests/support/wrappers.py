@@ -3,7 +3,7 @@
 import re
 
 LOOKS_LIKE_A_WRAPPER = re.compile(
-    r"alloc(?!_init)|strdup|memdup|pages_map|mmap|operator new|SetPermissions|_New"
+    r"alloc(?!_init)|strdup|memdup|pages_map|mmap|operator new|SetPermissions|PyObject_(GC_)?New"
 )
 
 
