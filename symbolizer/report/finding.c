@@ -140,9 +140,10 @@ static void choose(const struct result *result, const struct report_options *opt
     g_autofree char *reason = NULL;
     take_top_site(result, leading_metric(result, options, &reason), finding);
     if (!options->may_switch || result->fatal_error || result->has_instant) return;
-    /* Where RAM has another answer than the requests, a site's growth must matter beside that. */
-    if (suspect && (reason ? growth_in_ram(result, suspect) >= finding->value / 2
-                           : suspect->growth >= finding->value / GROWTH_PART))
+    /* Where RAM has another answer than the requests, another site's growth must matter beside that. */
+    if (suspect &&
+        (reason ? suspect->frame != finding->frame && growth_in_ram(result, suspect) >= finding->value / 2
+                : suspect->growth >= finding->value / GROWTH_PART))
         *finding = (struct finding){FINDING_GROWS, METRIC_PEAK, suspect->frame, suspect->growth,
                                     .is_estimate = suspect->is_estimate};
     struct finding kept, loss;
