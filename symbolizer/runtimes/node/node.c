@@ -177,7 +177,10 @@ const struct runtime node_runtime = {
     .folds_generated_code = true,
     .usual_position_offset = V8_FRAME_POSITION,
     .package_folders = STRINGS(PACKAGE_FOLDER),
-    .allocator_wrappers = STRINGS("uv__malloc", "uv__calloc", "uv__realloc"),
+    .allocator_wrappers =
+        STRINGS("uv__malloc", "uv__calloc", "uv__realloc", "v8::base::OS::SetPermissions*",
+                "v8::base::OS::Allocate*", "v8::base::PageAllocator::*", "v8::base::BoundedPageAllocator::*",
+                "v8::internal::VirtualMemory::*", "v8::internal::MemoryAllocator::*"),
     .bundles_module = is_libuv,
     .native_role = native_role,
     .background_root = "[V8 background threads]",
