@@ -203,6 +203,7 @@ def test_sampling_is_unbiased():
 
 
 @pytest.mark.parametrize("name", ["test_stack_replay", "test_cfi"])
+@pytest.mark.extended
 def test_unit_tests(name):
     """The first holds the NEON comparer against plain C."""
     command = emulated([cross_built(f"tests/{name}")], cpu=OLDEST_CPU)
