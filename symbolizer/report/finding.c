@@ -10,9 +10,7 @@
 enum {
     /* Growth below this part of the top site is mentioned, but does not lead. */
     GROWTH_PART = 50,
-
     MARGIN_PART = 4,
-    RIVALS_MAX = 20,
     COMMAND_CHARACTERS_MAX = 40,
 };
 
@@ -125,24 +123,15 @@ static bool is_successor(const struct result *result, const struct finding *kept
            kept->value + other->value > peak + peak / MARGIN_PART;
 }
 
-/* Requests that are never touched can grow too, as a library's buffers do while it is imported. */
-static uint64_t growth_in_ram(const struct result *result, const struct suspect *suspect) {
-    g_autoptr(GArray) sites = top_sites(result, METRIC_RESIDENT, RIVALS_MAX);
-    for (guint i = 0; i < sites->len; i++) {
-        const struct top_site *site = &g_array_index(sites, struct top_site, i);
-        if (site->frame == suspect->frame) return MIN(site->value, suspect->growth);
-    }
-    return 0;
-}
-
 static void choose(const struct result *result, const struct report_options *options,
                    const struct suspect *suspect, struct finding *finding) {
     g_autofree char *reason = NULL;
     take_top_site(result, leading_metric(result, options, &reason), finding);
     if (!options->may_switch || result->fatal_error || result->has_instant) return;
-    /* Where RAM has another answer than the requests, another site's growth must matter beside that. */
+    /* Where RAM has another answer than the requests, another site's growth must be in RAM too. */
     if (suspect &&
-        (reason ? suspect->frame != finding->frame && growth_in_ram(result, suspect) >= finding->value / 2
+        (reason ? suspect->frame != finding->frame &&
+                      MIN(suspect->growth, resident_at(result, suspect->frame)) >= finding->value / 2
                 : suspect->growth >= finding->value / GROWTH_PART))
         *finding = (struct finding){FINDING_GROWS, METRIC_PEAK, suspect->frame, suspect->growth,
                                     .is_estimate = suspect->is_estimate};

@@ -43,7 +43,7 @@ static char *place_of(const struct frame *frame) {
     return escape_terminal(place ? place : name, MAX_NAME);
 }
 
-static uint64_t resident_at(const struct result *result, const struct frame *frame) {
+uint64_t resident_at(const struct result *result, const struct frame *frame) {
     uint64_t bytes = 0;
     for (guint i = 0; i < result->sites->len; i++) {
         const struct site *site = &g_array_index(result->sites, struct site, i);

@@ -16,3 +16,6 @@ char *resident_advice(const struct result *result);
 /* Whether the run idles at its end with far more in RAM than is live, which the highest sample may not show.
  */
 bool resident_outlasts_blocks(const struct result *result);
+
+/* A site's bytes in RAM. */
+uint64_t resident_at(const struct result *result, const struct frame *frame);
