@@ -72,6 +72,10 @@ static inline uint64_t cursor_varint(struct cursor *c) {
     return 0;
 }
 
+/* Numbers 0, -1, 1, -2... as 0, 1, 2, 3..., so that a small difference makes a short varint. */
+static inline uint64_t zigzag(int64_t value) { return (uint64_t)value << 1 ^ (uint64_t)(value >> 63); }
+static inline int64_t unzigzag(uint64_t value) { return (int64_t)(value >> 1 ^ -(value & 1)); }
+
 /* Returns a NUL-terminated string inside the input, or NULL. */
 static inline const char *cursor_string(struct cursor *c) {
     const uint8_t *nul = memchr(c->at, 0, cursor_left(c));

@@ -168,7 +168,7 @@ static inline __attribute__((always_inline)) uint8_t *event_write(uint8_t *at, s
     uint64_t rotated = event->address >> ALIGNED_BITS | event->address << (64 - ALIGNED_BITS);
     int64_t distance = (int64_t)(rotated - context->address);
     context->address = rotated;
-    at = put_varint(at, (uint64_t)distance << 1 ^ (uint64_t)(distance >> 63));
+    at = put_varint(at, zigzag(distance));
     return event->type == RECORD_ALLOCATE ? put_varint(at, event->size) : at;
 }
 
@@ -176,8 +176,7 @@ static inline struct event event_read(struct cursor *c, struct event_context *co
                                       enum record_type type) {
     struct event event = {.type = type, .ticks = context->ticks += cursor_varint(c)};
     if (__builtin_expect(type < RECORD_MAP, 1)) {
-        uint64_t distance = cursor_varint(c);
-        context->address += distance >> 1 ^ -(distance & 1);
+        context->address += (uint64_t)unzigzag(cursor_varint(c));
         event.address = context->address << ALIGNED_BITS | context->address >> (64 - ALIGNED_BITS);
         if (type == RECORD_ALLOCATE) event.size = cursor_varint(c);
     } else if (type < RECORD_FIRST_FRAMED) {

@@ -137,7 +137,7 @@ uint32_t forest_add(struct forest_writer *writer, struct scan_step step) {
     at = put_varint(put_varint(put_varint(at, step.parent ? number - step.parent : 0), step.edge), step.type);
     if (step.kind != STEP_PLAIN) {
         int64_t distance = (int64_t)(step.key - writer->last_key);
-        at = put_varint(at, (uint64_t)distance << 1 ^ (uint64_t)(distance >> 63));
+        at = put_varint(at, zigzag(distance));
         writer->last_key = step.key;
     }
     g_string_append_len(writer->steps, (const char *)bytes, at - bytes);
@@ -180,11 +180,11 @@ bool forest_read(struct forest_reader *reader, struct scan_step *out) {
     if (!cursor_left(steps)) return false;
     uint64_t kind = cursor_varint(steps), back = cursor_varint(steps);
     uint64_t edge = cursor_varint(steps), type = cursor_varint(steps);
-    uint64_t zigzag = kind == STEP_PLAIN ? 0 : cursor_varint(steps);
+    int64_t key_difference = kind == STEP_PLAIN ? 0 : unzigzag(cursor_varint(steps));
     if (kind >= STEP_KIND_COUNT || back > reader->step_count || MAX(edge, type) >= reader->labels->len)
         cursor_fail(steps);
     reader->step_count++;
-    reader->last_key += zigzag >> 1 ^ -(zigzag & 1);
+    reader->last_key += (uint64_t)key_difference;
     *out = (struct scan_step){(enum step_kind)kind, back ? reader->step_count - (uint32_t)back : 0,
                               (uint32_t)edge, (uint32_t)type, reader->last_key};
     return !steps->failed;

@@ -67,17 +67,13 @@ struct event_model *event_model_new(void) {
 
 void event_model_free(struct event_model *model) { g_free(model); }
 
-static inline uint64_t zigzag(uint64_t difference) {
-    return difference << 1 ^ (uint64_t)((int64_t)difference >> 63);
-}
-static inline uint64_t unzigzag(uint64_t number) { return number >> 1 ^ -(number & 1); }
-
 static inline uint64_t pack_difference(uint64_t difference) {
-    return zigzag((uint64_t)((int64_t)difference >> ALIGNED_BITS)) | difference << (64 - ALIGNED_BITS);
+    return zigzag((int64_t)difference >> ALIGNED_BITS) | difference << (64 - ALIGNED_BITS);
 }
 
 static inline uint64_t unpack_difference(uint64_t number) {
-    return unzigzag(number & UINT64_MAX >> ALIGNED_BITS) << ALIGNED_BITS | number >> (64 - ALIGNED_BITS);
+    return (uint64_t)unzigzag(number & UINT64_MAX >> ALIGNED_BITS) << ALIGNED_BITS |
+           number >> (64 - ALIGNED_BITS);
 }
 
 /* As glibc rounds. Under another allocator the guesses are only right less often. */

@@ -7,8 +7,6 @@
  */
 #pragma once
 
-#include <stdint.h>
-
 enum line_row {
     /* From `value` bytes after the row of this kind before, up to the next. A place follows. */
     LINE_ROW_PLACE,
@@ -33,6 +31,3 @@ enum { LINE_ROW_BITS = 2 };
 
 /* The word of an interpreted frame that says how far it has got, in bytes from its frame pointer. */
 enum { V8_FRAME_POSITION = -40 };
-
-static inline uint64_t zigzag(int64_t value) { return (uint64_t)value << 1 ^ (uint64_t)(value >> 63); }
-static inline int64_t unzigzag(uint64_t value) { return (int64_t)(value >> 1 ^ -(value & 1)); }
