@@ -16,6 +16,7 @@
 #include "preload/process/symbols.h"
 #include "preload/record/mappings.h"
 #include "preload/record/rings.h"
+#include "preload/record/sampler.h"
 #include "preload/record/scanning.h"
 #include "preload/record/start.h"
 #include "preload/runtimes/runtimes.h"
@@ -107,7 +108,7 @@ static void attach(void) {
     if (error) return error == -EAGAIN ? (void)0 : refuse(error_text(error));
 
     set_up_once();
-    if (!late_binding_make())
+    if (!late_binding_make(!sampler_begin_attachment(process.settings.sample_bytes)))
         record_warning("Some calls could not be hooked, because mprotect was refused. Figures are wrong.");
     linked_allocators_start();
     blind_spots_record();

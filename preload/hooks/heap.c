@@ -1,4 +1,6 @@
 /* The C allocator's hooks. */
+#include "preload/hooks/heap.h"
+
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -39,6 +41,11 @@ void *hook_malloc(size_t size, struct registers caller) {
     return fresh_block(NEXT(malloc)(size), size, &caller);
 }
 
+HIDDEN_STUB("malloc_without_skip", ARCH_CALL_WITH_REGISTERS("hook_malloc", "1"));
+
+/* A thread that has not recorded yet can have bytes left from an earlier attachment. */
+INLINE bool is_unsampled(size_t size) { return size < (uint64_t)sampler_bytes_left && recorder_has_thread(); }
+
 static __attribute__((noinline)) void *calloc_and_record(size_t count, size_t size,
                                                          const struct registers *caller) {
     return heap_allocated(WITHOUT_NESTED(NEXT(calloc)(count, size)), count * size, origin(caller));
@@ -46,7 +53,7 @@ static __attribute__((noinline)) void *calloc_and_record(size_t count, size_t si
 
 CAPTURING(calloc, 2);
 void *hook_calloc(size_t count, size_t size, struct registers caller) {
-    if (count * size >= (uint64_t)sampler_bytes_left || range_holds(&loader_code, caller.slot[REGISTER_PC]))
+    if (!is_unsampled(count * size) || range_holds(&loader_code, caller.slot[REGISTER_PC]))
         return calloc_and_record(count, size, &caller);
     sampler_bytes_left -= (int64_t)(count * size);
     return WITHOUT_NESTED(NEXT(calloc)(count, size));
@@ -64,8 +71,7 @@ static __attribute__((noinline)) void *realloc_and_record(void *block, size_t si
 
 CAPTURING(realloc, 2);
 void *hook_realloc(void *block, size_t size, struct registers caller) {
-    if (size >= (uint64_t)sampler_bytes_left || !sampler_lets_pass(block))
-        return realloc_and_record(block, size, &caller);
+    if (!is_unsampled(size) || !sampler_lets_pass(block)) return realloc_and_record(block, size, &caller);
     sampler_bytes_left -= (int64_t)size;
     return ((__typeof__(&realloc))next_functions[HOOK_realloc])(block, size);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "preload/hooks/allocators.h"
+#include "preload/hooks/heap.h"
 #include "preload/hooks/table.h"
 #include "preload/process/allocator_libraries.h"
 #include "preload/process/rebind.h"
@@ -58,13 +59,16 @@ static bool apply(void) {
     return is_whole;
 }
 
-bool late_binding_make(void) {
+bool late_binding_make(bool may_skip) {
+    /* An earlier attachment can have left its hooks in place. */
+    if (!may_skip && bindings[HOOK_malloc].hook != malloc_without_skip) late_binding_undo();
     if (is_bound) return true;
     for (enum hook hook = 0; hook < HOOK_COUNT; hook++) {
         struct symbol export = symbol_from(loaded_objects(), hook_names[hook]);
         bindings[hook] = (struct binding){is_wanted(hook, export) ? export : (struct symbol){0},
                                           symbol_address(symbol_in(own_object(), hook_names[hook]))};
     }
+    if (!may_skip) bindings[HOOK_malloc].hook = malloc_without_skip;
     is_bound = true;
     bool is_whole = apply();
     allocators_bind();

@@ -6,6 +6,6 @@
 
 #include <stdbool.h>
 
-/* Returns false if some calls could not be bound. */
-bool late_binding_make(void);
+/* `may_skip` lets malloc pass unsampled calls straight on. Returns false if some calls could not be bound. */
+bool late_binding_make(bool may_skip);
 void late_binding_undo(void);

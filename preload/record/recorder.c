@@ -11,6 +11,7 @@
 #include "preload/process/sandbox.h"
 #include "preload/record/capture.h"
 #include "preload/record/rings.h"
+#include "preload/record/sampler.h"
 
 #define NO_EPOCH UINT32_MAX
 #define STOPPED_EPOCH (UINT32_MAX - 1)
@@ -37,6 +38,7 @@ bool recorder_start_thread(void) {
         if (thread->writers[level]) thread->writers[level]->owner_tid = 0;
         thread->writers[level] = NULL;
     }
+    sampler_begin_thread(process.settings.sample_bytes);
     thread->serial = ++process.threads;
     if (!thread->bounds.top) stack_bounds_find(&thread->bounds);
     thread->epoch = *process.epoch;

@@ -15,7 +15,7 @@ THREAD_LOCAL int64_t sampler_bytes_left;
 _Atomic uint16_t sampler_filter[1 << SAMPLER_FILTER_BITS];
 
 static THREAD_LOCAL uint64_t random_state;
-static THREAD_LOCAL bool has_drawn; /* its first interval for blocks */
+static THREAD_LOCAL uint64_t drawn_mean; /* of its interval for blocks, or 0 before the first */
 /* Hash tables that never move. An address whose bucket is full goes to the next, which is four times larger.
  */
 static struct bucket *_Atomic levels[LEVELS];
@@ -107,8 +107,8 @@ void sampler_forget_range(const void *start, size_t size) {
 }
 
 bool sampler_pick(uint64_t mean) {
-    if (!has_drawn) {
-        has_drawn = true;
+    if (!drawn_mean) {
+        drawn_mean = mean;
         if ((sampler_bytes_left += sampler_draw_interval(mean)) >= 0) return false;
     }
     sampler_bytes_left = sampler_draw_interval(mean);
@@ -129,13 +129,24 @@ void sampler_open(void) {
 
 /* The bytes to the next pick do not depend on those that have passed, so a new draw brings no bias. */
 static void draw_again(void) {
-    has_drawn = false;
+    drawn_mean = 0;
     sampler_bytes_left = 0;
 }
 
 void sampler_watch(const void *block) {
     *sampler_filter_slot(block) |= SLOT_IS_WATCHED;
     draw_again();
+}
+
+bool sampler_begin_attachment(uint64_t mean) {
+    static uint64_t first_mean;
+    static bool has_changed;
+    if (!first_mean) first_mean = mean;
+    return has_changed |= mean != first_mean;
+}
+
+void sampler_begin_thread(uint64_t mean) {
+    if (drawn_mean != mean) draw_again();
 }
 
 void sampler_after_fork(void) {

@@ -35,6 +35,12 @@ void sampler_close(void);
  * this block will not be passed on unseen.
  */
 void sampler_watch(const void *block);
+/*
+ * Returns whether a thread can still have bytes left from an earlier attachment with another mean. Its calls
+ * must then not be passed on unseen until it has called `sampler_begin_thread`, which drops those bytes.
+ */
+bool sampler_begin_attachment(uint64_t mean);
+void sampler_begin_thread(uint64_t mean);
 /* Makes a forked child's picks independent of its parent's. */
 void sampler_after_fork(void);
 

@@ -55,7 +55,9 @@ def test_a_native_leak_with_children_and_older_memory():
     assert "memtrack was attached" in summary["why_no_lost"]
 
 
-def test_counts_are_exact_and_older_blocks_are_ignored():
+@pytest.mark.parametrize("first", ["malloc(7000)", "calloc(7, 1000)"])
+def test_counts_are_exact_and_older_blocks_are_ignored(first):
+    """An earlier attachment's sampling must not carry over, even to a thread's first call."""
     Path("steps.c").write_text("""
         #include <stdio.h>
         #include <stdlib.h>
@@ -63,25 +65,27 @@ def test_counts_are_exact_and_older_blocks_are_ignored():
         int main(void) {
             void *older = malloc(5000), *volatile block;
             do {
+                block = FIRST;
                 free(older), older = NULL;
                 for (int i = 0; i < 100; i++) free(block = malloc(10));
-                block = calloc(7, 1000);
                 older = realloc(malloc(1), 5000);
             } while (write(1, "ok\\n", 3) == 3 && read(0, &(char){0}, 1) == 1);
         }
     """)
-    with Service([compile_program("steps.c", "-fno-builtin")]) as service:
-        for flags in ([], ["--sample", "1"], []):
+    with Service([compile_program("steps.c", "-fno-builtin", f"-DFIRST={first}")]) as service:
+        for sample in ("0", "1G", "0", "1G", "1"):
             with subprocess.Popen(
-                command(service.pid, "--no-report", *flags), stderr=subprocess.PIPE
+                command(service.pid, "--no-report", "--sample", sample), stderr=subprocess.PIPE
             ) as tool:
                 assert b"until Ctrl-C" in tool.stderr.readline()
                 assert service.ask("") == "ok"
                 tool.send_signal(signal.SIGINT)
             assert tool.returncode == 0
             totals = PROFILE.json()["totals"]
-            assert totals["leaked_bytes"] == 12_000
-            assert flags or (totals["allocations"], totals["allocated_bytes"]) == (103, 13_001)
+            if sample != "1G":
+                assert totals["leaked_bytes"] == 12_000
+            if sample == "0":
+                assert (totals["allocations"], totals["allocated_bytes"]) == (103, 13_001)
 
 
 @pytest.mark.parametrize("node", quick_only(["node22"], ["node20", "node22", "node24", "node26"]))
@@ -103,10 +107,13 @@ def test_node_names_functions_that_were_compiled_before(node):
 @pytest.mark.parametrize("python", quick_only(["py311", "py314t"], PYTHONS))
 def test_python_names_a_frame_that_was_running_before(python):
     with Service([runtime(python), PROGRAMS / "leaks.py"]) as service:
+        attach(service.pid, "100ms", "--objects", "1G")
         for _ in range(2):
             attach(service.pid, "1s")
             summary = PROFILE.json()
-            assert places(summary["top_sites"])[0] == ("serve", line_of(PROGRAMS / "leaks.py", "LEAK"))
+            leak = ("serve", line_of(PROGRAMS / "leaks.py", "LEAK"))
+            assert places(summary["top_sites"])[0] == leak
+            assert leak in places(PROFILE.json("--memory", "objects")["top_sites"])[:1]
             assert len(summary["warnings"]) == 1, summary["warnings"]
 
 

@@ -46,6 +46,25 @@ START_TEST(the_first_block_of_a_process_has_the_same_chance) {
 }
 END_TEST
 
+START_TEST(the_first_block_under_a_new_mean_has_the_same_chance) {
+    unsigned hits = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        sampler_begin_thread(1000L * MEAN);
+        sampler_picks(1, 1000L * MEAN);
+        sampler_begin_thread(MEAN);
+        hits += sampler_picks(MEAN, MEAN);
+    }
+    assert_rate(hits, chance_of(MEAN));
+}
+END_TEST
+
+START_TEST(bytes_can_be_left_over_once_a_mean_has_changed) {
+    ck_assert(!sampler_begin_attachment(0) && !sampler_begin_attachment(MEAN));
+    ck_assert(!sampler_begin_attachment(MEAN));
+    ck_assert(sampler_begin_attachment(_i ? 2L * MEAN : 0) && sampler_begin_attachment(MEAN));
+}
+END_TEST
+
 START_TEST(a_pick_does_not_depend_on_the_one_before) {
     seed = _i;
     unsigned pairs = 0;
@@ -114,6 +133,8 @@ int main(void) {
     TCase *tests = tcase_create("sampler");
     tcase_add_loop_test(tests, each_size_is_picked_with_its_own_chance, 0, SEEDS);
     tcase_add_loop_test(tests, the_first_block_of_a_process_has_the_same_chance, 0, G_N_ELEMENTS(sizes));
+    tcase_add_test(tests, the_first_block_under_a_new_mean_has_the_same_chance);
+    tcase_add_loop_test(tests, bytes_can_be_left_over_once_a_mean_has_changed, 0, 2);
     tcase_add_loop_test(tests, a_pick_does_not_depend_on_the_one_before, 0, SEEDS);
     tcase_add_test(tests, an_absurd_size_does_not_put_off_later_picks);
     tcase_add_loop_test(tests, exactly_the_remembered_blocks_are_released, 0, SEEDS);

@@ -117,6 +117,7 @@ static void attach(void) {
     record_runtime(python.is_free_threaded ? "free-threaded Python" : "Python", version(), NULL);
     if (is_known && !has_scan) python_scan_start();
     has_scan |= is_known;
+    python_objects_redraw();
     if (is_known && python_frames_start())
         python_attach_update();
     else if (process.settings.runtimes)
@@ -151,6 +152,7 @@ const struct runtime python_runtime = {
     .start = start,
     .attach = attach,
     .detach = detach,
+    .saw_thread = python_objects_redraw,
     .library_symbol = VERSION_SYMBOL,
     .hooks_allocator = true,
     .stop = stop,

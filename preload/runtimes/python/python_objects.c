@@ -27,6 +27,7 @@ void python_objects_redraw(void) {
 
 static int64_t draw_interval(void) {
     uint64_t mean = process.settings.object_sample_bytes;
+    interval.is_drawn = true;
     if (!mean) return INT64_MAX;
     if (takes_censuses) {
         if (python.is_initialized()) census_begin_program();
@@ -78,10 +79,7 @@ static void *end(struct request request, void *block, const struct registers *ca
     /* A large block that has shrunk stays with malloc, where it is seen already. */
     bool is_object = block && !request.is_large && !malloc_trace_has(request.trace, block);
     if (block && request.is_large) record_large(block, request.size, caller);
-    if (!interval.is_drawn) {
-        interval.is_drawn = true;
-        bytes_left = draw_interval() - (int64_t)request.size;
-    }
+    if (!interval.is_drawn) bytes_left = draw_interval() - (int64_t)request.size;
     if (bytes_left >= 0) return block;
     if (is_object) record_sample(block, request.size, caller);
     bytes_left = draw_interval();
