@@ -95,6 +95,19 @@ def test_each_way_that_node_ends(ending, status):
     assert profile.paths("--at", "end")["keep"] == ["kept (app.js)", "Array"]
 
 
+@pytest.mark.parametrize("node", NODES)
+def test_the_variables_of_a_function_that_had_finished(node):
+    Path("app.js").write_text(
+        "const size = 2000;\nfunction main() {\n  const rows = [];\n"
+        "  const keep = () => rows.push(new Array(size).fill(0));\n"
+        "  for (let n = 0; n < 1000; n++) keep();\n}\nmain();\n"
+    )
+    profile = record([runtime(node), "app.js"], env=SCAN)
+
+    path = profile.paths("--at", "end")["keep"]
+    assert path == ["[a function that had finished]", "function keep", "rows", "Array"]
+
+
 def test_the_heap_snapshot_is_no_part_of_the_programs_memory():
     command = [runtime("node22"), ROOT / "tests/bench/heaps/records.js", 20]
     plain, scanned = (record(command, env={"MEMTRACK_RETAINERS": on, "MEMTRACK_OUTPUT": on}) for on in "01")

@@ -25,6 +25,7 @@ static struct {
 static THREAD_LOCAL struct recent {
     uint64_t *handles[REMEMBERED];
     uint32_t next;
+    bool is_held;
 } * recent;
 
 void v8_recent_functions_find(void) {
@@ -91,6 +92,12 @@ void v8_recent_functions_before_collection(const struct registers *caller) {
 }
 
 void v8_recent_functions_hold(void) {
-    for (size_t i = 0; recent && i < REMEMBERED; i++)
+    if (!recent) return;
+    recent->is_held = true;
+    for (size_t i = 0; i < REMEMBERED; i++)
         if (recent->handles[i]) api.make_strong(recent->handles[i]);
+}
+
+bool v8_recent_functions_holds(uint64_t address) {
+    return recent && recent->is_held && is_remembered(address | HEAP_OBJECT_TAG);
 }

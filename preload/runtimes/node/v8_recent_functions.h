@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/registers.h"
 
 /* Call before main. */
@@ -16,3 +18,4 @@ void v8_recent_functions_note(void *isolate, const struct registers *caller,
 /* For a full one. It holds them if the program has nothing left to do. */
 void v8_recent_functions_before_collection(const struct registers *caller);
 void v8_recent_functions_hold(void);
+bool v8_recent_functions_holds(uint64_t address);

@@ -1,6 +1,7 @@
 #include "preload/runtimes/node/v8_references.h"
 
 #include "common/text.h"
+#include "preload/runtimes/node/v8_recent_functions.h"
 #include "preload/runtimes/node/v8_words.h"
 
 enum name_use { AS_VARIABLE, AS_PROPERTY, AS_CLASS, AS_FUNCTION, AS_CLOSURE, NAME_USE_BITS = 3 };
@@ -16,7 +17,7 @@ bool v8_is_native_context(const struct v8_node *node) {
 bool v8_search_begin(struct v8_search *search, const struct v8_snapshot *snapshot,
                      struct object_graph *graph) {
     struct word_map empty = {.slots = {.budget = &graph->budget}};
-    *search = (struct v8_search){snapshot, graph, empty.slots, empty.slots, empty, empty, empty, false};
+    *search = (struct v8_search){snapshot, graph, empty.slots, empty.slots, empty, empty, empty, false, NULL};
     if (!mapped_array_extend(&search->visited, snapshot->node_count)) return false;
     for (uint32_t i = 0; i < snapshot->node_count; i++) {
         const struct v8_node *node = v8_node_at(snapshot, i);
@@ -153,6 +154,19 @@ static uint32_t label_of_edge(struct v8_search *search, const struct v8_node *fr
     return is_weak_pair(edge) ? label_of(search, "[its value in a WeakMap]", AS_VARIABLE) : 0;
 }
 
+/* Each handle is an edge, so a second one is Node's. */
+static bool is_own_handle(const struct v8_search *search, const struct v8_node *from,
+                          const struct v8_node *to) {
+    if (from != search->handles || !v8_recent_functions_holds(v8_node_address(search->snapshot, to)))
+        return false;
+    int handles = 0;
+    for (int i = 0, count = v8_edge_count(from); i < count; i++) {
+        struct v8_edge edge = v8_edge_at(from, i);
+        handles += edge.to == to && edge.type != V8_WEAK;
+    }
+    return handles == 1;
+}
+
 void v8_search_run(struct v8_search *search) {
     for (uint32_t number; (number = graph_next(search->graph));) {
         const struct v8_node *from =
@@ -160,7 +174,8 @@ void v8_search_run(struct v8_search *search) {
         for (int i = 0, count = v8_edge_count(from); i < count; i++) {
             struct v8_edge edge = v8_edge_at(from, i);
             if (edge.type != V8_WEAK && !search->visited.data[edge.to->index] &&
-                (search->follows_all || !explains_little(from, edge)) && v8_search_visit(search, edge.to))
+                (search->follows_all || !explains_little(from, edge)) &&
+                !is_own_handle(search, from, edge.to) && v8_search_visit(search, edge.to))
                 v8_search_place(search, edge.to, number, label_of_edge(search, from, edge));
         }
     }

@@ -13,6 +13,8 @@ struct v8_search {
     struct word_map labels;            /* by the address of a name, and its use */
     /* Shapes, prototypes and code lead everywhere, and explain little. They come last. */
     bool follows_all;
+    /* While this list of global handles is set, those of `v8_recent_functions.h` in it are not followed. */
+    const struct v8_node *handles;
 };
 
 bool v8_search_begin(struct v8_search *search, const struct v8_snapshot *snapshot,

@@ -4,6 +4,7 @@
 #include "preload/runtimes/node/v8_references.h"
 
 #define PACKAGES "node_modules/"
+#define GLOBAL_HANDLES "(Global handles)"
 
 enum author { PROGRAM, PACKAGE, NODE, AUTHOR_COUNT };
 
@@ -119,17 +120,26 @@ static void add_globals(struct roots *roots, const struct v8_node *global) {
 
 static const char *label_of_root(const char *name) {
     if (!strcmp(name, "(Stack roots)") || !strcmp(name, "(Handle scope)")) return "[a running function]";
-    if (!strcmp(name, "(Global handles)") || text_after(name, "Node / ")) return "[Node's native code]";
+    if (!strcmp(name, GLOBAL_HANDLES) || text_after(name, "Node / ")) return "[Node's native code]";
     return strcmp(name, "(Micro tasks)") != 0 ? "[V8]" : "[a pending promise job]";
 }
 
 static void add_children(struct roots *roots, const struct v8_node *root) {
     for (int i = 0; i < v8_edge_count(root); i++) {
         const struct v8_node *child = v8_edge_at(root, i).to;
+        if (!strcmp(child->name, GLOBAL_HANDLES)) roots->search.handles = child;
         if (v8_search_visit(&roots->search, child))
             v8_search_place(&roots->search, child, 0,
                             graph_label(roots->search.graph, label_of_root(child->name)));
     }
+}
+
+/* Nothing but this library's own handles keeps them. */
+static void add_finished_functions(struct v8_search *search) {
+    if (!search->handles) return;
+    v8_search_place(search, search->handles, 0, graph_label(search->graph, "[a function that had finished]"));
+    search->handles = NULL;
+    v8_search_run(search);
 }
 
 static void add_the_rest(struct roots *roots) {
@@ -139,6 +149,7 @@ static void add_the_rest(struct roots *roots) {
     add_children(roots, gc_roots);
     add_children(roots, v8_node_at(search->snapshot, 0));
     v8_search_run(search);
+    add_finished_functions(search);
     EACH(struct outer_scope, scope, roots->scopes)
     if (!scope->is_repeated)
         v8_search_place(search, scope->context, 0,
