@@ -30,6 +30,7 @@ const struct metadata_layout metadata_layouts[METADATA_KIND_COUNT] = {
     [METADATA_EXEC_FAILED] = {2, {NUMBER(child.pid), NUMBER(child.pid_namespace)}},
     [METADATA_GONE] = {2, {NUMBER(child.pid), NUMBER(child.pid_namespace)}},
     [METADATA_OBJECTS] = {2, {NUMBER(objects.sample_bytes), NUMBER(objects.lack_pages)}},
+    [METADATA_EXIT_BEGUN] = {1, {NUMBER(exit.held_from)}},
     [METADATA_FATAL_ERROR] = {1, {BYTES(text)}},
     [METADATA_RSS] = {1, {NUMBER(rss.bytes)}},
     [METADATA_WARNING] = {1, {BYTES(text)}},

@@ -94,6 +94,9 @@ struct metadata {
             uint64_t obstacle; /* enum exec_obstacle */
         } child;
         struct {
+            uint64_t held_from; /* the ticks at which memtrack began to hold the exit up, or 0 */
+        } exit;
+        struct {
             uint64_t bytes;
         } rss;
         struct {

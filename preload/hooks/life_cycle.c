@@ -21,8 +21,12 @@ void life_cycle_exit_begun(void *unused) {
     sandbox_check_now(SANDBOX_PATIENCE_MS);
     if (process_is_vfork_child()) return;
     uint64_t ticks = runtimes_torn_down_since();
-    if (!ticks) residency_await_sample();
-    record_metadata(&(struct metadata){.kind = METADATA_EXIT_BEGUN, .ticks = ticks});
+    if (!ticks) {
+        residency_hold_exit();
+        residency_await_sample();
+    }
+    record_metadata(&(struct metadata){
+        .kind = METADATA_EXIT_BEGUN, .ticks = ticks, .exit = {residency_exit_held_from()}});
     scanning_at_exit(NULL);
 }
 

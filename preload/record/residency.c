@@ -34,3 +34,11 @@ void residency_await_sample(void) {
     most_kib = usage.ru_maxrss;
     ask_for_sample();
 }
+
+static _Atomic uint64_t exit_held_from;
+
+void residency_hold_exit(void) {
+    if (!process.desk.exiting_tid) exit_held_from = ticks_now();
+}
+
+uint64_t residency_exit_held_from(void) { return exit_held_from; }

@@ -152,6 +152,7 @@ static uint32_t await_scan(struct holder *own) {
 
 void scanning_at_exit(struct holder *own) {
     if (!process.settings.retainers || !recording() || process.desk.exiting_tid) return;
+    residency_hold_exit();
     sandbox_check_now(SANDBOX_PATIENCE_MS);
     if (sys_gate) own = NULL;
     process.desk.is_confined = sys_gate != NULL;

@@ -230,7 +230,9 @@ static void count_tear_down_steps(const struct profile *profile, struct history 
         if ((pid && process->pid != pid) || !process->exit_began_at ||
             profile_ns_since_start(profile, process->ended_at) + LAST_STEPS * history->step_ns < end_ns)
             continue;
-        uint64_t ns = end_ns - MIN(profile_ns_since_start(profile, process->exit_began_at), end_ns);
+        uint64_t began = process->exit_began_at;
+        if (process->exit_held_from) began = MIN(began, process->exit_held_from);
+        uint64_t ns = end_ns - MIN(profile_ns_since_start(profile, began), end_ns);
         int steps = (int)MIN(ns / history->step_ns, HISTORY_STEPS - 1);
         g_hash_table_insert(history->tear_downs, GUINT_TO_POINTER(process->pid), GINT_TO_POINTER(steps));
         history->tear_down_steps = MAX(history->tear_down_steps, steps);

@@ -298,7 +298,9 @@ static void read_metadata(struct builder *builder, const struct metadata *metada
         end_process(process, END_EXIT, metadata->ticks);
         break;
     case METADATA_EXIT_BEGUN:
-        if (!process->exit_began_at) process->exit_began_at = metadata->ticks;
+        if (process->exit_began_at) break;
+        process->exit_began_at = metadata->ticks;
+        process->exit_held_from = metadata->exit.held_from;
         break;
     case METADATA_FATAL_ERROR:
         process->fatal_error = metadata->text.data;

@@ -78,10 +78,11 @@ struct profile_process {
     const char *command;
     struct profile_process *forked_from;
     uint64_t forked_at, started_at;
-    uint64_t ended_at;      /* events can follow, from destructors and other threads */
-    uint64_t unplaced_at;   /* the last time that code was unmapped, or 0 */
-    uint64_t exit_began_at; /* or 0 */
-    uint64_t desk;          /* the address of its struct scan_desk, or 0 */
+    uint64_t ended_at;       /* events can follow, from destructors and other threads */
+    uint64_t unplaced_at;    /* the last time that code was unmapped, or 0 */
+    uint64_t exit_began_at;  /* or 0 */
+    uint64_t exit_held_from; /* when memtrack began to hold the exit up, or 0 */
+    uint64_t desk;           /* the address of its struct scan_desk, or 0 */
     enum process_end end;
     const char *fatal_error;      /* or NULL */
     uint64_t object_sample_bytes; /* 0 if it sampled none */

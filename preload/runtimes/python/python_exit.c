@@ -12,6 +12,7 @@ static _Atomic uint64_t began, ends_by_ns;
 static COLD void notice(void) {
     if (!recording()) return;
     if (!began) {
+        residency_hold_exit();
         residency_await_sample();
         began = ticks_now();
     }
