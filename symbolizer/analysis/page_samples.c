@@ -1,9 +1,11 @@
 #include "symbolizer/analysis/page_samples.h"
 
 #include "base/order.h"
+#include "common/sys.h"
 
 /* Of one process: 1 TiB of 4 KiB pages. More is taken for damage. */
 enum { PAGES_MAX = 1 << 28 };
+enum { REST_MS_MIN = 100 };
 
 struct step {
     uint64_t ticks, change; /* of the sum; it wraps */
@@ -66,6 +68,39 @@ static uint64_t find_highest(const GArray *steps, const GArray *windows, uint64_
     return ticks;
 }
 
+/* Until when the pages are known to have stayed as a sample found them, and no process began to exit. */
+static uint64_t end_of_rest(const struct profile *profile, const GArray *steps, uint64_t sampled) {
+    uint64_t exit = UINT64_MAX, still = sampled;
+    for (guint i = 0; i < profile->processes->len; i++) {
+        const struct profile_process *process = profile->processes->pdata[i];
+        if (process->exit_began_at && is_alive(process, sampled)) exit = MIN(exit, process->exit_began_at);
+    }
+    for (guint i = 0; i < steps->len; i++) {
+        const struct step *step = &g_array_index(steps, struct step, i);
+        if (step->ticks <= sampled) continue;
+        if (step->ticks > exit) break;
+        if (!step->is_still) return still;
+        still = step->ticks;
+    }
+    /* A process asks for a sample as it begins to exit, unless it has touched little. */
+    return exit == UINT64_MAX ? still : MAX(exit, sampled);
+}
+
+/*
+ * A program that rests at its height can have freed much just after the sample, and kept the pages. The
+ * middle of the rest shows that, whenever the sample came.
+ */
+static uint64_t settle(const struct profile *profile, const GArray *steps, const GArray *windows,
+                       uint64_t sampled) {
+    uint64_t end = end_of_rest(profile, steps, sampled);
+    for (guint i = 0; i < windows->len; i++) {
+        const struct window *window = &g_array_index(windows, struct window, i);
+        if (window->to >= sampled) end = MIN(end, window->to);
+    }
+    uint64_t ns = profile_ns_since_start(profile, end) - profile_ns_since_start(profile, sampled);
+    return ns < (uint64_t)REST_MS_MIN * NS_PER_MS ? sampled : sampled + (end - sampled) / 2;
+}
+
 /* Where the pages changed after their last sample, that sample's blocks fit them better than those of the
  * instant. */
 static uint64_t find_at(const GArray *steps, uint64_t instant) {
@@ -97,8 +132,9 @@ static uint64_t before_kills(const struct profile *profile, const struct sample_
 
 uint64_t page_samples_choose(const struct profile *profile, const struct sample_choice *choice) {
     g_autoptr(GArray) steps = list_steps(profile, choice->takes);
-    return choice->has_instant ? find_at(steps, before_kills(profile, choice))
-                               : find_highest(steps, choice->windows, choice->earliest);
+    if (choice->has_instant) return find_at(steps, before_kills(profile, choice));
+    uint64_t highest = find_highest(steps, choice->windows, choice->earliest);
+    return highest ? settle(profile, steps, choice->windows, highest) : 0;
 }
 
 void page_samples_apply(GTree *ranges, const struct profile_process *process, guint index,

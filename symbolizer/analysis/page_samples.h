@@ -11,7 +11,7 @@ struct sample_choice {
     const bool *takes;
     const GArray *windows;
     uint64_t earliest; /* the blocks of the samples before are not known */
-    bool has_instant;  /* otherwise the highest is chosen */
+    bool has_instant;  /* otherwise the highest is chosen, or the middle of a rest at that height */
     uint64_t instant;
 };
 

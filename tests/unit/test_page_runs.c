@@ -65,6 +65,16 @@ START_TEST(the_changes_replay_to_each_sample) {
 }
 END_TEST
 
+/* Ticks are nanoseconds. */
+static uint64_t choose(GPtrArray *processes, const struct sample_choice *choice) {
+    struct profile profile = {.processes = processes};
+    timebase_init(&profile.timebase, (struct clock_point){1, 1}, false,
+                  g_array_new(FALSE, FALSE, sizeof(struct clock_point)));
+    uint64_t chosen = page_samples_choose(&profile, choice);
+    timebase_deinit(&profile.timebase);
+    return chosen;
+}
+
 /* One process grows and shrinks. Another is large, but ends at 25. At 40 and 60 the pages are still as
  * before. */
 static const struct {
@@ -93,8 +103,35 @@ START_TEST(the_sample_that_fits_is_chosen) {
                     &(struct profile_process){.page_changes = second, .end = END_EXIT, .ended_at = 25});
     struct sample_choice choice = {(const bool[]){true, true}, windows, 0, choices[_i].instant != 0,
                                    choices[_i].instant};
-    ck_assert_uint_eq(page_samples_choose(&(struct profile){.processes = processes}, &choice),
-                      choices[_i].chosen);
+    ck_assert_uint_eq(choose(processes, &choice), choices[_i].chosen);
+}
+END_TEST
+
+enum { MS = 1000000, HIGHEST = 10 };
+
+/* In ms. The pages are highest at 10, and were last seen unchanged at `still`. A 0 stands for never. */
+static const struct {
+    uint64_t still, shrunk, exit, window_end, chosen;
+} rests[] = {
+    {0, 0, 510, 999, 260},       {210, 220, 510, 999, 110},   {410, 420, 210, 999, 110},
+    {410, 420, 510, 310, 160},   {60, 70, 510, 999, HIGHEST}, {0, 400, 510, 999, HIGHEST},
+    {410, 420, 5, 999, HIGHEST}, {0, 0, 0, 999, HIGHEST},
+};
+
+START_TEST(a_rest_at_the_height_is_shown_in_its_middle) {
+    const struct page_changes all[] = {{(uint64_t)HIGHEST * MS, 300, 0, {"x", 1}},
+                                       {rests[_i].still * MS, 300, 0, {"", 0}},
+                                       {rests[_i].shrunk * MS, 200, 0, {"x", 1}}};
+    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof *all),
+                      windows = g_array_new(FALSE, FALSE, sizeof(struct window));
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        if (all[i].ticks) g_array_append_vals(changes, &all[i], 1);
+    g_array_append_vals(windows, (&(struct window){0, rests[_i].window_end * MS}), 1);
+    g_autoptr(GPtrArray) processes = g_ptr_array_new();
+    g_ptr_array_add(processes,
+                    &(struct profile_process){.page_changes = changes, .exit_began_at = rests[_i].exit * MS});
+    struct sample_choice choice = {.takes = &(bool){true}, .windows = windows};
+    ck_assert_uint_eq(choose(processes, &choice), rests[_i].chosen * MS);
 }
 END_TEST
 
@@ -102,5 +139,6 @@ int main(void) {
     TCase *tests = tcase_create("page runs");
     tcase_add_loop_test(tests, the_changes_replay_to_each_sample, 0, 5);
     tcase_add_loop_test(tests, the_sample_that_fits_is_chosen, 0, G_N_ELEMENTS(choices));
+    tcase_add_loop_test(tests, a_rest_at_the_height_is_shown_in_its_middle, 0, G_N_ELEMENTS(rests));
     return run_suite("page runs", tests);
 }
