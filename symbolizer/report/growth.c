@@ -18,8 +18,9 @@ enum {
 struct rises {
     int start; /* the step from which they are counted */
     int count, longest_rest;
-    int bursts;       /* rises that come after a rest */
-    uint64_t garbage; /* the most that was live and did not stay */
+    int before_longest_rest; /* how many of the rises came by its start */
+    int bursts;              /* rises that come after a rest */
+    uint64_t garbage;        /* the most that was live and did not stay */
 };
 
 /*
@@ -36,6 +37,7 @@ static struct rises find_rises(const uint64_t live[HISTORY_STEPS], int first, in
     for (int step = first + 1, last = first; step <= top; step++) {
         most = MAX(most, live[step]);
         rises.garbage = MAX(rises.garbage, live[step] - floors[step]);
+        if (step - last > rises.longest_rest) rises.before_longest_rest = rises.count;
         rises.longest_rest = MAX(rises.longest_rest, step - last);
         if (floors[step] - floors[last] <= growth / RISE_PARTS) continue;
         rises.count++;
@@ -45,6 +47,13 @@ static struct rises find_rises(const uint64_t live[HISTORY_STEPS], int first, in
         last = step;
     }
     return rises;
+}
+
+/* A full collection or a busy machine can stall a program, but it then rises often on both sides of that. */
+static bool has_long_rest(struct rises rises, int steps) {
+    bool may_be_stall =
+        rises.before_longest_rest >= RISES_MIN && rises.count - rises.before_longest_rest > RISES_MIN;
+    return rises.longest_rest > (may_be_stall ? steps * 2 / 5 : steps / 4);
 }
 
 /* From the mean of the second quarter of a span to the mean of its last. A cache has filled by the second. */
@@ -97,7 +106,7 @@ struct growth growth_judge(const struct growth_part *parts, size_t count, int te
     struct growth growth = {GROWTH_STEADY, live[top] - live[first], top - rises.start};
     struct change change = find_change(parts, count, rises.start, top + 1);
     bool is_random = change.error && change.error * RISE_PARTS > change.bytes,
-         rests = rises.longest_rest > growth.steps / 4;
+         rests = has_long_rest(rises, growth.steps);
     int times = rests ? rises.bursts : rises.count;
     /* After a rest, the last rise may be only the garbage of the last collection. */
     if (!times || (rests && rises.garbage > growth.bytes / 4)) return none;

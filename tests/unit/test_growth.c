@@ -58,6 +58,15 @@ START_TEST(a_slow_start_does_not_hide_a_leak) {
 }
 END_TEST
 
+START_TEST(a_stall_does_not_hide_a_leak_but_two_phases_are_no_growth) {
+    int rest = _i ? 60 : 33;
+    start();
+    for (int step = 0; step < END; step++)
+        if (step < 20 || step >= 20 + rest) add(MIB, 0, step, END);
+    ck_assert_int_eq(judge().verdict, _i ? GROWTH_FEW_STEPS : GROWTH_STEADY);
+}
+END_TEST
+
 START_TEST(what_levels_off_doubles_or_is_collected_is_none) {
     start();
     for (int step = 0; step < END; step++) add(MIB, 0, step, step + 40);
@@ -106,6 +115,7 @@ int main(void) {
     tcase_add_test(tests, a_leak_that_a_clean_exit_frees_is_growth);
     tcase_add_test(tests, a_long_tear_down_does_not_hide_a_leak);
     tcase_add_test(tests, a_slow_start_does_not_hide_a_leak);
+    tcase_add_loop_test(tests, a_stall_does_not_hide_a_leak_but_two_phases_are_no_growth, 0, 2);
     tcase_add_test(tests, what_levels_off_doubles_or_is_collected_is_none);
     tcase_add_test(tests, a_sampled_leak_is_found);
     tcase_add_loop_test(tests, a_sampled_cache_or_churn_is_no_suspect, 0, 4);
