@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import signal
 
 import pytest
 
@@ -32,6 +33,11 @@ def page(request, _start_browser):
     if name == "chromium":
         page.scheme("light")
     return page
+
+
+def pytest_configure():
+    """A shell's background job ignores SIGINT, and every program that a test starts would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

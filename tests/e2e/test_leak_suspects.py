@@ -1,8 +1,29 @@
 """Leak suspects: what grows through the run, whether or not it is freed at the end."""
 
+from pathlib import Path
+
 import pytest
 
-from support import ROOT, compile_program, record, runtime, sample
+from support import ROOT, compile_program, line_of, record, runtime, sample
+from support.marks import quick_only
+from support.runtimes import PYTHONS
+
+SLOW_COLLECTION = """
+import signal, time
+
+class Cycle:
+    def __del__(self, sleep=time.sleep):
+        sleep(1)
+
+signal.signal(signal.SIGTERM, print)
+kept = []
+for _ in range(100):
+    kept.append(b"x" * (200_000 + len(kept)))  # LEAK
+    time.sleep(0.01)
+cycle = Cycle()
+cycle.itself = cycle
+del cycle
+"""
 
 
 def test_the_leak_is_first_and_the_cache_and_the_churn_are_no_suspects():
@@ -52,6 +73,14 @@ def test_two_steps_are_too_few_to_tell(steady_leak):
 
     assert summary["leak_suspects"] == []
     assert summary["leak_doubt"].startswith("leak grew by 1.9 MiB, in too few steps")
+
+
+@pytest.mark.parametrize("python", quick_only(["py39", "py313"], PYTHONS))
+def test_pythons_last_collection_belongs_to_its_exit(python):
+    Path("job.py").write_text(SLOW_COLLECTION)
+    suspects = record([runtime(python), "job.py"]).json()["leak_suspects"]
+
+    assert [suspect["line"] for suspect in suspects[:1]] == [line_of(Path("job.py"), "LEAK")]
 
 
 def test_a_program_that_does_not_grow_has_none():

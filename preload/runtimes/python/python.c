@@ -98,6 +98,7 @@ static void start(void) {
     is_known = is_loaded && (process.settings.runtimes || process.settings.python_objects);
     if (is_known) {
         await_interpreter();
+        python_exit_watch();
         python_scan_start();
     }
     if (!process.settings.runtimes) return;

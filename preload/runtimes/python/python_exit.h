@@ -6,6 +6,12 @@
 
 #include <stdint.h>
 
+/*
+ * Python's first full collection at exit can take long and free nothing. Before that it removes its signal
+ * handlers, if it has any, and this makes that a notice too. Call it before Python runs.
+ */
+void python_exit_watch(void);
+
 /* It also waits for the threads that are reading frames, which are about to go. */
 void python_exit_notice(void);
 
