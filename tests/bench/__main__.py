@@ -9,7 +9,7 @@ from statistics import geometric_mean, median
 from support import BUILD, LIBRARY
 from workloads import EXPRESS, MORE_WORKLOADS, PYTHON_OBJECTS, SERVER, WORKLOADS, Workload
 
-from .attach import measure_attach
+from .attach import measure_attach, measure_servers
 from .bounded import measure_bounded
 from .measure import MODES, Measurement, adopt_orphans, count_instructions, measure, measure_together
 from .memory import SOAK_MINUTES, soak, with_functions, with_live_blocks
@@ -337,6 +337,8 @@ def main() -> None:
             "Time after detaching, over never attached",
         ]
         table("Attaching", heads, measure_attach())
+        heads = ["Server", "Slowest answer, ms", "In the worst round, ms", "Without memtrack, ms"]
+        table("Attaching to servers under load", heads, measure_servers())
     if "memory" in options.only:
         print_memory(
             {f"{count:,} live blocks": with_live_blocks(count) for count in (1_000_000, 10_000_000)}
