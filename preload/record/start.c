@@ -202,7 +202,7 @@ bool process_ready(void) {
 }
 
 static void before_fork(void) {
-    if (!process_ready()) return;
+    if (!process_ready() || process.is_attaching) return;
     sandbox_check();
     fork_ticks = ticks_now();
     process.run.control->forks_pending++;
@@ -211,6 +211,8 @@ static void before_fork(void) {
 static void after_fork_in_parent(void) { fork_ticks = 0; }
 
 static void after_fork_in_child(void) {
+    /* It may have only some of the hooks, so it counts as a child from before the attach. */
+    if (process.is_attaching) process.stopped = true;
     process.is_attaching = false;
     sandbox_after_fork();
     if (process.stopped) {

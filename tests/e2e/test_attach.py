@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import subprocess
 import time
@@ -125,6 +126,17 @@ def test_many_rounds_change_no_output(rounds):
         assert is_detached(service)
 
     assert service.output == "done\n"
+
+
+def test_a_child_that_is_forked_during_the_attach_is_not_half_recorded():
+    with Service([compile_program(PROGRAMS / "forks.c", "-pthread")]) as service:
+        for _ in range(10):
+            attach(service.pid, "10ms")
+            told = run([BUILD / "memtrack", "inspect", "profile"]).stdout
+            first, *children = re.findall(r"^  pid .*", told, re.MULTILINE)
+            assert first.startswith(f"  pid {service.pid},")
+            # The last can outlive the recording.
+            assert all(re.search("forked with .* exited", child) for child in children[:-1]), told
 
 
 @pytest.mark.parametrize("rounds", quick_only([10], [10, 100]))
