@@ -14,12 +14,12 @@ __attribute__((constructor)) static void reserve(void) {
     madvise(next, 1024 * MIB, MADV_NOHUGEPAGE);
 }
 
-/* The pause keeps two calls in different samples. */
+/* The pause keeps two calls in different samples, also where the collector must wait for a processor. */
 void fill(long mebibytes) {
     free(malloc(1));
     memset(next, 1, mebibytes * MIB);
     next += mebibytes * MIB;
-    usleep(100000);
+    usleep(300000);
 }
 
 __attribute__((noinline)) static void load_index(void) { fill(30); }
