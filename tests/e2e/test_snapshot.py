@@ -44,7 +44,8 @@ def test_a_server_gets_a_path_for_each_leak_and_goes_on_answering(node):
         said = run(SNAPSHOT)
         assert request() == 501
 
-    assert "kept by  cache (server.js) → Map → Object → roles" in said.stdout
+    # The leaks are of one size, so this one can be the finding or a row of a list.
+    assert "kept by cache (server.js) → Map → Object → roles" in " ".join(said.stdout.split())
     paths = {name: " > ".join(path) for name, path in PROFILE.paths().items() if name.startswith("leak")}
     timer = paths.pop("leakTimer")
     assert re.fullmatch(
