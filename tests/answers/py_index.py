@@ -1,5 +1,5 @@
 # An index keeps a few tuples from each batch. Parsing makes far more, and is what needs new arenas.
-# bytes: 30000000
+# bytes: 65000000
 index = {}
 
 
@@ -8,7 +8,7 @@ def parse(batch):
 
 
 def add_to_index(batch):
-    index[batch] = [(batch + 1000, batch * 0.5, n * 0.25) for n in range(40)]  # ANSWER
+    index[batch] = [(batch,) * 40 for _ in range(40)]  # ANSWER
 
 
 for batch in range(4400):

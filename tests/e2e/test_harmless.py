@@ -31,8 +31,9 @@ def test_every_call_is_recorded(which, collector):
     assert profile.json()["quality"]["events_lost"] == 0
 
 
-def test_text_on_the_stack_and_the_environment_are_not_in_the_profile():
-    profile = record_hard_caller("text", {"PRIVATE_SETTING": "environment-secret"})
+@pytest.mark.parametrize("raw", [0, 1])
+def test_text_on_the_stack_and_the_environment_are_not_in_the_profile(raw):
+    profile = record_hard_caller("text", {"PRIVATE_SETTING": "environment-secret", "MEMTRACK_KEEP_RAW": raw})
     assert profile.stacks("allocations").total("counted_block") == 50_000
     recorded = b""
     for path in filter(Path.is_file, profile.folder.glob("runs/*/*")):
@@ -45,7 +46,8 @@ def test_text_on_the_stack_and_the_environment_are_not_in_the_profile():
         )
         recorded += data + unpacked.stdout
     assert b"hard_callers" in recorded
-    assert len(recorded) > 100_000 * 3, "the chunks were not unpacked"
+    # Each of the events takes at least a byte, however many of them the collector has folded.
+    assert len(recorded) > 100_000, "the chunks were not unpacked"
     # An entry holds six bytes of a word.
     for text in (b"GSRH\rR", b"Z\rHVXI", b"environment-secret"):
         assert text not in recorded
