@@ -153,9 +153,18 @@ static void release_all(struct live_objects *objects, const struct heap *heap, b
     }
 }
 
+/* A collection during the exit would take what the program kept to its end for garbage. */
+static bool is_hidden_by_exit(const struct heap *heap, uint64_t exit, const struct decoded_event *event) {
+    if (!exit || event->ticks < exit || heap->has_censuses) return false;
+    if (event->type != RECORD_OBJECT_FREED) return event->type == RECORD_COLLECTION;
+    const struct object *object = g_hash_table_lookup(heap->objects, &event->address);
+    return object && object->born < exit;
+}
+
 void live_objects_apply(struct live_objects *objects, const struct profile_thread *thread,
                         const struct decoded_event *event) {
     struct heap *heap = heap_of(objects, thread->index, thread->process->index);
+    if (is_hidden_by_exit(heap, thread->process->exit_began_at, event)) return;
     if (event->type == RECORD_OBJECT_FREED) {
         free_object(objects, heap, event->address);
     } else if (event->type == RECORD_COLLECTION && event->use == COLLECTION_CENSUS) {

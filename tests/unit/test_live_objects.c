@@ -6,7 +6,7 @@
 enum { SIZE = 1000, KIB = 1 << 10, MIB = 1 << 20, SAMPLE_BYTES = 64 * KIB };
 
 /* `b` is the object's birth and `d` its death, `y` a young collection, `m` the start of marking, `f` a full
- * one. */
+ * one. At `x` the exit begins. */
 static const struct {
     const char *life;
     enum fate fate;
@@ -15,7 +15,8 @@ static const struct {
     {"byfd", FATE_DIED_YOUNG}, {"yyby", FATE_UNTESTED},    {"byy", FATE_PROMOTED},
     {"byyfd", FATE_DIED_OLD},  {"bf", FATE_PROVEN},        {"byymf", FATE_PROVEN},
     {"mbyyf", FATE_PROMOTED},  {"mbyyffd", FATE_DIED_OLD}, {"bfyfd", FATE_DIED_PROVEN},
-    {"mfbf", FATE_PROVEN},
+    {"mfbf", FATE_PROVEN},     {"byyxfd", FATE_PROMOTED},  {"bxyyd", FATE_UNTESTED},
+    {"xbyd", FATE_DIED_YOUNG},
 };
 
 START_TEST(each_life_has_its_fate) {
@@ -33,13 +34,18 @@ START_TEST(each_life_has_its_fate) {
         struct decoded_event event = {.ticks = ticks++, .address = 8, .size = SIZE};
         event.type = *step == 'd' ? RECORD_OBJECT_FREED : RECORD_COLLECTION;
         event.use = *step == 'f' ? COLLECTION_FULL : *step == 'm' ? COLLECTION_MARKING : COLLECTION_YOUNG;
-        if (*step == 'b')
+        if (*step == 'x')
+            process.exit_began_at = event.ticks;
+        else if (*step == 'b')
             live_objects_add(objects, &thread, &event,
                              (struct charge){.site = accounts_site(&accounts, 1, 0, 0, MEMORY_OBJECTS)});
         else
             live_objects_apply(objects, &thread, &event);
     }
-    ck_assert_uint_eq(accounts.live, strchr(lives[_i].life, 'd') ? 0 : SIZE);
+    enum fate fate = lives[_i].fate;
+    ck_assert_uint_eq(
+        accounts.live,
+        fate == FATE_DIED_YOUNG || fate == FATE_DIED_OLD || fate == FATE_DIED_PROVEN ? 0 : SIZE);
     live_objects_apply(objects, &thread, &(struct decoded_event){.type = RECORD_HEAP_GONE});
     ck_assert_uint_eq(accounts.live, 0);
 

@@ -149,7 +149,7 @@ static void saw_readlink(const char *path) {
 
 /* `process.exit()` exits at once. Otherwise Node has disposed of the isolate by now. */
 static uint64_t torn_down_since(void) {
-    return stage == SYMBOLS_ON && seen_isolate && !current_isolate() ? node_exit_last_call() : 0;
+    return stage == SYMBOLS_ON && seen_isolate && !current_isolate() ? node_exit_began() : 0;
 }
 
 #define GET_VERSION "_ZN2v82V810GetVersionEv"
@@ -167,6 +167,7 @@ static void find_api(const char *version) {
     maglev_hides_lines = has_lines && v8_lines_lack_middle_tier(version);
     has_objects_api = is_known_version && v8_objects_find(v8_major);
     node_scan_find(has_api);
+    node_exit_find();
 }
 
 static void start(void) {

@@ -13,6 +13,9 @@ typedef void oom_handler(const char *location, const struct oom_details *details
 static oom_handler *nodes_handler;
 static void (*set_oom_handler)(void *isolate, oom_handler *handler);
 static uint64_t heap_limit, last_call;
+static void *(*main_loop)(void);
+static int (*has_work)(void *loop);
+static THREAD_LOCAL uint64_t idle_since;
 
 static void add_mebibytes(struct text *text, uint64_t mebibytes) {
     text_add_number(text, mebibytes, 10);
@@ -55,6 +58,7 @@ static void before_call(void *isolate) {
     /* Node has set its own handler by its first call. */
     if (unlikely(!last_call) && nodes_handler && set_oom_handler && has_nodes_handler(isolate))
         set_oom_handler(isolate, on_out_of_memory);
+    if (idle_since && has_work(main_loop())) idle_since = 0;
     last_call = ticks_now();
 }
 
@@ -75,4 +79,19 @@ void node_exit_watch(void *isolate) {
     heap_limit = statistics[HEAP_SIZE_LIMIT];
 }
 
-uint64_t node_exit_last_call(void) { return last_call; }
+void node_exit_find(void) {
+    main_loop = symbol_find("uv_default_loop");
+    has_work = symbol_find("uv_loop_alive");
+}
+
+bool node_exit_note_if_idle(void) {
+    if (!main_loop || !has_work || thread_id_of(pthread_self()) != process.identity.pid ||
+        has_work(main_loop()))
+        return false;
+    if (!idle_since) idle_since = ticks_now();
+    return true;
+}
+
+void node_exit_note_work(void) { idle_since = 0; }
+
+uint64_t node_exit_began(void) { return idle_since ? idle_since : last_call; }

@@ -9,6 +9,7 @@
 #include "preload/record/sampler.h"
 #include "preload/record/scanning.h"
 #include "preload/record/start.h"
+#include "preload/runtimes/node/node_exit.h"
 #include "preload/runtimes/node/v8_flags.h"
 #include "preload/runtimes/node/v8_interpreter.h"
 #include "preload/runtimes/node/v8_recent_functions.h"
@@ -125,7 +126,8 @@ HIDDEN void v8_on_collection(void *isolate, int type);
 CALLBACK(v8_on_collection, 2);
 void hook_v8_on_collection(void *isolate, int type, struct registers caller) {
     (void)isolate;
-    if (type == GC_FULL) v8_recent_functions_before_collection(&caller);
+    if (type == GC_FULL && !v8_recent_functions_any_runs(&caller) && node_exit_note_if_idle())
+        v8_recent_functions_hold();
     record_without_stack(RECORD_COLLECTION, NULL,
                          type == GC_FULL      ? COLLECTION_FULL
                          : type == GC_MARKING ? COLLECTION_MARKING
@@ -143,6 +145,7 @@ CALLBACK(v8_observer_step, 4);
 void hook_v8_observer_step(const struct observer *observer, int allocated, uint64_t object, size_t size,
                            struct registers caller) {
     (void)allocated;
+    node_exit_note_work();
     if (!object || !process.settings.object_sample_bytes || !recording() || is_paused() ||
         current_thread.ignoring || code_map_holds(object))
         return;

@@ -17,8 +17,6 @@ static struct {
     void (*make_weak)(uint64_t **handle); /* V8 clears it when the object dies */
     void (*make_strong)(uint64_t *handle);
     void (*dispose)(uint64_t *handle);
-    void *(*main_loop)(void);
-    int (*has_work)(void *loop);
 } api;
 
 /* It stays mapped, as V8 writes to it until the isolate has gone. */
@@ -31,8 +29,7 @@ static THREAD_LOCAL struct recent {
 void v8_recent_functions_find(void) {
     api = (__typeof__(api)){symbol_find("_ZN2v812api_internal8MakeWeakEPPm"),
                             symbol_find("_ZN2v812api_internal9ClearWeakEPm"),
-                            symbol_find("_ZN2v812api_internal13DisposeGlobalEPm"),
-                            symbol_find("uv_default_loop"), symbol_find("uv_loop_alive")};
+                            symbol_find("_ZN2v812api_internal13DisposeGlobalEPm")};
 }
 
 static uint64_t shape_of(uint64_t value) {
@@ -84,11 +81,9 @@ void v8_recent_functions_note(void *isolate, const struct registers *caller,
     }
 }
 
-void v8_recent_functions_before_collection(const struct registers *caller) {
+bool v8_recent_functions_any_runs(const struct registers *caller) {
     uint64_t functions[FRAMES_SEARCHED];
-    if (recent && api.main_loop && api.has_work && thread_id_of(pthread_self()) == process.identity.pid &&
-        !api.has_work(api.main_loop()) && !find_running(caller, functions))
-        v8_recent_functions_hold();
+    return find_running(caller, functions);
 }
 
 void v8_recent_functions_hold(void) {

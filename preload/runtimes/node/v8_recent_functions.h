@@ -15,7 +15,7 @@ void v8_recent_functions_find(void);
 /* For a sampled object's birth. `make_handle` gives a strong global handle. */
 void v8_recent_functions_note(void *isolate, const struct registers *caller,
                               void *(*make_handle)(void *isolate, uint64_t value));
-/* For a full one. It holds them if the program has nothing left to do. */
-void v8_recent_functions_before_collection(const struct registers *caller);
+/* Whether a callback of V8's has interrupted any JS function. */
+bool v8_recent_functions_any_runs(const struct registers *caller);
 void v8_recent_functions_hold(void);
 bool v8_recent_functions_holds(uint64_t address);
