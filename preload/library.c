@@ -7,6 +7,7 @@
 #include "preload/hooks/linked_allocators.h"
 #include "preload/process/collector.h"
 #include "preload/process/environment.h"
+#include "preload/process/libc.h"
 #include "preload/process/log.h"
 #include "preload/process/sandbox.h"
 #include "preload/process/symbols.h"
@@ -29,7 +30,8 @@ static void require_collector(void) {
 }
 
 __attribute__((constructor)) static void library_start(void) {
-    if (own_object_came_late()) return;
+    /* An attach needs dlsym to take the loader's lock, and here dlopen still holds that. */
+    if (own_object_came_late()) return libc_find();
     hooks_install();
     bool records = process_ready(), is_attached = environment_get(process_environment(), ATTACHED_VARIABLE);
     if (is_attached) environment_withdraw();

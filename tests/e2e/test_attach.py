@@ -128,6 +128,15 @@ def test_many_rounds_change_no_output(rounds):
     assert service.output == "done\n"
 
 
+def test_the_first_attach_waits_for_the_loader():
+    """It reads every loaded object, and another thread's dlclose would unmap one meanwhile."""
+    program = compile_program(
+        PROGRAMS / "holds_loader.c", "-pthread", "-D_GNU_SOURCE", "-rdynamic", f"-I{ROOT}"
+    )
+
+    assert run([program, LIBRARY]).stdout == "waited\n"
+
+
 def test_a_child_that_is_forked_during_the_attach_is_not_half_recorded():
     with Service([compile_program(PROGRAMS / "forks.c", "-pthread")]) as service:
         for _ in range(10):
