@@ -19,7 +19,8 @@ struct runtime {
     /* In place of `start`, each time that `memtrack attach` begins and ends, on any thread. */
     void (*attach)(void);
     void (*detach)(void);
-    /* After `attach`, as each thread first records. It is called from inside a hook. */
+    /* After `attach`, in that thread, and in each other as it first records. It is called from inside a hook.
+     */
     void (*saw_thread)(void);
     /* In the child, before its first record. */
     void (*after_fork)(void);

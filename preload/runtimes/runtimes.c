@@ -60,6 +60,8 @@ void runtimes_attach(void) {
     for (size_t i = 0; known[i]; i++) is_present[i] = known[i]->attach && known[i]->detect();
     EACH_WITH(attach)(*each)->attach();
     on_thread_start = saw_thread;
+    /* This thread has recorded already. */
+    saw_thread();
 }
 
 void runtimes_detach(void) { EACH_WITH(detach)(*each)->detach(); }

@@ -122,7 +122,6 @@ void node_attach_start(const struct link_map *v8_object, void (*set_up)(void *is
     compacted_code |= v8_flag_is_on("compact_code_space");
     v8_flag_set("compact_code_space", false);
     attached_pid = process.identity.pid;
-    node_attach_see_thread();
 }
 
 void node_attach_stop(void) {

@@ -118,7 +118,6 @@ static void attach(void) {
     record_runtime(python.is_free_threaded ? "free-threaded Python" : "Python", version(), NULL);
     if (is_known && !has_scan) python_scan_start();
     has_scan |= is_known;
-    python_objects_redraw();
     if (is_known && python_frames_start())
         python_attach_update();
     else if (process.settings.runtimes)
