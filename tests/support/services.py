@@ -65,6 +65,14 @@ def wait_until(condition):
     return found
 
 
+def wait_for_listener(family, address):
+    def listens():
+        with socket.socket(family) as client:
+            return client.connect_ex(address) == 0
+
+    wait_until(listens)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
@@ -73,15 +81,10 @@ def free_port():
 @contextlib.contextmanager
 def recorded_server(command, port, stop):
     """Enters once the port is open. The signal `stop` must end it with status 0, and a silent stderr."""
-
-    def listens():
-        with socket.socket() as client:
-            return client.connect_ex(("127.0.0.1", port)) == 0
-
     env = environment({"LD_PRELOAD": LIBRARY})
     with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
         try:
-            wait_until(listens)
+            wait_for_listener(socket.AF_INET, ("127.0.0.1", port))
             yield Profile(Path("profile").absolute(), None)
         finally:
             server.send_signal(stop)

@@ -9,7 +9,7 @@ from pathlib import Path
 from .commands import environment
 from .paths import ROOT
 from .runtimes import runtime
-from .services import wait_until
+from .services import wait_for_listener
 
 PROGRAMS = ROOT / "tests/programs/attach"
 
@@ -39,11 +39,6 @@ SHOPS = {
 }
 
 
-def listens():
-    with socket.socket(socket.AF_UNIX) as client:
-        return client.connect_ex("socket") == 0
-
-
 @contextlib.contextmanager
 def warm_shop(name):
     """Gives the process that answers, and a function that makes one request and checks the answer."""
@@ -52,7 +47,7 @@ def warm_shop(name):
     env = environment({"PYTHONDONTWRITEBYTECODE": "1"})
     with subprocess.Popen([runtime(program), *map(str, words)], env=env, stdout=subprocess.DEVNULL) as server:
         try:
-            wait_until(listens)
+            wait_for_listener(socket.AF_UNIX, "socket")
             for number in itertools.islice(numbers, 200):
                 send(number)
             worker = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text()
