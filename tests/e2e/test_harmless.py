@@ -46,8 +46,8 @@ def test_text_on_the_stack_and_the_environment_are_not_in_the_profile(raw):
         )
         recorded += data + unpacked.stdout
     assert b"hard_callers" in recorded
-    # Each of the events takes at least a byte, however many of them the collector has folded.
-    assert len(recorded) > 100_000, "the chunks were not unpacked"
+    # A raw event takes at least three bytes, and one that the collector has folded at least one.
+    assert len(recorded) > 100_000 * (3 if raw else 1), "the chunks were not unpacked"
     # An entry holds six bytes of a word.
     for text in (b"GSRH\rR", b"Z\rHVXI", b"environment-secret"):
         assert text not in recorded

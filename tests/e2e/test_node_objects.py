@@ -11,7 +11,7 @@ from support import LIBRARY, ROOT, SYMBOLIZE, compile_program, record, run, runt
 
 PROGRAMS = ROOT / "tests/programs/node/objects"
 KEEP = PROGRAMS / "keep.js"
-KEPT_BYTES = 20_000 * 2048
+KEPT_BYTES = 20_000 * 4048
 WASTED_BYTES = 20_000 * 8048
 OBJECTS = "[objects, estimated]"
 FREE = "[V8 heap: free]"
@@ -21,8 +21,8 @@ oldest_and_newest = pytest.mark.parametrize("node", ["node20", "node26"])
 
 
 def near(size):
-    """Five times the error of sampling 40 MB."""
-    return pytest.approx(size, rel=0.28)
+    """Five times the error of sampling 80 MB."""
+    return pytest.approx(size, rel=0.2)
 
 
 def assert_the_leak_is_found(profile):

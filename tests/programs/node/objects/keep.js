@@ -1,10 +1,10 @@
-// Keeps about 40 MB of objects while it makes garbage: 20,000 arrays of 2,048 bytes.
+// Keeps about 80 MB of objects while it makes garbage: 20,000 arrays of 4,048 bytes.
 "use strict";
 
 const kept = [];
 
 function keep(n) {
-    kept.push(new Array(250).fill(n)); // KEPT
+    kept.push(new Array(500).fill(n)); // KEPT
 }
 
 function waste(n) {
